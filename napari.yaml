@@ -1,0 +1,1 @@
+src/coopcut/napari.yaml

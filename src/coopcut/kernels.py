@@ -1,0 +1,88 @@
+"""How numerical loops are compiled and spread over the cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import intrinsic
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+# Below this many items, handing work to a thread costs more than it saves.
+SMALLEST_SPAN = 16_384
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a loop that releases the GIL and is cached on disk. Arithmetic is exact IEEE."""
+    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+
+
+def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a `kernel` whose sums may be reordered for SIMD. Its input must be finite."""
+    return numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=True)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a small step of a kernel."""
+    return numba.njit(error_model="numpy", forceinline=True)(function)
+
+
+@intrinsic
+def _address(_context: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return builder.gep(data, [arguments[1]])
+
+    if array.layout != "C":
+        return None
+    return numba.types.CPointer(array.dtype)(array, numba.intp), generate
+
+
+# pointer(array, start)[i] is array.flat[start + i], for negative i too, with no index checks.
+# It holds no reference, so use it only on a kernel's arguments.
+pointer: Callable[[Any, int], Any] = _address
+
+
+def thread_count() -> int:
+    """Return how many threads one job uses: NUMBA_NUM_THREADS, or else every core."""
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits a pool but not its threads.
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="coopcut")
+
+
+def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """Return `work(item)` for each item. The calling thread works too, so calls may nest."""
+    jobs = list(items)
+    if thread_count() == 1 or len(jobs) < 2:
+        return [work(item) for item in jobs]
+    futures = [_pool(os.getpid()).submit(work, item) for item in jobs[1:]]
+    try:
+        first = work(jobs[0])
+        mine = {index: work(jobs[index + 1]) for index, it in enumerate(futures) if it.cancel()}
+        return [first, *(mine[i] if i in mine else it.result() for i, it in enumerate(futures))]
+    finally:
+        for future in futures:
+            if not future.cancel():
+                future.exception()
+
+
+def spans(length: int, smallest: int = SMALLEST_SPAN) -> list[tuple[int, int]]:
+    """Split range(length) into a (start, stop) for each thread."""
+    count = max(1, min(thread_count(), length // max(smallest, 1)))
+    return list(pairwise(length * part // count for part in range(count + 1)))
+
+
+def over_spans(
+    loop: Callable[..., Answer], length: int, *arguments: Any, smallest: int = SMALLEST_SPAN
+) -> list[Answer]:
+    """Run `loop(start, stop, *arguments)` over range(length) on every core."""
+    return in_parallel(lambda span: loop(*span, *arguments), spans(length, smallest))

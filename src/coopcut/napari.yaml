@@ -1,0 +1,2 @@
+name: napari-coopcut
+display_name: CoopCut

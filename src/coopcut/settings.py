@@ -1,0 +1,138 @@
+"""Every segmentation parameter, once. The command line and the widgets are built from it."""
+
+from difflib import get_close_matches
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from coopcut.errors import InputError
+
+# Shown first in every front end. The rest are advanced.
+MAIN_SETTINGS = ("smoothness", "thin_parts", "find")
+
+# What a preset changes, unless the user sets it too.
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike", "search": "tangent"},
+}
+
+
+class Settings(BaseModel):
+    """How to segment. Build one with `Settings.of(...)`, whose errors are in users' words."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    smoothness: float = Field(
+        default=20.0,
+        ge=0,
+        le=10_000,
+        title="Smoothness",
+        description="The cost of boundary (λ). Raise it to remove specks and ragged edges. "
+        "It means the same at every image size.",
+    )
+    thin_parts: float = Field(
+        default=0.8,
+        ge=0,
+        le=1,
+        title="Keep thin parts",
+        description="How much a long boundary that looks alike is discounted. "
+        "0 is a plain graph cut; raise it to keep legs, roots and vessels.",
+    )
+    find: Literal["scribbled", "alike"] = Field(
+        default="scribbled",
+        title="Find",
+        description="scribbled: only the objects that you drew on. alike: everything like them.",
+    )
+    method: Literal["coopcut", "graphcut"] = Field(
+        default="coopcut",
+        title="Method",
+        description="graphcut is the same model with no discount.",
+    )
+    preset: Literal["default", "paper"] = Field(
+        default="default",
+        title="Preset",
+        description="paper is Jegelka and Bilmes's model, which knows only the strokes' colours.",
+    )
+    unary: Literal["mixture", "histogram"] = Field(
+        default="mixture",
+        title="Appearance model",
+        description="How the look of each label is learned.",
+    )
+    shading: bool = Field(
+        default=False,
+        title="Remove shading",
+        description="Fit the illumination of the background, shadows included, and divide it out.",
+    )
+    background: int | None = Field(
+        default=1,
+        ge=1,
+        title="Background label",
+        description="The stroke label that means background. With none, every label is an object.",
+    )
+    groups: int = Field(
+        default=10,
+        ge=1,
+        le=64,
+        title="Edge groups",
+        description="How many kinds of boundary earn a discount, each on its own.",
+    )
+    grouping: Literal["difference", "log-ratio"] = Field(
+        default="difference",
+        title="Group edges by",
+        description="log-ratio makes a boundary look the same in light and in shade.",
+    )
+    threshold: float = Field(
+        default=0.001,
+        ge=0,
+        le=1,
+        title="Discount threshold",
+        description="The share of a group's weight that costs full price (θ). "
+        "It means the same at every image size.",
+    )
+    discount: Literal["truncated", "square-root"] = Field(
+        default="truncated",
+        title="Discount form",
+        description="Past the threshold, boundary costs a lower rate or its square root.",
+    )
+    search: Literal["tangent", "flips", "bounds", "exact"] = Field(
+        default="tangent",
+        title="Search",
+        description="tangent is quick, flips finds a lower energy, bounds is the 2011 iteration, "
+        "and exact finds the optimum for one object.",
+    )
+    solver: Literal["grid", "pymaxflow"] = Field(
+        default="grid",
+        title="Max-flow solver",
+        description="Both give the same mask. pymaxflow is slower, GPL, and installed separately.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return PRESETS.get(str(values.get("preset")), {}) | values
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Return the defaults with these changes, or raise an `InputError` that names the fault."""
+        for name in values:
+            if name not in cls.model_fields:
+                (nearest,) = get_close_matches(name.lower(), cls.model_fields, n=1, cutoff=0)
+                raise InputError(f"There is no setting {name!r}. The nearest is {nearest!r}.")
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            faults = (
+                f"Setting {fault['loc'][0]!r} cannot be {fault['input']!r}. {fault['msg']}."
+                for fault in error.errors()
+            )
+            raise InputError(" ".join(faults)) from None
+
+    def changes(self) -> dict[str, Any]:
+        """Return the fewest arguments to `Settings.of` that give these settings."""
+        usual = type(self)(preset=self.preset).model_dump() | {"preset": "default"}
+        return {name: value for name, value in self.model_dump().items() if value != usual[name]}
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with these changes. A new preset brings its own defaults."""
+        same_preset = changes.get("preset", self.preset) == self.preset
+        return self.of(**(self.model_dump() if same_preset else self.changes()) | changes)
