@@ -1,0 +1,130 @@
+"""Options that several commands share, and one flag for each field of `Settings`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+
+from coopcut.errors import InputError
+from coopcut.settings import MAIN_SETTINGS, Settings
+from coopcut.settings_file import may_be_none, parse_settings, read_settings
+
+Command = Callable[..., None]
+
+FILES = "Reading files"
+
+Spacing = Annotated[
+    str | None,
+    typer.Option(
+        metavar="[Z,]Y,X",
+        help="The pixel size along each axis, in place of the file's.",
+        rich_help_panel=FILES,
+    ),
+]
+ChannelAxis = Annotated[
+    str | None,
+    typer.Option(
+        metavar="AXIS|none",
+        help="The axis that holds channels (0 is the first, -1 the last), in place of the file's.",
+        rich_help_panel=FILES,
+    ),
+]
+Orientation = Annotated[
+    Literal["stored", "upright"] | None,
+    typer.Option(
+        help="How a photo with an EXIF rotation was shown when the strokes were painted: "
+        "stored (napari, ImageJ) or upright (photo editors).",
+        rich_help_panel=FILES,
+    ),
+]
+ColorMap = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A colour map to apply first.", rich_help_panel=FILES),
+]
+Reference = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="IMAGE", help="An image whose colours to match first.", rich_help_panel=FILES
+    ),
+]
+
+
+def with_settings(command: Command) -> Command:
+    """Give a command `--settings FILE.toml` and a flag for each setting.
+
+    The command takes a parameter `settings: dict[str, Any]`. It gets only what the user gave, so
+    that a model's or a preset's defaults hold. Flags override the file. A setting whose name the
+    command uses for a parameter of its own gets no flag.
+    """
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    del own["settings"]
+    names = [n for n in dict.fromkeys([*MAIN_SETTINGS, *Settings.model_fields]) if n not in own]
+
+    @functools.wraps(command)
+    def run(*, settings_file: Path | None = None, **arguments: Any) -> None:
+        flags = {name: arguments.pop(name, None) for name in names}
+        given = read_settings(settings_file) if settings_file else {}
+        given |= {name: value for name, value in flags.items() if value is not None}
+        command(**arguments, settings=parse_settings(given))
+
+    file_option = typer.Option(
+        "--settings",
+        metavar="FILE.toml",
+        help="Settings from a file. Flags override it.",
+        rich_help_panel="Settings",
+    )
+    added = [_parameter("settings_file", Path, file_option), *map(_flag, names)]
+    signature = inspect.Signature([*own.values(), *added])
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {name: it.annotation for name, it in signature.parameters.items()}
+    return run
+
+
+def _parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    kind: Any = field.annotation
+    metavar = None
+    if kind is not bool:
+        choices = get_args(kind) if get_origin(kind) is Literal else ["NUMBER"]
+        metavar = "|".join([*map(str, choices), *["none"] * may_be_none(name)])
+        # Settings converts and checks the text, so a flag and a file give the same messages.
+        kind = str
+    option = typer.Option(
+        help=field.description,
+        metavar=metavar,
+        show_default=str(field.default).lower(),
+        rich_help_panel="Settings" if name in MAIN_SETTINGS else "Advanced",
+    )
+    return _parameter(name, kind, option)
+
+
+def parse_spacing(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        return tuple(float(part) for part in text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--spacing cannot be {text!r}. Give a number for each axis, as in 2,0.5,0.5."
+        ) from None
+
+
+def parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:
+    if text is None:
+        return "auto"
+    try:
+        return None if text.lower() == "none" else int(text)
+    except ValueError:
+        raise InputError(
+            f"--channel-axis cannot be {text!r}. Give an axis, such as 0 or -1, or none."
+        ) from None
