@@ -1,0 +1,85 @@
+"""Checks of the estimators' samples and parameters."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coopcut.errors import InputError
+
+# Squares of larger values overflow.
+LARGEST_VALUE = 1e100
+
+
+def as_samples(X: ArrayLike, columns: int | None = None, *, missing: bool = False) -> np.ndarray:
+    """Return X as a table of finite numbers, uncopied. With `missing`, NaN is allowed."""
+    try:
+        samples = np.asarray(X)
+    except ValueError as error:
+        raise InputError("The samples differ in length. Give one row for each sample.") from error
+    if samples.dtype.kind not in "biuf":
+        raise InputError(f"The samples must be an array of real numbers, not of {samples.dtype}.")
+    if samples.ndim != 2 or samples.shape[1] == 0:
+        raise InputError(
+            f"The samples have shape {samples.shape}, but need one row for each sample and one "
+            "column for each feature. For a single feature, use X.reshape(-1, 1)."
+        )
+    if columns is not None and samples.shape[1] != columns:
+        raise InputError(
+            f"The model was fitted on {columns} features, but these samples have "
+            f"{samples.shape[1]}. Give the same features as in fitting."
+        )
+    values = samples[~np.isnan(samples)] if missing else samples
+    if values.size:
+        ends = np.array([values.min(), values.max()], float)
+        if np.isnan(ends).any():
+            raise InputError("The samples contain NaN. Remove those rows, or fill them in.")
+        if np.abs(ends).max() > LARGEST_VALUE:
+            raise InputError(
+                f"The samples contain infinity or values beyond {LARGEST_VALUE:g}. "
+                "Remove those rows, or rescale them."
+            )
+    return samples
+
+
+def training_samples(
+    samples: np.ndarray, fewest: int, most: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return at most `most` of the rows, in random order, as floats."""
+    count = min(len(samples), most)
+    if count < fewest:
+        advice = "Give more samples." if len(samples) < fewest else "Raise max_samples."
+        raise InputError(f"Too few samples: fitting needs {fewest}, and has {count}. {advice}")
+    chosen = samples[rng.choice(len(samples), count, replace=False)].astype(float, order="C")
+    if constant_columns(chosen).size == chosen.shape[1]:
+        raise InputError("Every feature is constant. Give samples that differ from one another.")
+    return chosen
+
+
+def constant_columns(samples: np.ndarray) -> np.ndarray:
+    """Return the indices of the columns that vary by no more than rounding."""
+    rounding = 1e-14 * np.abs(samples).max(axis=0) + 1 / LARGEST_VALUE
+    return np.flatnonzero(np.ptp(samples, axis=0) <= rounding)
+
+
+def check_count(name: str, value: Any, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or value < least or (most and int(value) > most):
+        allowed = f"from {least} to {most:,}" if most else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 1 / LARGEST_VALUE < float(value) < LARGEST_VALUE:
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, *choices: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    if random_state is not None:
+        check_count("random_state", random_state, 0)
+    return np.random.default_rng(random_state)
