@@ -1,0 +1,81 @@
+"""A lookup table, as a .cube file holds one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, with_channels
+from coopcut.errors import InputError
+from coopcut.kernels import kernel
+from coopcut.progress import Monitor
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """An RGB table of (n, n, n, 3) colours or (n, 3) curves, over `domain` (2, 3).
+
+    It is interpolated linearly along each axis, and colours outside the domain are clamped.
+    """
+
+    table: np.ndarray
+    domain: np.ndarray
+    channels = 3
+
+    def __post_init__(self) -> None:
+        size = len(self.table)
+        if size < 2 or self.table.shape not in ((size, 3), (size, size, size, 3)):
+            raise ValueError(f"a table cannot have shape {self.table.shape}")
+        if self.domain.shape != (2, 3) or not (self.domain[0] < self.domain[1]).all():
+            raise ValueError("its domain is empty")
+        if not np.isfinite(self.table).all():
+            raise ValueError("its table holds a value that is not a number")
+
+    def _look_up(self, colors: np.ndarray) -> np.ndarray:
+        size = len(self.table)
+        places = (colors - self.domain[0]) * ((size - 1) / np.ptp(self.domain, axis=0))
+        if self.table.ndim == 2:
+            pairs = zip(places.T, self.table.T, strict=True)
+            return np.stack([np.interp(at, np.arange(size), curve) for at, curve in pairs], axis=1)
+        mapped = np.zeros(colors.shape)
+        _trilinear(places, self.table, mapped)
+        return mapped
+
+    def transform(self, colors: ArrayLike) -> np.ndarray:
+        """Map colours (..., 3), given as fractions of full intensity."""
+        return map_pixels([self._look_up], with_channels(colors, 3, "colour map"), float)
+
+    def steps_for(self, image: np.ndarray) -> list[Pointwise]:
+        """Return the table as steps that work in this image's intensity units."""
+        return in_units([self._look_up], full_scale(with_channels(image, 3, "colour map")))
+
+    def apply(self, image: ArrayLike, monitor: Monitor | None = None) -> np.ndarray:
+        """Return a channels-last image corrected, in its own type and intensity units."""
+        image = np.asarray(image)
+        return map_pixels(self.steps_for(image), image, image.dtype, monitor)
+
+    def inverted(self) -> "Cube":
+        raise InputError("A .cube table has no exact inverse. Use the map that it was made from.")
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"table": self.table, "domain": self.domain}
+
+
+@kernel
+def _trilinear(places: np.ndarray, table: np.ndarray, mapped: np.ndarray) -> None:
+    last = len(table) - 1
+    for i in range(len(places)):
+        if np.isnan(places[i, 0] + places[i, 1] + places[i, 2]):
+            mapped[i] = np.nan
+            continue
+        red = min(max(places[i, 0], 0.0), last)
+        green = min(max(places[i, 1], 0.0), last)
+        blue = min(max(places[i, 2], 0.0), last)
+        r, g, b = min(int(red), last - 1), min(int(green), last - 1), min(int(blue), last - 1)
+        for dr in range(2):
+            for dg in range(2):
+                for db in range(2):
+                    share = (1 - abs(red - r - dr)) * (1 - abs(green - g - dg))
+                    share *= 1 - abs(blue - b - db)
+                    for channel in range(3):
+                        mapped[i, channel] += share * table[r + dr, g + dg, b + db, channel]
