@@ -1,0 +1,116 @@
+"""Concave, rising functions g that turn a group's cut weight into its cost."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coopcut.errors import InputError
+
+
+class Discount(ABC):
+    """The cost g(t) of cutting weight t from a group whose edges weigh `total` in all."""
+
+    @abstractmethod
+    def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Return g(cut), element by element."""
+
+    @abstractmethod
+    def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Return the slope of a line that touches g at `cut` and lies nowhere below it."""
+
+
+def _check_share(name: str, value: float, otherwise: str = "") -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"The discount's {name} must be from 0 to 1, not {value}.{otherwise}")
+
+
+@dataclass(frozen=True)
+class Truncated(Discount):
+    """g(t) = t up to T = threshold · total, then T + slope · (t − T). Kohli et al., CVPR 2013."""
+
+    threshold: float
+    slope: float
+
+    def __post_init__(self) -> None:
+        _check_share("threshold", self.threshold)
+        _check_share("slope", self.slope, " Above 1 it would be convex, and below 0 falling.")
+
+    def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return cut - (1 - self.slope) * np.maximum(cut - self.threshold * total, 0)
+
+    def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return np.where(cut >= self.threshold * total, self.slope, 1.0)
+
+
+@dataclass(frozen=True)
+class SquareRoot(Discount):
+    """g(t) = t up to T = threshold · total, then T + √(1+t−T) − 1. Jegelka and Bilmes, 2011."""
+
+    threshold: float
+
+    def __post_init__(self) -> None:
+        _check_share("threshold", self.threshold)
+
+    def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        beyond = np.maximum(cut - self.threshold * total, 0)
+        return cut - beyond + np.sqrt(1 + beyond) - 1
+
+    def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        beyond = cut - self.threshold * total
+        return np.where(beyond >= 0, 0.5 / np.sqrt(1 + np.maximum(beyond, 0)), 1.0)
+
+
+NO_DISCOUNT = Truncated(threshold=1.0, slope=1.0)
+
+
+class Concave(Discount):
+    """A user's g(t), checked to be concave and rising on the weights that can be cut.
+
+    Parameters
+    ----------
+    function
+        Takes a cut weight, or an array of them, and returns the cost.
+    lightest, heaviest
+        The least weight above zero and the greatest that a cut can take from one group.
+    """
+
+    def __init__(self, function: Callable[[Any], Any], lightest: float, heaviest: float) -> None:
+        self._lightest = lightest
+        heaviest = max(heaviest, 2 * lightest)
+        probes = np.union1d(np.linspace(0, heaviest, 257), np.geomspace(lightest, heaviest, 257))
+        try:
+            takes_arrays = np.shape(function(probes)) == probes.shape
+        except (TypeError, ValueError):
+            takes_arrays = False
+        self._function = function if takes_arrays else np.vectorize(function, otypes=[float])
+        _check_concave_and_rising(probes, np.asarray(self._function(probes), float))
+
+    def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return np.asarray(self._function(cut), float)
+
+    def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
+        # No cut weighs between 0 and the lightest edge, so at 0 that chord is a bound, and
+        # it is finite where the derivative is not, as for √t.
+        low = cut * (1 - 1e-6)
+        high = np.where(cut > 0, cut * (1 + 1e-6), self._lightest)
+        return np.maximum(self.cost(high, total) - self.cost(low, total), 0) / (high - low)
+
+
+def _check_concave_and_rising(cuts: np.ndarray, costs: np.ndarray) -> None:
+    if not np.isfinite(costs).all():
+        place = cuts[~np.isfinite(costs)][0]
+        raise InputError(f"The discount must be finite from 0 on, but is not at {place:.4g}.")
+    rounding = 1e-12 * np.abs(costs).max()
+    share = (cuts[1:-1] - cuts[:-2]) / (cuts[2:] - cuts[:-2])
+    chords = costs[:-2] + share * (costs[2:] - costs[:-2])
+    for fault, places in (
+        ("falls", cuts[1:][np.diff(costs) < -rounding]),
+        ("is convex", cuts[1:-1][costs[1:-1] < chords - rounding]),
+    ):
+        if places.size:
+            raise InputError(
+                f"The discount must be concave and rising, but it {fault} near {places[0]:.4g}."
+            )

@@ -1,0 +1,216 @@
+"""Searches that minimise a cooperative energy through a series of modular bounds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coopcut.cut.discounts import Truncated
+from coopcut.cut.energy import Bound, BoundaryCost, Energy
+from coopcut.cut.network import Quantiser
+from coopcut.cut.solvers import Solver, make_solver
+from coopcut.errors import InputError
+from coopcut.progress import Monitor
+
+MOST_EXACT_GROUPS = 16
+# The square-root discount has a continuum of slopes, and creeps on for ever below this gain.
+LEAST_GAIN = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The best labelling found.
+
+    Attributes
+    ----------
+    labels
+        True is object. From `expand`, the index of each node's label.
+    energy
+    trace
+        The best energy after each cut. It never rises, and ends at `energy`.
+    rates
+        What each group pays for a further unit of boundary: 1 is full price.
+    """
+
+    labels: np.ndarray
+    energy: float
+    trace: tuple[float, ...]
+    rates: np.ndarray
+
+
+class Descent(ABC):
+    """Minimises one bound after another, and remembers the best labelling."""
+
+    background = 0
+
+    def __init__(self, boundary: BoundaryCost, monitor: Monitor) -> None:
+        self.boundary, self.monitor = boundary, monitor
+        self.labels = np.zeros(boundary.edges.shape, np.uint8)
+        self.cut = np.zeros(boundary.edges.group_count)
+        self.energy = np.inf
+        self.trace: list[float] = []
+        self._tried: dict[bytes, float] = {}
+
+    @abstractmethod
+    def minimise_bound(self, bound: Bound) -> np.ndarray: ...
+
+    @abstractmethod
+    def unary_cost(self, labels: np.ndarray) -> float: ...
+
+    def start_at(self, labels: np.ndarray) -> None:
+        """Take the first bound at this labelling, in place of the empty cut."""
+        self.labels, self.cut = labels, self.boundary.edges.cut_weights(labels, self.background)
+
+    def try_bound(self, bound: Bound) -> tuple[float, np.ndarray]:
+        """Keep the bound's minimiser if it is the best yet. Return its unary cost and its cut."""
+        labels = self.minimise_bound(bound)
+        unary, cut = (
+            self.unary_cost(labels),
+            self.boundary.edges.cut_weights(labels, self.background),
+        )
+        energy = unary + self.boundary(cut)
+        if energy + LEAST_GAIN * abs(energy) < self.energy:
+            self.labels, self.cut, self.energy = labels, cut, energy
+        self.trace.append(self.energy)
+        self.monitor.report("Cutting", 1 - 0.7 ** len(self.trace))
+        return unary, cut
+
+    def try_rates(self, rates: np.ndarray) -> float:
+        """Try the bound with these slopes, once, and return its minimum without its constant."""
+        key = rates.tobytes()
+        if key not in self._tried:
+            unary, cut = self.try_bound(self.boundary.scaled_bound(rates))
+            self._tried[key] = unary + self.boundary.smoothness * float(rates @ cut)
+        return self._tried[key]
+
+    def while_falling(self, step: Callable[[], object]) -> None:
+        while True:
+            before = self.energy
+            step()
+            if self.energy >= before:
+                return
+
+    def rates(self) -> np.ndarray:
+        return self.boundary.rates(self.cut)
+
+    def run(self, search: str) -> Result:
+        if search not in SEARCHES:
+            raise InputError(f"There is no search {search!r}. Choose from {', '.join(SEARCHES)}.")
+        SEARCHES[search](self)
+        return Result(self.labels, self.energy, tuple(self.trace), self.rates())
+
+
+def _bounds(descent: Descent) -> None:
+    bound_at = descent.boundary.marginal_bound
+    descent.while_falling(lambda: descent.try_bound(bound_at(descent.labels, descent.background)))
+
+
+def _tangent(descent: Descent) -> None:
+    descent.while_falling(lambda: descent.try_rates(descent.rates()))
+
+
+def _rate_range(boundary: BoundaryCost) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each group's full rate, its lowest rate, and the groups in which they differ."""
+    if boundary.edges.group_count == 1:
+        return np.ones(1), np.ones(1), np.empty(0, int)
+    totals = boundary.edges.totals
+    full, lowest = boundary.rates(np.zeros_like(totals)), boundary.rates(totals)
+    return full, lowest, np.flatnonzero(lowest < full)
+
+
+def _flips(descent: Descent) -> None:
+    full, lowest, groups = _rate_range(descent.boundary)
+
+    def flip_each_group() -> None:
+        for group in groups:
+            rates = descent.rates()
+            rates[group] = lowest[group] if rates[group] == full[group] else full[group]
+            descent.try_rates(rates)
+            _tangent(descent)
+
+    _tangent(descent)
+    descent.while_falling(flip_each_group)
+
+
+def _exact(descent: Descent) -> None:
+    boundary = descent.boundary
+    if not isinstance(discount := boundary.discount, Truncated):
+        raise InputError(
+            "search='exact' needs the Truncated discount, whose two slopes it can enumerate. "
+            "Use that discount, or search='flips'."
+        )
+    full, lowest, groups = _rate_range(boundary)
+    if len(groups) > MOST_EXACT_GROUPS:
+        raise InputError(
+            f"search='exact' takes up to 2^groups cuts, so it allows {MOST_EXACT_GROUPS} groups, "
+            f"not {len(groups)}. Use fewer groups, or search='flips'."
+        )
+    # g(t) = min(t, αt + (1−α)T), so a group buys its lower slope for a fee.
+    fees = boundary.smoothness * (full - lowest) * discount.threshold * boundary.edges.totals
+
+    def branch(rates: np.ndarray, paid: float, undecided: list[int]) -> None:
+        # Undecided groups have the lower slope for free, which makes this a lower bound.
+        if descent.try_rates(rates) + paid >= descent.energy or not undecided:
+            return
+        group, *rest = undecided
+        branch(rates, paid + fees[group], rest)
+        if paid < descent.energy:
+            branch(np.where(np.arange(len(rates)) == group, full, rates), paid, rest)
+
+    _flips(descent)
+    branch(lowest, 0.0, sorted(groups, key=lambda group: -fees[group]))
+
+
+SEARCHES = {"bounds": _bounds, "tangent": _tangent, "flips": _flips, "exact": _exact}
+
+
+class _TwoLabels(Descent):
+    def __init__(self, energy: Energy, solver: Solver, monitor: Monitor) -> None:
+        super().__init__(energy.boundary, monitor)
+        self._energy, self._solver = energy, solver
+        self._quantiser = Quantiser(energy.unary, energy.boundary.edges, energy.boundary.smoothness)
+
+    def minimise_bound(self, bound: Bound) -> np.ndarray:
+        flat = self._solver.solve(self._quantiser.network(bound), self.monitor)
+        return flat.reshape(self.labels.shape)
+
+    def unary_cost(self, labels: np.ndarray) -> float:
+        return self._energy.unary_cost(labels)
+
+
+def minimize(
+    energy: Energy,
+    search: str = "tangent",
+    solver: str | Solver = "grid",
+    *,
+    start: ArrayLike | None = None,
+    monitor: Monitor | None = None,
+) -> Result:
+    """Minimise a cooperative energy by repeated max-flow on modular upper bounds.
+
+    Parameters
+    ----------
+    energy
+    search : {"tangent", "flips", "bounds", "exact"}
+        "tangent" scales each group by the discount's slope at the present cut. "flips" then
+        tries the other slope in each group. "bounds" is Jegelka and Bilmes's iteration (2011).
+        "exact" finds the global optimum, for `Truncated` with at most 16 groups.
+    solver : {"grid", "pymaxflow"}
+        Both give the same labels. A solver from `make_solver` keeps its flow between calls.
+    start
+        The labels at which the first bound is taken. By default it is the empty cut.
+    monitor
+        Receives progress, and can cancel.
+
+    Examples
+    --------
+    >>> energy = Energy([-3.0, 0.5, -3.0, 2.0], offsets=[[1]], weights=[[1, 1, 1, 0]])
+    >>> minimize(energy).labels
+    array([ True,  True,  True, False])
+    """
+    descent = _TwoLabels(energy, make_solver(solver), monitor or Monitor())
+    if start is not None:
+        descent.start_at(energy.as_labels(start))
+    return descent.run(search)
