@@ -97,7 +97,8 @@ class PotentialEstimator(BaseEstimator, ABC):
         X : (n_points, n_features)
             NaN marks a missing coordinate, which moves freely.
         strength : float or (n_features,)
-            0 holds a coordinate still, 1 goes about half way, and more goes further.
+            0 holds a coordinate still, and more goes further. 1 goes about half way, except
+            from far out, where a kernel PCA potential is level and pulls little.
         n_starts
             How many of the nearest training samples to start from, besides the row itself.
         """

@@ -10,7 +10,9 @@ from coopcut.kernels import inlined, kernel, over_spans, vector_kernel
 from coopcut.progress import Monitor
 
 GRID_DIMENSIONS = 3
-GRID_CELLS = 2**18
+# The grid is as fine as the sampler is thorough, up to a limit.
+CELLS_PER_CHAIN = 64
+MOST_CELLS = 2**20
 # The step up in energy at the box's wall. It leaves under a thousandth of the mass outside.
 WALL = 8.0
 # Annealing takes the longest steps that keep this fraction of the sample effective.
@@ -103,10 +105,10 @@ class Field:
             replace(self, tables=(1 - remaining) * self.tables).sweep(chains, sweeps, rng)
         return chains, float(log_z)
 
-    def grid(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def grid(self, n_chains: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return a point in each cell of a fine grid, and the log of the cell's mass."""
         dimensions = self.box.shape[1]
-        side = round(GRID_CELLS ** (1 / dimensions))
+        side = round(min(CELLS_PER_CHAIN * n_chains, MOST_CELLS) ** (1 / dimensions))
         cell = (self.box[1] - self.box[0]) / side
         # Cell centres would line up with the bins' edges, and bias the sum.
         points = rng.random((dimensions, side**dimensions))
@@ -123,7 +125,7 @@ class Field:
         self, count: int, sweeps: int, rng: np.random.Generator, monitor: Monitor
     ) -> float:
         if self.box.shape[1] <= GRID_DIMENSIONS:
-            return float(logsumexp(self.grid(rng)[1]))
+            return float(logsumexp(self.grid(count, rng)[1]))
         return self.anneal(count, sweeps, rng, monitor)[1]
 
 

@@ -8,16 +8,13 @@ from scipy.special import softmax
 
 from coopcut.density import checks, pursuit
 from coopcut.density.base import PotentialEstimator
+from coopcut.density.domain import checked_box, padded_box, whitened
 from coopcut.density.field import GRID_DIMENSIONS, Field, efficiency, resample
 from coopcut.errors import InputError
 from coopcut.progress import Monitor
 
 FEWEST_SAMPLES = 10
 HELD_OUT = 0.2
-# The share of the samples' range added to each side of the box.
-PADDING = 0.15
-# A Gaussian reference's box reaches this many deviations at least, and so loses no mass.
-GAUSSIAN_REACH = 5.0
 # The samples kept as starting points for recall.
 KEPT_SAMPLES = 1000
 
@@ -133,7 +130,7 @@ class GibbsModel(PotentialEstimator):
         rng = checks.generator(self.random_state)
         samples = checks.as_samples(X)
         dimensions = samples.shape[1]
-        box = None if self.bounds is None else _checked_box(self.bounds, samples)
+        box = None if self.bounds is None else checked_box(self.bounds, samples)
         fewest = max(FEWEST_SAMPLES, dimensions + 2)
         samples = checks.training_samples(samples, fewest, self.max_samples, rng)
         if (constant := checks.constant_columns(samples)).size:
@@ -144,7 +141,7 @@ class GibbsModel(PotentialEstimator):
         mean, scale = samples.mean(axis=0), samples.std(axis=0)
         points = (samples - mean) / scale
         if box is None:
-            points, whitening = _whitened(points, rng)
+            points, whitening = whitened(points, rng)
             field = self._reference_field(points, None)
         else:
             whitening = np.eye(dimensions)
@@ -170,10 +167,7 @@ class GibbsModel(PotentialEstimator):
             self.reference == "auto" and box is None and dimensions > GRID_DIMENSIONS
         )
         if box is None:
-            reach = GAUSSIAN_REACH if gaussian else 0
-            margin = PADDING * np.ptp(points, axis=0)
-            low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
-            box = np.array([np.minimum(low, -reach), np.maximum(high, reach)])
+            box = padded_box(points, gaussian)
         n_bins = min(24, round(2 * count ** (1 / 3))) if self.n_bins == "auto" else int(self.n_bins)
         nothing = np.empty((0, dimensions)), np.empty(0), np.empty((0, n_bins))
         return Field(box, float(gaussian), *nothing)
@@ -283,7 +277,7 @@ class GibbsModel(PotentialEstimator):
         checks.check_choice("method", method, "auto", "grid", "gibbs")
         rng = checks.generator(self.random_state if random_state is None else random_state)
         if method != "gibbs" and self.n_features_in_ <= GRID_DIMENSIONS:
-            cells, log_masses = field.grid(rng)
+            cells, log_masses = field.grid(self.n_chains, rng)
             points = cells[rng.choice(len(cells), n_samples, p=softmax(log_masses))]
             # A sweep keeps the distribution, and parts the draws that share a cell.
             field.sweep(points, 1, rng)
@@ -328,29 +322,3 @@ class GibbsModel(PotentialEstimator):
     def _smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         energies, slope = self._field().smooth_energy(self._whiten(points))
         return energies, slope @ self.whitening_.T / self.scale_
-
-
-def _whitened(standardised: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return uncorrelated points, turned as little as possible, and the matrix that makes them."""
-    variances, axes = np.linalg.eigh(standardised.T @ standardised / len(standardised))
-    # Features that determine each other, like a grey image's colours, get a thin slab of density.
-    added = np.maximum(1e-8 - variances, 0)
-    if added.any():
-        standardised = standardised + rng.normal(0, np.sqrt(added), standardised.shape) @ axes.T
-    whitening = axes / np.sqrt(variances + added) @ axes.T
-    return standardised @ whitening, whitening
-
-
-def _checked_box(bounds: Any, samples: np.ndarray) -> np.ndarray:
-    advice = f"bounds must be (low, high), each a number or {samples.shape[1]} of them"
-    try:
-        low, high = (np.broadcast_to(np.asarray(it, float), samples.shape[1:]) for it in bounds)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{advice}, not {bounds!r}.") from error
-    if not (np.isfinite([low, high]).all() and (low < high).all()):
-        raise InputError(f"{advice}, finite and with low below high, not {bounds!r}.")
-    if len(samples) and not ((samples >= low) & (samples <= high)).all(axis=1).mean() > 0.95:
-        raise InputError(
-            "Over 5% of the samples lie outside bounds. Widen them, or leave them out."
-        )
-    return np.array([low, high])

@@ -31,7 +31,7 @@ class KernelPCAPotential(PotentialEstimator):
     ----------
     sigma : float or "auto"
         The Gaussian kernel's width, in the features' units. "auto" takes a fifth of the root of
-        the total variance, or more where the samples are too sparse for that.
+        the total variance, or twice the usual gap between samples if that is more.
     n_components : int or float
         How many principal components to keep or, below 1, what fraction of the variance.
     kind : "cylindrical" or "spherical"
@@ -120,7 +120,9 @@ class KernelPCAPotential(PotentialEstimator):
         monitor = monitor or Monitor()
         rng = checks.generator(self.random_state)
         samples = checks.training_samples(checks.as_samples(X), 2, self.max_samples, rng)
-        sigma = _automatic_sigma(samples) if self.sigma == "auto" else float(self.sigma)
+        sigma = (
+            _automatic_sigma(samples, self.n_basis) if self.sigma == "auto" else float(self.sigma)
+        )
         mean = samples.mean(axis=0)
         points = (samples - mean) / sigma
         spread = np.abs(points).max()
@@ -200,7 +202,8 @@ class KernelPCAPotential(PotentialEstimator):
         return distances / 2, slope / self.sigma_
 
 
-def _automatic_sigma(shuffled: np.ndarray) -> float:
-    # A kernel narrower than the gaps between samples sees only isolated points.
-    nearest = np.partition(cdist(shuffled[:64], shuffled), 1, axis=1)[:, 1]
-    return float(max(0.2 * np.sqrt(shuffled.var(axis=0).sum()), np.median(nearest)))
+def _automatic_sigma(shuffled: np.ndarray, n_basis: int | None) -> float:
+    # A kernel narrower than the gaps between kernels sees only isolated points.
+    centres = shuffled if n_basis is None else shuffled[: n_basis + 1]
+    gaps = np.partition(cdist(centres[:64], centres), 1, axis=1)[:, 1]
+    return float(max(0.2 * np.sqrt(shuffled.var(axis=0).sum()), 2 * np.median(gaps)))

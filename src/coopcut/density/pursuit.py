@@ -11,6 +11,7 @@ WIDEST_BINS = 4.0
 PSEUDO_COUNT = 0.5
 # The penalty on squared potentials, times the number of samples: 5e-5 for 3,000 samples.
 RIDGE = 0.15
+IMAGINED_CHAINS = 6.0
 TURNS = np.radians([-40, -15, -5, 5, 15, 40])
 
 
@@ -149,6 +150,9 @@ def _scale_iteratively(
     before = tables.copy()
     weights = np.ones(bins.shape[1])
     factors = np.empty(n_bins)
+    # Imagined chains in every bin. Without them, each feature would dig its own pit under samples
+    # that no chain has reached, and the pits would add up.
+    floor = IMAGINED_CHAINS / len(weights)
     for _ in range(6):
         for k in range(features - 1, -1, -1):
             masses = np.zeros(n_bins)
@@ -157,11 +161,12 @@ def _scale_iteratively(
             total = masses.sum()
             for slot in range(n_bins):
                 old = value = tables[k, slot]
+                target = targets[k, slot] + floor
                 for _newton in range(4):
                     share = masses[slot] / total * np.exp(old - value)
-                    slope = targets[k, slot] - share + 2 * ridge * value
+                    share += floor * np.exp(before[k, slot] - value)
                     # The larger share, as the curvature, keeps the step from overshooting.
-                    value -= slope / (max(share, targets[k, slot]) + 2 * ridge)
+                    value -= (target - share + 2 * ridge * value) / (max(share, target) + 2 * ridge)
                 value = min(max(value, before[k, slot] - limits[k]), before[k, slot] + limits[k])
                 tables[k, slot] = value
                 factors[slot] = np.exp(old - value) / total
