@@ -6,3 +6,5 @@ from .cut import Energy as Energy
 from .cut import SquareRoot as SquareRoot
 from .cut import Truncated as Truncated
 from .cut import minimize as minimize
+from .segmenter import Segmenter as Segmenter
+from .segmenter import segment as segment

@@ -29,7 +29,12 @@ def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small step of a kernel."""
-    return numba.njit(error_model="numpy", forceinline=True)(function)
+    return numba.njit(error_model="numpy", forceinline=True, fastmath=False)(function)
+
+
+def vector_inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a small step of a `vector_kernel`."""
+    return numba.njit(error_model="numpy", forceinline=True, fastmath=True)(function)
 
 
 @intrinsic

@@ -1,0 +1,33 @@
+"""exp and log in plain float32 arithmetic, which compiles to SIMD where the C library's does not."""
+
+import numpy as np
+
+from coopcut.kernels import vector_inlined
+
+f32 = np.float32
+
+
+@vector_inlined
+def exp(x: np.float32) -> np.float32:
+    """Return eˣ for x ≤ 80, within 1e-4 of it, and never less than e⁻⁴⁰."""
+    power = max(x, f32(-40)) * f32(1.442695)
+    whole = np.floor(power + f32(0.5))
+    rest = (power - whole) * f32(0.6931472)
+    series = f32(1) + rest * (
+        f32(1) + rest * (f32(1 / 2) + rest * (f32(1 / 6) + rest * f32(1 / 24)))
+    )
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@vector_inlined
+def log(x: np.float32) -> np.float32:
+    """Return ln x for x > 0, within 2e-4, from ln m = 2·artanh((m−1)/(m+1)) on the mantissa."""
+    bits = f32(x).view(np.int32)
+    mantissa = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32)
+    z = (mantissa - f32(1)) / (mantissa + f32(1))
+    series = z * (f32(2) + z * z * (f32(2 / 3) + z * z * f32(2 / 5)))
+    return series + f32(np.int32((bits >> 23) - 127)) * f32(0.6931472)
+
+
+def sigmoid(logit: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(logit, -30, 30)))

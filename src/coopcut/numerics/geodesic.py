@@ -1,0 +1,83 @@
+"""Least-cost paths on a grid, by raster sweeps (Toivanen 1996)."""
+
+import numpy as np
+
+from coopcut.kernels import pointer, vector_inlined, vector_kernel
+from coopcut.numerics.grid import ACROSS_PLANES, IN_PLANE, Grid
+
+f32 = np.float32
+UNREACHED = f32(1e6)
+
+
+class Paths:
+    """The steps that a path may take. Costs are (step, *shape), held at each step's first end."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.offsets = np.array(IN_PLANE + (ACROSS_PLANES if grid.ndim == 3 else []))
+        lengths = np.linalg.norm(self.offsets * grid.unit_spacing, axis=1)
+        self.lengths = lengths.astype(f32).reshape(-1, 1, 1, 1)
+        self._steps = self.offsets @ (grid.shape[1] * grid.shape[2], grid.shape[2], 1)
+
+    def _ends(self, plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return both ends of each step. Steps that wrap round a row are never taken."""
+        flat = plane.reshape(-1)
+        padded = np.concatenate([flat, np.full(self._steps.max(), flat[-1])])
+        far = np.stack([padded[step : step + flat.size] for step in self._steps])
+        return plane, far.reshape(-1, *plane.shape)
+
+    def differences(self, planes: np.ndarray) -> np.ndarray:
+        """Return the distance between the values at the two ends of each step."""
+        return np.sqrt(sum(np.square(np.subtract(*self._ends(plane))) for plane in planes))
+
+    def crossings(self, resistance: np.ndarray) -> np.ndarray:
+        """Return each step's length times the mean resistance of its ends."""
+        near, costs = self._ends(resistance)
+        costs += near
+        costs *= self.lengths / 2
+        return costs
+
+    def distance(
+        self, seeds: np.ndarray, costs: np.ndarray, rounds: int = 2, highest_step: bool = False
+    ) -> np.ndarray:
+        """Return the least cost from the seeds, summed or at its `highest_step`.
+
+        Each round follows a path through two more turns between up and down.
+        """
+        distance = np.where(seeds, f32(0), UNREACHED)
+        _sweep(distance, costs, self.offsets, rounds, highest_step)
+        return distance
+
+
+@vector_inlined
+def _extend(distance: f32, cost: f32, highest_step: bool) -> f32:
+    return max(distance, cost) if highest_step else distance + cost
+
+
+@vector_kernel
+def _sweep(
+    distance: np.ndarray, costs: np.ndarray, offsets: np.ndarray, rounds: int, highest_step: bool
+) -> None:
+    depth, rows, columns = distance.shape
+    for sweep in range(2 * rounds):
+        way = 1 - 2 * (sweep % 2)
+        for count in range(depth * rows):
+            row = count if way > 0 else depth * rows - 1 - count
+            here = pointer(distance, row * columns)
+            for k in range(1, len(offsets)):
+                z, y = row // rows - way * offsets[k, 0], row % rows - way * offsets[k, 1]
+                if 0 <= z < depth and 0 <= y < rows:
+                    dx = way * offsets[k, 2]
+                    source = (z * rows + y) * columns - dx
+                    there = pointer(distance, source)
+                    cost = pointer(
+                        costs, k * distance.size + (source if way > 0 else row * columns)
+                    )
+                    for x in range(max(dx, 0), columns + min(dx, 0)):
+                        here[x] = min(here[x], _extend(there[x], cost[x], highest_step))
+            cost, reached = pointer(costs, row * columns), here[0]
+            for x in range(1, columns):
+                reached = min(here[x], _extend(reached, cost[x - 1], highest_step))
+                here[x] = reached
+            for x in range(columns - 2, -1, -1):
+                reached = min(here[x], _extend(reached, cost[x], highest_step))
+                here[x] = reached

@@ -1,0 +1,32 @@
+"""Leaving out the pieces of a mask that the user did not point at."""
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut.pipeline.hints import FIRST_OBJECT, Hints
+
+
+def label_pieces(mask: np.ndarray) -> tuple[np.ndarray, int]:
+    """Number the pieces of a plane. Pixels that touch at a corner are joined."""
+    squeezed = mask[0] if len(mask) == 1 else mask
+    pieces, count = ndimage.label(squeezed, np.ones((3,) * squeezed.ndim))
+    return pieces.reshape(mask.shape), count
+
+
+def keep_pointed_at(indices: np.ndarray, hints: Hints) -> tuple[np.ndarray, int]:
+    """Return the pieces that a stroke or the initial mask touches, and how many others there were."""
+    kept, left_out = indices.copy(), 0
+    for index, window in enumerate(ndimage.find_objects(indices)):
+        if window is None:
+            continue
+        pointed = hints.marks[window] == FIRST_OBJECT + index
+        if index == 0 and hints.initial is not None:
+            pointed |= hints.initial[window] > 0.5
+        if not pointed.any():
+            continue
+        pieces, count = label_pieces(indices[window] == index + 1)
+        is_dropped = np.ones(count + 1, bool)
+        is_dropped[0] = is_dropped[pieces[pointed]] = False
+        kept[window][is_dropped[pieces]] = 0
+        left_out += int(is_dropped.sum())
+    return kept, left_out

@@ -1,0 +1,128 @@
+"""Images to try, with simulated strokes: scikit-image's bundled photos, and generated scenes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+from skimage import data, draw
+
+Point = tuple[float, ...]
+Line = Sequence[Point]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """An image with strokes (1 background, 2 object) and, if it is generated, its true mask."""
+
+    name: str
+    image: np.ndarray
+    scribbles: np.ndarray
+    truth: np.ndarray | None = None
+    channel_axis: int | None = None
+    spacing: tuple[float, ...] | None = None
+
+
+def _near(shape: tuple[int, ...], lines: Sequence[Line], radius: float) -> np.ndarray:
+    """Return the pixels within a radius of some polylines."""
+    clear = np.ones(shape, bool)
+    for line in lines:
+        for start, stop in pairwise(line):
+            clear[draw.line_nd(start, stop, endpoint=True)] = False
+    return ndimage.distance_transform_edt(clear) <= radius
+
+
+def _strokes(shape: tuple[int, ...], objects: Sequence[Line], others: Sequence[Line]) -> np.ndarray:
+    return (2 * _near(shape, objects, 2) + _near(shape, others, 3)).astype(np.uint8)
+
+
+def _wander(rng: np.random.Generator, start: Point, angle: float, steps: int, bend: float) -> Line:
+    angles = angle + np.cumsum(rng.normal(0, bend, steps))
+    moves = 12 * np.stack([np.sin(angles), np.cos(angles)], axis=1)
+    return [start, *map(tuple, start + np.cumsum(moves, axis=0))]
+
+
+def _clip(lines: Sequence[Line], shape: tuple[int, ...]) -> list[Line]:
+    return [list(map(tuple, np.clip(line, 0, np.array(shape) - 1))) for line in lines]
+
+
+def _mottle(rng: np.random.Generator, shape: tuple[int, ...], grain: float) -> np.ndarray:
+    field = ndimage.gaussian_filter(rng.normal(size=shape), grain)
+    return field / field.std()
+
+
+def _as_bytes(image: np.ndarray) -> np.ndarray:
+    return (255 * image.clip(0, 1)).round().astype(np.uint8)
+
+
+def tripod() -> Sample:
+    """A real photo: scikit-image's `camera` (CC0, by Lav Varshney)."""
+    image = data.camera()
+    objects = [[(90, 200), (180, 130), (300, 80), (480, 80)], [(160, 270), (170, 300), (215, 290)]]
+    others = [
+        [(120, 30), (30, 120), (40, 420), (150, 470), (260, 450), (490, 470)],
+        [(400, 185), (490, 180)],
+        [(440, 320), (495, 340)],
+    ]
+    return Sample("tripod", image, _strokes(image.shape, objects, others))
+
+
+def beetle() -> Sample:
+    """A generated insect with long legs, on speckled ground."""
+    rng, shape = np.random.default_rng(3), (360, 480)
+    body = np.zeros(shape, bool)
+    body[draw.ellipse(180, 225, 30, 55)] = body[draw.ellipse(180, 292, 17, 22)] = True
+    hips = [((180 + side * 22, x), side * turn) for side in (-1, 1) for x, turn in _HIPS]
+    legs = _clip([_wander(rng, hip, angle, 11, 0.17) for hip, angle in hips], shape)
+    feelers = _clip([_wander(rng, (180, 308), side * 0.5, 12, 0.08) for side in (-1, 1)], shape)
+    truth = body | _near(shape, legs, 1.5) | _near(shape, feelers, 1)
+    ground = (0.62, 0.55, 0.42) + 0.07 * (_mottle(rng, shape, 14) + _mottle(rng, shape, 1))[
+        ..., None
+    ]
+    shell = (0.30, 0.19, 0.14) + 0.035 * _mottle(rng, shape, 4)[..., None]
+    specks = ndimage.binary_dilation(rng.random(shape) < 0.0008, iterations=2)
+    cover = ndimage.gaussian_filter((truth | specks).astype(float), 0.6)[..., None]
+    image = _as_bytes(cover * shell + (1 - cover) * ground + rng.normal(0, 0.03, (*shape, 3)))
+    others = [[(40, 30), (180, 50), (330, 30)], [(20, 380), (50, 455)], [(340, 380), (310, 460)]]
+    return Sample("beetle", image, _strokes(shape, [[(180, 190), (178, 295)]], others), truth, -1)
+
+
+_HIPS = ((195, 2.3), (225, 1.65), (255, 1.0))
+
+
+def neuron() -> Sample:
+    """A generated fluorescent cell with branching neurites, in 16 bits with photon noise."""
+    rng, shape = np.random.default_rng(5), (400, 400)
+    trunks = [_wander(rng, (200, 200), angle, 14, 0.16) for angle in np.arange(5) * 1.257]
+    twigs = [
+        _wander(rng, trunk[at], 1.257 * index + turn, 7, 0.2)
+        for index, trunk in enumerate(trunks)
+        for at, turn in ((5, 0.7), (9, -0.8))
+    ]
+    truth = _near(shape, _clip(trunks, shape), 1.5) | _near(shape, _clip(twigs, shape), 1)
+    truth[draw.ellipse(200, 200, 24, 19, rotation=0.5)] = True
+    light = 40 + 5 * _mottle(rng, shape, 25) + 45 * ndimage.gaussian_filter(truth * 1.0, 0.7)
+    objects = [[(190, 195), (210, 205)]]
+    others = [[(15, 20), (20, 90)], [(385, 20), (330, 15)], [(385, 310), (380, 385)]]
+    scribbles = _strokes(shape, objects, others)
+    return Sample("neuron", rng.poisson(light).astype(np.uint16), scribbles, truth)
+
+
+def vessel() -> Sample:
+    """A generated volume with a branching tube, whose slices are twice as far apart as its pixels."""
+    rng, shape = np.random.default_rng(0), (64, 96, 96)
+    trunk = [(32, 10, 48), (32, 45, 46)]
+    branches = [[trunk[1], (40, 65, 30), (54, 90, 18)], [trunk[1], (24, 62, 66), (10, 88, 80)]]
+    truth = (_near(shape, [trunk], 9) | _near(shape, branches, 2.2))[::2]
+    image = _as_bytes(0.3 + 0.3 * ndimage.gaussian_filter(truth * 1.0, 0.5))
+    image = _as_bytes(image / 255 + rng.normal(0, 0.05, truth.shape))
+    scribbles = np.zeros(truth.shape, np.uint8)
+    others = [[(8, 12), (85, 8)], [(8, 85), (60, 88)]]
+    scribbles[16] = _strokes(shape[1:], [[(14, 48), (42, 46)]], others)
+    return Sample("vessel", image, scribbles, truth, spacing=(2.0, 1.0, 1.0))
+
+
+SAMPLES: dict[str, Callable[[], Sample]] = {
+    make.__name__: make for make in (tripod, beetle, neuron, vessel)
+}

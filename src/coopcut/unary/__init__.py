@@ -1,0 +1,1 @@
+"""From an image and its strokes to the cost of each label."""

@@ -1,0 +1,46 @@
+"""The protocol of an appearance model, and the models by name."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Protocol, Self
+
+import numpy as np
+
+MOST_SAMPLES = 2000
+
+
+class Appearance(Protocol):
+    """A density over the colours of one label. Intensities span about 0 to 1."""
+
+    @classmethod
+    def fit(cls, samples: np.ndarray) -> Self:
+        """Learn from (channel, sample) colours. One sample, or all alike, must work too."""
+
+    def log_density(self, colours: np.ndarray) -> np.ndarray:
+        """Return a finite float32 for each of the (channel, ...) colours, in nats."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+
+# Imported when chosen, since some need heavy libraries.
+MODELS = {"mixture": "mixture.Mixture", "histogram": "histogram.Histogram"}
+
+
+def appearance_model(name: str) -> type[Appearance]:
+    module, model = MODELS[name].split(".")
+    return getattr(import_module(f"coopcut.unary.{module}"), model)
+
+
+def spread_evenly(indices: np.ndarray, most: int = MOST_SAMPLES) -> np.ndarray:
+    """Return at most so many of the indices, by golden-ratio steps, which no raster aliases."""
+    if indices.size <= most:
+        return indices
+    return indices[np.sort((np.arange(most) * 0.6180339887 % 1 * indices.size).astype(np.intp))]
+
+
+def points_at(planes: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Return the (plane, point) values at these flat indices."""
+    return planes.reshape(len(planes), -1).take(indices, axis=1)
