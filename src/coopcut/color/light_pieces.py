@@ -1,0 +1,206 @@
+"""Fit the light on a plain background by a piecewise-affine model: shadows of any shape, and tiles."""
+
+import time
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut.color.pieces import Branches, find_functions, find_guards
+from coopcut.progress import Monitor
+
+_CELLS_ACROSS = 56
+_MOST_PIECES = 16
+_MOST_COUNTEREXAMPLES = 60
+_MOST_SECONDS = 20.0
+_LEAST_SHARE = 0.02
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 0.025, 0.08
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A coarse grid over an image. Each cell is read at up to 7 × 7 of its pixels."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    side: float
+
+    @classmethod
+    def over(cls, shape: tuple[int, ...]) -> Self:
+        side = max(max(shape) / _CELLS_ACROSS, 3)
+        each = min(7, int(side))
+        counts = [max(1, round(length / side)) * each for length in shape]
+        rows, columns = (
+            ((np.arange(count) + 0.5) * length / count).astype(int).reshape(-1, each)
+            for count, length in zip(counts, shape, strict=True)
+        )
+        return cls(rows, columns, side)
+
+    def read(self, values: np.ndarray) -> np.ndarray:
+        """Return (rows, columns, samples, ...)."""
+        picked = values[self.rows[:, None, :, None], self.columns[None, :, None, :]]
+        return picked.reshape(len(self.rows), len(self.columns), -1, *values.shape[2:])
+
+    def typical(self, values: np.ndarray) -> np.ndarray:
+        """Return the mean of each cell's middle half, which thin objects do not reach."""
+        ranked = np.sort(self.read(values), axis=2)
+        quarter = ranked.shape[2] // 4
+        return ranked[:, :, quarter:-quarter].mean(axis=2, dtype=float)
+
+    def touched_by(self, mask: np.ndarray) -> np.ndarray:
+        starts = [np.r_[0, axis[1:, 0]] for axis in (self.rows, self.columns)]
+        return np.logical_or.reduceat(np.logical_or.reduceat(mask, starts[0]), starts[1], axis=1)
+
+    @property
+    def centres(self) -> np.ndarray:
+        middles = self.rows.mean(axis=1), self.columns.mean(axis=1)
+        return np.stack(np.meshgrid(*middles, indexing="ij"), axis=-1)
+
+
+def fit_pieces(
+    level: np.ndarray,
+    image: np.ndarray,
+    background: np.ndarray,
+    objects: np.ndarray,
+    monitor: Monitor,
+) -> tuple[np.ndarray | None, int, float]:
+    """Return the log light, the number of pieces, and the share of the frame left uncovered.
+
+    The light is None where one piece is enough, or the background is too cluttered to tell.
+    """
+    cells = Cells.over(level.shape)
+    values = cells.typical(level)
+    usable = np.isfinite(values)
+    jumps = np.abs(np.r_[np.diff(values, axis=0).ravel(), np.diff(values, axis=1).ravel()])
+    if min(values.shape) < 6 or np.isfinite(jumps).sum() < 50:
+        return None, 1, 1.0
+    tolerance = float(np.clip(4 * np.nanmedian(jumps), _LEAST_TOLERANCE, _MOST_TOLERANCE))
+    deadline = time.monotonic() + _MOST_SECONDS
+
+    def out_of_time() -> bool:
+        monitor.check()
+        return time.monotonic() > deadline
+
+    random = np.random.default_rng(0)
+    X = _standard(cells.centres, level.shape)
+    least = int(_LEAST_SHARE * values.size) + 4
+    functions = find_functions(
+        X[usable],
+        values[usable],
+        np.full(usable.sum(), tolerance),
+        _MOST_PIECES,
+        least,
+        random,
+        out_of_time,
+    )
+    regions = _regions(X @ functions[:, :2].T + functions[:, 2] - values[..., None], tolerance)
+    on_background, on_object = cells.touched_by(background), cells.touched_by(objects)
+    regions = _lit_background(
+        [region for region in regions if region.sum() >= least],
+        values,
+        cells.typical(image),
+        on_background & ~on_object,
+        on_object & ~on_background,
+        tolerance,
+    )[:_MOST_PIECES]
+    covered = np.any(regions, axis=0) if regions else np.zeros_like(usable)
+    plain = covered[on_background].mean() > 0.85 if on_background.any() else covered.mean() > 0.6
+    # Regions at one level are one piece, cut apart by objects or by noise.
+    if not plain or not regions or np.ptp([values[it].mean() for it in regions]) < 2 * tolerance:
+        return None, 1, float(1 - covered.mean())
+
+    terms = np.dstack([X, np.ones(values.shape)])
+    functions = np.array([np.linalg.lstsq(terms[it], values[it])[0] for it in regions])
+    covers = np.reshape(regions, (len(regions), -1))
+    order, guards = find_guards(
+        X.reshape(-1, 2), covers, random, _MOST_COUNTEREXAMPLES, out_of_time
+    )
+    light = _at_pixels(Branches(functions[order], guards), level, cells.side, tolerance)
+    return light, len(order), float(1 - covered.mean())
+
+
+def _standard(places: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return (places - np.array(shape) / 2) * (4 / max(shape))
+
+
+def _regions(errors: np.ndarray, tolerance: float) -> list[np.ndarray]:
+    """Return the connected regions that each function is first to cover, the largest first."""
+    taken = np.zeros(errors.shape[:2], bool)
+    regions = []
+    for covered in np.moveaxis(np.abs(errors) <= tolerance, -1, 0):
+        # A tilted function cuts through other regions in thin bands, which an opening removes.
+        labels, count = ndimage.label(ndimage.binary_opening(covered & ~taken, np.ones((2, 2))))
+        regions += [labels == label for label in range(1, count + 1)]
+        taken |= labels > 0
+    return sorted(regions, key=lambda region: -region.sum())
+
+
+def _lit_background(
+    regions: list[np.ndarray],
+    values: np.ndarray,
+    colors: np.ndarray,
+    background: np.ndarray,
+    objects: np.ndarray,
+    tolerance: float,
+) -> list[np.ndarray]:
+    """Return the regions that are background under other light, and not objects."""
+    frame = ~np.pad(np.ones(np.subtract(values.shape, 2), bool), 1)
+    known = values[objects & np.isfinite(values)]
+
+    def is_object(region: np.ndarray) -> bool:
+        alike = np.abs(known - np.median(values[region])) < 2 * tolerance
+        marked = (region & objects).any() or alike.sum() > 0.25 * len(known)
+        return marked and not (region & background).any()
+
+    def hue(region: np.ndarray) -> np.ndarray:
+        color = np.median(colors[region], axis=0)
+        return color / color.sum()
+
+    regions = [region for region in regions if not is_object(region)]
+    if not regions:
+        return []
+    main = max(regions, key=lambda region: ((region & background).sum(), (region & frame).sum()))
+    regions = [region for region in regions if np.abs(hue(region) - hue(main)).sum() < 0.08]
+    outer = [region for region in regions if (region & (frame | background)).any()]
+
+    def is_inner_tile(region: np.ndarray) -> bool:
+        (box,) = ndimage.find_objects(region.astype(int))
+        around = ndimage.binary_dilation(region, iterations=2)
+        return region[box].mean() > 0.85 and sum((around & it).any() for it in outer) >= 3
+
+    return [it for it in regions if (it & (frame | background)).any() or is_inner_tile(it)]
+
+
+def _at_pixels(model: Branches, level: np.ndarray, side: float, tolerance: float) -> np.ndarray:
+    """Evaluate the model. Guards are exact only to a cell, so each piece then takes the adjoining
+    pixels, up to a cell away, that it covers and their own piece does not."""
+    rows, columns = (
+        ((np.arange(length) - length / 2) * (4 / max(level.shape))).astype(np.float32)
+        for length in level.shape
+    )
+    piece = np.empty(level.shape, np.uint8)
+    for start in range(0, len(rows), 32):
+        grid = np.stack(np.meshgrid(rows[start : start + 32], columns, indexing="ij"), axis=-1)
+        piece[start : start + 32] = model.piece(grid.reshape(-1, 2)).reshape(grid.shape[:2])
+    functions = model.functions.astype(np.float32)
+    light = functions[piece, 0] * rows[:, None] + functions[piece, 1] * columns
+    light += functions[piece, 2]
+    reach = int(1.5 * side) + 1
+    # Single pixels are noisier than cells.
+    tolerance += 4 * float(np.nanmedian(np.abs(np.diff(level[::4], axis=1))))
+    for index, box in enumerate(ndimage.find_objects(piece + 1)):
+        if box is None:
+            continue
+        box = tuple(slice(max(it.start - reach, 0), it.stop + reach) for it in box)
+        down, across, constant = functions[index]
+        own = down * rows[box[0], None] + across * columns[box[1]] + constant
+        error = np.abs(level[box] - own)
+        inside = piece[box] == index
+        near = ndimage.maximum_filter(inside, 2 * reach + 1)
+        better = near & (error < tolerance) & (error < np.abs(level[box] - light[box]))
+        labels, _ = ndimage.label(better | inside)
+        joined = np.zeros(labels.max() + 1, bool)
+        joined[labels[inside]] = True
+        np.copyto(light[box], own, where=better & joined[labels])
+    return light
