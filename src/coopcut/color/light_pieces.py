@@ -173,8 +173,8 @@ def _lit_background(
 
 
 def _at_pixels(model: Branches, level: np.ndarray, side: float, tolerance: float) -> np.ndarray:
-    """Evaluate the model. Guards are exact only to a cell, so each piece then takes the adjoining
-    pixels, up to a cell away, that it covers and their own piece does not."""
+    """Evaluate the model. Its guards are exact only to a cell, so each piece then takes the
+    adjoining pixels whose brightness is nearer its own."""
     rows, columns = (
         ((np.arange(length) - length / 2) * (4 / max(level.shape))).astype(np.float32)
         for length in level.shape
@@ -185,8 +185,8 @@ def _at_pixels(model: Branches, level: np.ndarray, side: float, tolerance: float
         piece[start : start + 32] = model.piece(grid.reshape(-1, 2)).reshape(grid.shape[:2])
     functions = model.functions.astype(np.float32)
     light = functions[piece, 0] * rows[:, None] + functions[piece, 1] * columns
-    light += functions[piece, 2]
-    reach = int(1.5 * side) + 1
+    light, seen = np.exp(light + functions[piece, 2]), np.exp(level)
+    reach, thin = int(2 * side), 2 * int(side / 5) + 1
     # Single pixels are noisier than cells.
     tolerance += 4 * float(np.nanmedian(np.abs(np.diff(level[::4], axis=1))))
     for index, box in enumerate(ndimage.find_objects(piece + 1)):
@@ -194,13 +194,34 @@ def _at_pixels(model: Branches, level: np.ndarray, side: float, tolerance: float
             continue
         box = tuple(slice(max(it.start - reach, 0), it.stop + reach) for it in box)
         down, across, constant = functions[index]
-        own = down * rows[box[0], None] + across * columns[box[1]] + constant
-        error = np.abs(level[box] - own)
-        inside = piece[box] == index
-        near = ndimage.maximum_filter(inside, 2 * reach + 1)
-        better = near & (error < tolerance) & (error < np.abs(level[box] - light[box]))
-        labels, _ = ndimage.label(better | inside)
-        joined = np.zeros(labels.max() + 1, bool)
-        joined[labels[inside]] = True
-        np.copyto(light[box], own, where=better & joined[labels])
-    return light
+        own = np.exp(down * rows[box[0], None] + across * columns[box[1]] + constant)
+        error, inside = np.abs(seen[box] - own), piece[box] == index
+        between = (seen[box] - own) * (seen[box] - light[box]) < 0
+        nearer = (between | (error < tolerance * own)) & (error < np.abs(seen[box] - light[box]))
+        taken = inside | (nearer & ndimage.maximum_filter(inside, 2 * reach + 1))
+        # A thin object as dark as the shadow is not taken, and one that crosses it leaves no gap.
+        taken = ndimage.grey_closing(ndimage.grey_opening(taken, thin), thin) | inside
+        labels, count = ndimage.label(taken)
+        joined = np.bincount(labels[inside], minlength=count + 1) > 0
+        np.copyto(light[box], own, where=joined[labels])
+        piece[box][joined[labels]] = index
+    return np.log(_with_penumbra(light, seen, piece, side))
+
+
+def _with_penumbra(
+    light: np.ndarray, seen: np.ndarray, piece: np.ndarray, side: float
+) -> np.ndarray:
+    """Return the light blurred by as much as best fits the pixels where pieces meet."""
+    meeting = ndimage.maximum_filter(piece, 3) != ndimage.minimum_filter(piece, 3)
+    meeting &= np.isfinite(seen)
+
+    def misfit(trial: np.ndarray) -> float:
+        return float(np.minimum(np.abs(np.log(seen[meeting] / trial[meeting])), 0.3).sum())
+
+    best = light
+    for width in np.unique(2 * np.ceil(np.geomspace(1, side, 7)).astype(int) + 1):
+        blurred = ndimage.uniform_filter(ndimage.uniform_filter(light, width), width)
+        if misfit(blurred) >= misfit(best):
+            break
+        best = blurred
+    return best

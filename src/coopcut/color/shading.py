@@ -99,7 +99,7 @@ def fit_shading(
     level = _log_brightness(image)
 
     monitor.report("Finding shadow edges", 0)
-    edges = find_edges(level, image, masks[0], masks[1], monitor)
+    edges = find_edges(level - _smooth_light(level, masks[1]), image, masks[0], masks[1], monitor)
     light = np.zeros(level.shape, np.float32)
     for edge in edges:
         light += edge.level(edge.distances(level.shape))

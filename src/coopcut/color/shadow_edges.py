@@ -132,7 +132,7 @@ def _measure(edge: Edge, level: np.ndarray, image: np.ndarray) -> Edge | None:
         return None
     # The step grows with the gap across the line, until the gap spans the whole penumbra.
     growth = np.ma.median(steps, axis=0).filled(0)
-    gap = next((k for k in range(2, _REACH) if growth[k + 1] <= (1 + 0.3 / k) * growth[k]), _REACH)
+    gap = next((k for k in range(2, _REACH) if growth[k + 1] <= (1 + 0.3 / k) * growth[k]), 0)
     step = float(growth[gap])
     if step < _SMALLEST_STEP or np.mean(np.abs(steps[:, gap] - step) < 0.3 * step) < 0.4:
         return None
