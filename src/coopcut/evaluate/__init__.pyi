@@ -1,0 +1,12 @@
+from .scores import SCORES as SCORES
+from .scores import Truth as Truth
+from .scores import score as score
+from .shadings import SHADINGS as SHADINGS
+from .shadings import shade as shade
+from .strokes import correct_strokes as correct_strokes
+from .strokes import simulate_strokes as simulate_strokes
+from .sweeps import METHODS as METHODS
+from .sweeps import Sweep as Sweep
+from .sweeps import Trial as Trial
+from .sweeps import smoothness_grid as smoothness_grid
+from .sweeps import sweep as sweep
