@@ -100,3 +100,9 @@ def _check_size(path: PathLike, header_bytes: int, all_bytes: int) -> None:
             f"{path} is past the limit of {MOST_BYTES // 2**30} GB of arrays and "
             f"{MOST_HEADER_BYTES // 2**20} MB of settings in one file. Use a smaller image."
         )
+
+
+def folder(arrays: Mapping[str, np.ndarray], name: str) -> dict[str, np.ndarray]:
+    """Return the arrays whose names start with `name` and a slash, without that start."""
+    start = f"{name}/"
+    return {key[len(start) :]: array for key, array in arrays.items() if key.startswith(start)}
