@@ -8,3 +8,6 @@ from .cut import Truncated as Truncated
 from .cut import minimize as minimize
 from .segmenter import Segmenter as Segmenter
 from .segmenter import segment as segment
+from .batch.folder import segment_folder as segment_folder
+from .batch.job import segment_file as segment_file
+from .batch.training import train_folder as train_folder

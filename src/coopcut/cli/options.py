@@ -128,3 +128,38 @@ def parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:
         raise InputError(
             f"--channel-axis cannot be {text!r}. Give an axis, such as 0 or -1, or none."
         ) from None
+
+
+def parse_box(text: str | None) -> tuple[slice, ...] | None:
+    if text is None:
+        return None
+    try:
+        ranges = [part.split(":") for part in text.split(",")]
+        return tuple(slice(int(a) if a else None, int(b) if b else None) for a, b in ranges)
+    except ValueError:
+        raise InputError(
+            f"--box cannot be {text!r}. Give start:stop for each axis, rows before columns, "
+            "as in 40:300,25:410."
+        ) from None
+
+
+def reading_options(
+    spacing: str | None,
+    channel_axis: str | None,
+    orientation: str | None,
+    color_map: Path | None,
+    reference: Path | None,
+) -> dict[str, Any]:
+    """Turn the "Reading files" flags into the library's keywords."""
+    axis = parse_channel_axis(channel_axis)
+    options = {"spacing": parse_spacing(spacing), "channel_axis": axis, "orientation": orientation}
+    if color_map is not None:
+        from coopcut.color import load_map
+
+        options["color_map"] = load_map(color_map)
+    if reference is not None:
+        from coopcut.io import read_case
+
+        image = read_case(reference, channel_axis=axis).image
+        options["reference"] = image.data if image.channel_axis else image.data[..., None]
+    return options

@@ -12,7 +12,7 @@ from coopcut.io import paint
 from coopcut.io.axes import find_layout
 from coopcut.io.formats import decode, open_source
 from coopcut.io.formats.source import Source
-from coopcut.io.images import Image, cmyk_to_rgb, full_scale, turn
+from coopcut.io.images import Image, cmyk_to_rgb, turn
 
 # A picture with more values than this has soft edges, or is not made of labels at all.
 MOST_FLAT_COLORS = 32
@@ -109,13 +109,7 @@ class LabelFile:
 
     def initial(self) -> np.ndarray:
         values = self.gray()
-        if values is not None and self.source.palette is None:
-            if values.dtype.kind == "f" and (values != np.round(values)).any():
-                return values
-            top = full_scale(values.dtype)
-            if values.max() > top / 2 and len(np.unique(values)) > MOST_FLAT_COLORS:
-                return values.astype(np.float32) / top
-        return self.mask()
+        return self.mask() if values is None or self.source.lossy else values
 
     def _is_painted(self, values: np.ndarray) -> bool:
         """Whether a grey or palette file is a picture of strokes, where numbers mean nothing."""
@@ -188,7 +182,7 @@ def read_mask(path: PathLike, image: Image | None = None) -> np.ndarray:
 
 
 def read_initial(path: PathLike, image: Image | None = None) -> np.ndarray:
-    """Return a mask to refine as integers, or a probability map as floats."""
+    """Return a mask or probability map to refine."""
     return fit(LabelFile.read(path), image).initial()
 
 
@@ -223,7 +217,7 @@ def _has_soft_edges(values: np.ndarray) -> bool:
     if values.dtype != np.uint8:
         return False
     counts = np.bincount(values.ravel(), minlength=256)[1:]
-    return np.count_nonzero(counts) > MOST_FLAT_COLORS and counts[-1] > 5 * counts[:-1].max()
+    return bool(np.count_nonzero(counts) > MOST_FLAT_COLORS and counts[-1] > 5 * counts[:-1].max())
 
 
 def _snap_to_main_colors(colors: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Segmenting and training on files: one, a folder, or a folder on a Dask cluster."""

@@ -1,0 +1,102 @@
+"""The workers of an existing Dask cluster."""
+
+import time
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from coopcut.batch.runner import Task, WorkerLost, has_room
+from coopcut.errors import InputError
+
+CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 120
+# Dask pauses a worker at 0.8 of its limit.
+SHARE_OF_WORKER_MEMORY = 0.7
+
+
+class ClusterPool:
+    """Pins each task to a worker, so that a death is retried by the runner and not by Dask."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("A cluster needs: pip install 'napari-coopcut[cluster]'") from None
+        try:
+            self._client = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). "
+                "Give the address that `dask scheduler` prints."
+            ) from None
+        self._address, self._dask = address, distributed
+        self._running: dict[Any, tuple[Task, str]] = {}
+        self._workers: dict[str, Any] = {}
+        self._last_seen = time.monotonic()
+
+    def start(self, task: Task) -> bool:
+        loads: dict[str, list[Task]] = {address: [] for address in self._workers}
+        for running, address in self._running.values():
+            loads[address].append(running)
+        for address in sorted(loads, key=lambda address: len(loads[address])):
+            worker = self._workers[address]
+            memory = SHARE_OF_WORKER_MEMORY * (worker["memory_limit"] or 2**60)
+            if has_room(task, loads[address], worker["nthreads"], memory):
+                future = self._client.submit(task.call, workers=[address], pure=False)
+                self._running[future] = task, address
+                return True
+        return False
+
+    def collect(self, seconds: float) -> list[tuple[Task, Any]]:
+        if self._running:
+            with suppress(TimeoutError, CancelledError):
+                self._dask.wait(list(self._running), seconds, "FIRST_COMPLETED")
+        else:
+            time.sleep(seconds)
+        self._find_workers()
+        ended = []
+        for future, (task, address) in list(self._running.items()):
+            if future.done() or address not in self._workers:
+                answer = self._answer(future) if address in self._workers else WorkerLost()
+                ended.append((task, answer))
+                del self._running[future]
+                future.cancel()
+        return ended
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _answer(self, future: Any) -> Any:
+        try:
+            # The answer is still on its worker, which may die before handing it over.
+            return self._client.sync(_fetch, future, callback_timeout=PATIENCE_SECONDS)
+        except (self._dask.KilledWorker, CancelledError, TimeoutError):
+            return WorkerLost()
+        except Exception as error:
+            return error
+
+    def _find_workers(self) -> None:
+        if self._client.status != "running":
+            raise InputError(f"The scheduler at {self._address} is gone. Run again to resume.")
+        workers = self._client.sync(self._client.scheduler.identity)["workers"]
+        if new := [address for address in workers if address not in self._workers]:
+            self._check_versions(new)
+        self._workers = workers
+        if workers:
+            self._last_seen = time.monotonic()
+        elif time.monotonic() - self._last_seen > PATIENCE_SECONDS:
+            raise InputError(f"The cluster has no workers. Run `dask worker {self._address}`.")
+
+    def _check_versions(self, addresses: list[str]) -> None:
+        ours = version("napari-coopcut")
+        answers = self._client.run(version, "napari-coopcut", workers=addresses, on_error="return")
+        for address, theirs in answers.items():
+            if theirs != ours and isinstance(theirs, str | ImportError):
+                raise InputError(f"Install napari-coopcut {ours} for the worker at {address}.")
+
+
+async def _fetch(future: Any) -> Any:
+    return await future

@@ -1,0 +1,73 @@
+"""A small picture of a mask over its image: for a volume, the plane with the most object."""
+
+from io import BytesIO
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage
+
+from coopcut.io import Image
+
+SIDE = 320
+# Indexed by label, so that an object that was painted red is shown red.
+TINTS = np.array(
+    [
+        (240, 240, 240),
+        (60, 110, 255),
+        (255, 30, 60),
+        (0, 220, 60),
+        (255, 225, 0),
+        (0, 225, 235),
+        (255, 60, 255),
+        (255, 140, 0),
+        (150, 80, 255),
+    ],
+    np.float32,
+)
+
+
+def overlay(image: Image, labels: np.ndarray) -> bytes:
+    """Return a JPEG."""
+    pixels, plane = _fullest_plane(image, labels)
+    height, width = np.multiply(plane.shape, (image.spacing or (1, 1))[-2:])
+    size = tuple(max(1, round(SIDE * it / max(height, width))) for it in (width, height))
+    channels = [_resized(pixels[..., it], size) for it in range(min(pixels.shape[-1], 3))]
+    shown = np.stack(channels, axis=-1)
+    if not (image.rgb and pixels.dtype == np.uint8):
+        low, high = np.percentile(shown, [0.5, 99.5], axis=(0, 1))
+        shown = np.clip((shown - low) / np.where(high > low, high - low, 1), 0, 1) * 255
+    shown = shown if image.rgb else shown.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
+    tints = np.where(plane > 0, plane % len(TINTS) + 1, 0).astype(np.uint8)
+    for tint in np.flatnonzero(np.bincount(tints.ravel())[1:]):
+        # A low threshold keeps parts that are thinner than a pixel of the picture.
+        inside = _resized(tints == tint + 1, size) > 0.15
+        opacity = np.where(ndimage.binary_erosion(inside), 0.3, 0.9 * inside)[..., None]
+        shown += opacity * (TINTS[tint] - shown)
+    file = BytesIO()
+    PIL.Image.fromarray(shown.clip(0, 255).astype(np.uint8)).save(file, "JPEG", subsampling=0)
+    return file.getvalue()
+
+
+def edge_contrast(image: Image, labels: np.ndarray) -> float:
+    """Return the mean step across the mask's outline, over the mean step between neighbours."""
+    pixels, plane = _fullest_plane(image, labels)
+    across, everywhere, count = 0.0, 0.0, 0
+    for axis in (0, 1):
+        outline = np.diff(plane, axis=axis) != 0
+        count += int(np.count_nonzero(outline))
+        for channel in np.moveaxis(pixels, -1, 0) if outline.size else ():
+            steps = np.abs(np.diff(channel.astype(np.float32), axis=axis))
+            across += float(steps[outline].sum())
+            everywhere += float(steps.mean()) / 2
+    return across / count / everywhere if count and everywhere else 0.0
+
+
+def _fullest_plane(image: Image, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.count_nonzero(labels, axis=(-2, -1))
+    index = np.unravel_index(np.argmax(counts), np.shape(counts))
+    return np.atleast_3d(image.data[index]), labels[index]
+
+
+def _resized(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    picture = PIL.Image.fromarray(plane.astype(np.float32))
+    return np.array(picture.resize((size[0], size[1]), PIL.Image.Resampling.BOX))

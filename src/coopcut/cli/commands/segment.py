@@ -1,0 +1,147 @@
+"""`coopcut segment`"""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from coopcut.cli import options
+from coopcut.cli.progress_bar import progress_bar
+from coopcut.errors import InputError
+
+FOLDERS = "Folders"
+MOST_FAILURES_SHOWN = 10
+
+
+@options.with_settings
+def command(
+    images: Annotated[Path, typer.Argument(help="An image, or a folder of them.")],
+    out: Annotated[Path, typer.Option(help="The mask to write, or a folder for the masks.")],
+    settings: dict[str, Any],
+    scribbles: Annotated[
+        Path | None,
+        typer.Option(
+            help="Strokes, or a folder of them: red for object and blue for background, "
+            "or the labels 2 and 1."
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A model from `coopcut train`, in place of strokes.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="Y0:Y1,X0:X1", help="A box around the object, in pixels.")
+    ] = None,
+    initial: Annotated[
+        Path | None, typer.Option(help="A mask or probability map to refine, or a folder of them.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a single mask that already exists.")
+    ] = False,
+    spacing: options.Spacing = None,
+    channel_axis: options.ChannelAxis = None,
+    orientation: options.Orientation = None,
+    color_map: options.ColorMap = None,
+    reference: options.Reference = None,
+    format: Annotated[
+        Literal["auto", "png", "tiff", "nifti", "npy"],
+        typer.Option(
+            help="auto is NIfTI for NIfTI, PNG for 2-D and otherwise TIFF.", rich_help_panel=FOLDERS
+        ),
+    ] = "auto",
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Images at once.", show_default="one a core", rich_help_panel=FOLDERS
+        ),
+    ] = None,
+    memory: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1,
+            metavar="GB",
+            help="The memory that the workers share.",
+            show_default="most of what is free",
+            rich_help_panel=FOLDERS,
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=FOLDERS),
+    ] = None,
+) -> None:
+    """Segment an image, or every image in a folder."""
+    from coopcut.batch.job import check_output
+
+    shared = {
+        "scribbles": scribbles,
+        "initial": initial,
+        "model": model,
+        "box": options.parse_box(box),
+        **options.reading_options(spacing, channel_axis, orientation, color_map, reference),
+        **settings,
+    }
+    if out.is_dir() or not out.suffix or _is_folder_run(images, out):
+        if overwrite:
+            raise InputError(
+                "--overwrite is for a single mask. A folder run redoes its own masks when their "
+                "inputs change, and never replaces other files."
+            )
+        memory = memory and memory * 1e9
+        _folder(
+            images,
+            out,
+            format=format,
+            workers=workers,
+            memory=memory,
+            scheduler=scheduler,
+            **shared,
+        )
+    elif scheduler or format != "auto":
+        raise InputError(f"--scheduler and --format need a folder as --out, not {out}.")
+    else:
+        check_output(out, [reference, color_map], overwrite=True)
+        _single(images, out, overwrite=overwrite, **shared)
+
+
+def _is_folder_run(images: Path, out: Path) -> bool:
+    from coopcut.io import split_name
+    from coopcut.io.folders import is_folder
+
+    return is_folder(images) and not split_name(out)[1]
+
+
+def _single(image: Path, out: Path, **arguments: Any) -> None:
+    import numpy as np
+
+    from coopcut.batch.job import segment_file
+
+    with progress_bar() as monitor:
+        result = segment_file(image, out, monitor=monitor, **arguments)
+    values = np.unique(result.labels[result.labels > 0])
+    found = f"{np.count_nonzero(result.labels) / result.labels.size:.1%} is object, with the value"
+    found += f"{'s' * (len(values) > 1)} {', '.join(map(str, values))}"
+    typer.echo(f"Wrote {out}: {found if len(values) else 'nothing was found'}.")
+    if result.image.time_axis is not None:
+        typer.echo(f"It is a time series, so its {len(result.labels)} frames were cut one by one.")
+    _say_left_out(result.left_out)
+
+
+def _folder(images: Path, out: Path, **arguments: Any) -> None:
+    from coopcut.batch.folder import segment_folder
+
+    with progress_bar("Stopped. Run the same command to resume.") as monitor:
+        run = segment_folder(images, out, monitor=monitor, **arguments)
+    for row in run.failed[:MOST_FAILURES_SHOWN]:
+        typer.echo(f"Failed: {row.image}: {row.error}", err=True)
+    typer.echo(f"{run} See {run.summary} and {run.sheet}.")
+    _say_left_out(sum(row.left_out or 0 for row in run.rows))
+    if run.failed:
+        raise typer.Exit(1)
+
+
+def _say_left_out(count: int) -> None:
+    if count:
+        typer.echo(
+            f"Left out {count} similar piece{'s' * (count > 1)} with no stroke. "
+            "To keep one, paint on it; to keep all, give --find alike."
+        )

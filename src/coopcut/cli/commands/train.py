@@ -1,0 +1,45 @@
+"""`coopcut train`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from coopcut.cli import options
+from coopcut.cli.progress_bar import progress_bar
+
+
+@options.with_settings
+def command(
+    images: Annotated[Path, typer.Argument(help="A folder of images, or one image.")],
+    out: Annotated[Path, typer.Option(help="The model file to write, such as cells.coopcut.")],
+    settings: dict[str, Any],
+    scribbles: Annotated[
+        Path | None, typer.Option(help="Strokes on a few of the images, named as they are.")
+    ] = None,
+    masks: Annotated[Path | None, typer.Option(help="Full masks, in place of strokes.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a model that already exists.")
+    ] = False,
+    spacing: options.Spacing = None,
+    channel_axis: options.ChannelAxis = None,
+    orientation: options.Orientation = None,
+    color_map: options.ColorMap = None,
+    reference: options.Reference = None,
+) -> None:
+    """Learn from a few images, so that `coopcut segment --model` needs no strokes."""
+    from coopcut.batch.job import check_output
+    from coopcut.batch.training import train_folder
+    from coopcut.io import pair_folders
+
+    pairs = pair_folders(images, scribbles=scribbles, mask=masks).pairs
+    inputs = [path for pair in pairs for path in (pair.image, *pair.partners.values())]
+    check_output(out, [*inputs, color_map, reference], overwrite)
+    reading = options.reading_options(spacing, channel_axis, orientation, color_map, reference)
+    with progress_bar() as monitor:
+        model = train_folder(
+            images, scribbles=scribbles, masks=masks, monitor=monitor, **reading, **settings
+        )
+    model.save(out)
+    count = sum(bool(pair.partners) for pair in pairs)
+    typer.echo(f"Wrote {out}, learned from {count} image{'s' * (count > 1)}.")
