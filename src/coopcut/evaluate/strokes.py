@@ -15,7 +15,7 @@ BACKGROUND = 1
 # As shares of the picture's side: half a stroke's length, the brush's radius, and the distance
 # from a boundary at which a hand feels safe.
 REACH, BRUSH, CLEARANCE = 0.18, 0.005, 0.04
-LONGEST_REACH = 250
+LONGEST_REACH, LEAST_CLEARANCE = 250, 4  # in pixels
 
 
 def simulate_strokes(
@@ -86,17 +86,21 @@ def _depth(region: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1]
 
 
+def _clearance(side: float) -> float:
+    return max(CLEARANCE * side, LEAST_CLEARANCE)
+
+
 def _scatter_strokes(region: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     painted = np.zeros_like(region)
     if not region.any():
         return painted
     side, depth, pieces = region.size**0.5, _depth(region), label_regions(region)
-    starts = np.argwhere(depth >= min(CLEARANCE * side, depth.max() / 2))
+    starts = np.argwhere(depth >= min(_clearance(side), depth.max() / 2))
     gaps = np.full(len(starts), side)
     for _ in range(count):
         # The eye goes to what is far from the strokes so far, and to pieces that have none.
         is_new = ~np.isin(pieces[tuple(starts.T)], pieces[painted])
-        appeal = np.where(is_new, side, gaps * (gaps > 2 * CLEARANCE * side)) ** 3
+        appeal = np.where(is_new, side, gaps * (gaps > 2 * _clearance(side))) ** 3
         if not appeal.any():
             break
         painted |= _stroke_through(rng.choice(starts, p=appeal / appeal.sum()), depth, rng)
@@ -111,8 +115,10 @@ def _stroke_through(centre: np.ndarray, depth: np.ndarray, rng: np.random.Genera
     corner = np.maximum(centre - reach, 0)
     window = tuple(map(slice, corner, centre + reach + 1))
     centre = centre - corner
-    pieces = label_regions(depth[window] > 0)
-    room = np.minimum(depth[window], CLEARANCE * side) * (pieces == pieces[tuple(centre)])
+    room = np.minimum(depth[window], _clearance(side))
+    # A stroke in the open does not squeeze through a gap.
+    pieces = label_regions(room > max(room[tuple(centre)] / 2 - 2, 0))
+    room *= pieces == pieces[tuple(centre)]
 
     ends = np.argwhere(room >= 0.6 * room[tuple(centre)])
     ends = ends[np.hypot(*(ends - centre).T) <= reach]

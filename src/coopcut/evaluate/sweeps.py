@@ -22,7 +22,7 @@ METHODS = {
     "coopcut": "Cooperative cut",
 }
 # Graph cut pays full price for boundary, so its best λ lies far below the cooperative cut's.
-GRID_POWERS = np.arange(-7, 4) / 3
+GRID_POWERS = np.arange(-7, 5) / 3
 MOST_SMOOTHNESS = 10_000
 
 
@@ -80,7 +80,7 @@ def best_index(scores: Sequence[float], name: str) -> int:
 
 
 def smoothness_grid(centre: float) -> list[float]:
-    """Return λ from a 200th of `centre` to ten times it, three to a decade."""
+    """Return λ from a 200th of `centre` to twenty times it, three to a decade."""
     centre = centre or Settings().smoothness
     values = (float(f"{centre * 10**power:.2g}") if power else centre for power in GRID_POWERS)
     return sorted({min(value, MOST_SMOOTHNESS) for value in values})

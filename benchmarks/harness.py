@@ -1,0 +1,43 @@
+"""What the accuracy benchmarks share: our methods as peers are given, a cache, and tables."""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+import coopcut
+from coopcut.files import write_text
+
+
+def ours(**settings):
+    """Return a method in the form of `peers.PEERS`: case -> (strokes -> mask)."""
+    return lambda case: coopcut.Segmenter(case.image, **case.options, **settings).update
+
+
+class Cache:
+    """Peers' results, filed by the case's content. Empty it after changing a peer."""
+
+    def __init__(self, folder):
+        self.folder = folder and Path(folder)
+
+    def get(self, name, case, compute):
+        if not self.folder:
+            return compute()
+        digest = hashlib.sha256(name.encode())
+        for array in (case.image, case.scribbles, case.mask):
+            digest.update(array.tobytes())
+        path = self.folder / f"{case.set}-{digest.hexdigest()[:20]}.json"
+        if not path.exists():
+            write_text(path, json.dumps(compute()))
+        return json.loads(path.read_text())
+
+
+def say(message):
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_table(title, header, rows):
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{it:.1f}".replace("nan", "–") if isinstance(it, float) else it for it in row)
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
