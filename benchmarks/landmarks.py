@@ -128,7 +128,7 @@ def main():
         draw_histograms(model, train, synthesised, arguments.out / f"histograms_{reference}.png")
     print(
         "\nNLL is the mean negative log-likelihood in nats. Mismatch is the mean total variation "
-        f"between training and synthesised histograms. The pictures are in {arguments.out}."
+        f"between training and synthesised histograms. Pictures: {arguments.out}"
     )
 
 

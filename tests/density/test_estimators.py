@@ -201,3 +201,22 @@ def test_limits_of_the_gibbs_model():
         GibbsModel().fit(np.c_[RING, np.ones(len(RING))])
     with pytest.raises(InputError, match="at most 3 dimensions"):
         GibbsModel(0).fit(points).sample(method="grid")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(12, 1), (12, 8), (400, 3), (400, 5)])
+@pytest.mark.parametrize("values", ["binary", "heavy tails", "one outlier", "one sample differs"])
+def test_awkward_samples_give_finite_answers(shape, values):
+    rng = np.random.default_rng(0)
+    is_first = np.arange(shape[0])[:, None] == 0
+    samples = {
+        "binary": rng.random(shape) < 0.5,
+        "heavy tails": rng.standard_cauchy(shape).astype(np.float32),
+        "one outlier": rng.normal(size=shape) + 1e6 * is_first,
+        "one sample differs": np.ones(shape, np.uint8) + is_first,
+    }[values]
+    for model in KernelPCAPotential(), KernelPCAPotential(n_basis=16), GibbsModel(4, n_chains=500):
+        model.fit(samples)
+        answers = model.potential(samples), model.gradient(samples), model.pull(samples[:1])
+        assert all(np.isfinite(it).all() for it in answers)
+        assert np.median(answers[0]) < model.potential(np.full((1, shape[1]), -1e8))

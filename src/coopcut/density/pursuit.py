@@ -12,6 +12,8 @@ PSEUDO_COUNT = 0.5
 # The penalty on squared potentials, times the number of samples: 5e-5 for 3,000 samples.
 RIDGE = 0.15
 IMAGINED_CHAINS = 6.0
+# The penalty on squared second differences, likewise. It matters only in sparse bins.
+STIFFNESS = 5.0
 TURNS = np.radians([-40, -15, -5, 5, 15, 40])
 
 
@@ -100,9 +102,10 @@ def match(field: Field, observed: np.ndarray, chains: np.ndarray, *, new: bool) 
     limits = np.ones(len(field.tables))
     limits[-1] = 4.0 if new else 1.0
     targets = histograms(field, observed)
-    return _scale_iteratively(
-        field.tables, field.bins(chains), targets, limits, RIDGE / len(observed)
-    )
+    identity = np.eye(field.tables.shape[1])
+    bends = np.diff(identity, 2, axis=0)
+    prior = 2 * (RIDGE * identity + STIFFNESS * bends.T @ bends) / len(observed)
+    return _scale_iteratively(field.tables, field.bins(chains), targets, limits, prior)
 
 
 @vector_kernel
@@ -143,9 +146,9 @@ def _divergences(observed: np.ndarray, modelled: np.ndarray, n_bins: int) -> np.
 
 @kernel
 def _scale_iteratively(
-    tables: np.ndarray, bins: np.ndarray, targets: np.ndarray, limits: np.ndarray, ridge: float
+    tables: np.ndarray, bins: np.ndarray, targets: np.ndarray, limits: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
-    """Minimise Σₖ Δₖ·Hₖ + log Σₛ exp(−Σₖ Δₖ[binₖₛ]) + ridge ‖λ + Δ‖², one feature at a time."""
+    """Minimise Σₖ Δₖ·Hₖ + log Σₛ exp(−Σₖ Δₖ[binₖₛ]) + ½ Σₖ λₖᵀ prior λₖ, a feature at a time."""
     features, n_bins = tables.shape
     before = tables.copy()
     weights = np.ones(bins.shape[1])
@@ -162,11 +165,15 @@ def _scale_iteratively(
             for slot in range(n_bins):
                 old = value = tables[k, slot]
                 target = targets[k, slot] + floor
+                own = prior[slot, slot]
+                others = -own * old
+                for near in range(max(slot - 2, 0), min(slot + 3, n_bins)):
+                    others += prior[slot, near] * tables[k, near]
                 for _newton in range(4):
                     share = masses[slot] / total * np.exp(old - value)
                     share += floor * np.exp(before[k, slot] - value)
                     # The larger share, as the curvature, keeps the step from overshooting.
-                    value -= (target - share + 2 * ridge * value) / (max(share, target) + 2 * ridge)
+                    value -= (target - share + own * value + others) / (max(share, target) + own)
                 value = min(max(value, before[k, slot] - limits[k]), before[k, slot] + limits[k])
                 tables[k, slot] = value
                 factors[slot] = np.exp(old - value) / total
