@@ -43,7 +43,7 @@ def report(data, sets, methods, peers, cache, out):
         reached = f"{sum(run[-1] >= GOAL for run in runs)} of {len(runs)}"
         rows.append([name, *(added[origins == it].mean() for it in counts), added.mean(), reached])
     print_table(
-        f"Mean strokes added to reach {GOAL}% IoU ({MOST_STROKES} at most), on evenly spaced images",
+        f"Mean strokes added to reach {GOAL}% IoU ({MOST_STROKES} at most), evenly spaced images",
         ["Method", *(f"{name} ({most})" for name, most in counts.items()), "All", "Reached"],
         rows,
     )

@@ -11,3 +11,4 @@ from .segmenter import segment as segment
 from .batch.folder import segment_folder as segment_folder
 from .batch.job import segment_file as segment_file
 from .batch.training import train_folder as train_folder
+from .evaluate.comparison import compare as compare

@@ -1,3 +1,5 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
 from .scores import SCORES as SCORES
 from .scores import Truth as Truth
 from .scores import score as score
@@ -5,6 +7,9 @@ from .shadings import SHADINGS as SHADINGS
 from .shadings import shade as shade
 from .strokes import correct_strokes as correct_strokes
 from .strokes import simulate_strokes as simulate_strokes
+from .summary import Difference as Difference
+from .summary import Summary as Summary
+from .summary import paired_difference as paired_difference
 from .sweeps import METHODS as METHODS
 from .sweeps import Sweep as Sweep
 from .sweeps import Trial as Trial

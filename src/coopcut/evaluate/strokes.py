@@ -37,7 +37,9 @@ def simulate_strokes(
         raise InputError("The truth holds no object, so there is nowhere to paint.")
     rng = np.random.default_rng(seed)
     strokes = np.zeros_like(truth.labels)
-    labels, scored, canvas = (_planes(it, spacing) for it in (truth.labels, truth.scored, strokes))
+    labels, scored, canvas = (
+        slice_stack(it, spacing) for it in (truth.labels, truth.scored, strokes)
+    )
     mass = np.cumsum(np.count_nonzero(labels, axis=(1, 2)))
     for plane in np.unique(np.searchsorted(mass, mass[-1] * (np.arange(slices) + 0.5) / slices)):
         for label in np.unique(labels[plane]):
@@ -66,16 +68,16 @@ def correct_strokes(
     if not errors.any():
         return strokes
     largest = errors == 1 + np.bincount(errors.ravel())[1:].argmax()
-    planes = _planes(largest, spacing)
+    planes = slice_stack(largest, spacing)
     plane = np.count_nonzero(planes, axis=(1, 2)).argmax()
     depth = _depth(planes[plane])
     deepest = np.argwhere(depth == depth.max())
     stroke = _stroke_through(deepest[len(deepest) // 2], depth, np.random.default_rng(0))
-    _planes(strokes, spacing)[plane][stroke] = wanted[largest][0]
+    slice_stack(strokes, spacing)[plane][stroke] = wanted[largest][0]
     return strokes
 
 
-def _planes(array: np.ndarray, spacing: Sequence[float] | None) -> np.ndarray:
+def slice_stack(array: np.ndarray, spacing: Sequence[float] | None) -> np.ndarray:
     """Return a view (plane, row, column) of the slices that a person would page through."""
     if array.ndim == 2:
         return array[None]

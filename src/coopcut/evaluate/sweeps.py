@@ -39,7 +39,7 @@ class Trial:
 
     @property
     def mask(self) -> np.ndarray:
-        """The labels, which are kept compressed: a sweep holds dozens."""
+        """The labels. They are kept compressed, since a sweep holds dozens."""
         data, dtype, shape = self._packed
         return np.frombuffer(bytearray(zlib.decompress(data)), dtype).reshape(shape)
 
@@ -112,22 +112,20 @@ def sweep(
         truth = Truth(truth, scribbles, settings.background)
 
     trials: list[Trial] = []
+    count = len(methods) * len(values)
     for method in methods:
         # A cut's own progress is too fine to show, but it must hear a cancellation.
-        def report(*_: object, step: str = METHODS[method]) -> None:
-            monitor.report(step, len(trials) / (len(methods) * len(values)))
-
-        within = _Relay(monitor, report)
+        within = Stage(monitor, METHODS[method], len(trials) / count, 0)
         segmenter.configure(
             method="graphcut" if method == "graphcut" else "coopcut",
             groups=1 if method == "one-group" else settings.groups,
             smoothness=0,
         )
         # This quick cut fills the caches, so that no trial's time includes them.
-        report()
         segmenter.update(scribbles, monitor=within)
         for smoothness in values:
-            report()
+            within.start = len(trials) / count
+            within.report(METHODS[method], 0)
             segmenter.configure(smoothness=smoothness)
             start = time.perf_counter()
             mask = segmenter.update(scribbles, monitor=within)
@@ -139,10 +137,15 @@ def sweep(
     return Sweep(trials, settings)
 
 
-class _Relay(Monitor):
-    def __init__(self, outer: Monitor, on_progress: Any) -> None:
-        super().__init__(on_progress)
-        self._outer = outer
+class Stage(Monitor):
+    """A share of some longer work, which reports to that work's monitor under one name."""
+
+    def __init__(self, whole: Monitor, name: str, start: float, share: float) -> None:
+        super().__init__()
+        self._whole, self._name, self.start, self._share = whole, name, start, share
 
     def check(self) -> None:
-        self._outer.check()
+        self._whole.check()
+
+    def report(self, step: str, fraction: float) -> None:
+        self._whole.report(self._name, self.start + self._share * fraction)

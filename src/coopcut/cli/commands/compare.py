@@ -1,0 +1,84 @@
+"""`coopcut compare`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from coopcut.cli import options
+from coopcut.cli.progress_bar import progress_bar
+
+MOST_PROBLEMS_SHOWN = 10
+
+
+@options.with_settings
+def command(
+    settings: dict[str, Any],
+    images: Annotated[
+        Path | None,
+        typer.Argument(help="An image, or a folder of them.", show_default="the bundled samples"),
+    ] = None,
+    scribbles: Annotated[
+        Path | None,
+        typer.Option(help="Strokes, or a folder of them.", show_default="simulated from the truth"),
+    ] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(help="A true mask, or a folder of them. With none, nothing is scored."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="A folder for index.html and results.csv.")] = Path(
+        "comparison"
+    ),
+    shade: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ramp|grey-ramp|shadow|pattern|all",
+            help="Put uneven light on the images first. It can be given more than once.",
+        ),
+    ] = None,
+    spacing: options.Spacing = None,
+    channel_axis: options.ChannelAxis = None,
+    orientation: options.Orientation = None,
+    color_map: options.ColorMap = None,
+    reference: options.Reference = None,
+    # Every method runs, so this keeps --method out of the help.
+    method: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Compare graph cut with cooperative cut, and write a page that shows where they differ."""
+    from coopcut.errors import InputError
+    from coopcut.evaluate import SCORES, SHADINGS, compare
+    from coopcut.evaluate.comparison import PAGE, TABLE
+    from coopcut.evaluate.findings import headlines, interval
+
+    if method is not None:
+        raise InputError("A comparison runs every method. Leave out --method.")
+    reading = options.reading_options(spacing, channel_axis, orientation, color_map, reference)
+    with progress_bar() as monitor:
+        found = compare(
+            images,
+            scribbles,
+            truth,
+            out=out,
+            shade=shade or (),
+            monitor=monitor,
+            **reading,
+            **settings,
+        )
+    for shading in found.sweeps:
+        if (summary := found.summary(shading)) is None:
+            continue
+        if shading:
+            errors = ", ".join(f"{n} {it:.2f}%" for n, it in summary.lowest_errors().items())
+            holds = "holds" if summary.ordering_holds() else "does not hold"
+            typer.echo(f"{SHADINGS[shading]}: pixel error {errors}. The paper's ordering {holds}.")
+            continue
+        for line in headlines(summary):
+            typer.echo(
+                f"{SCORES[line['score']]}: graph cut {line['graphcut']:.1f}, cooperative cut "
+                f"{line['coopcut']:.1f}, difference {interval(line['gain'])}. {line['verdict']}."
+            )
+    for name, message in found.problems[:MOST_PROBLEMS_SHOWN]:
+        typer.echo(f"Not compared: {name}: {message}", err=True)
+    typer.echo(f"Open {out / PAGE} in a browser. Every number is in {out / TABLE}.")
+    if found.problems:
+        raise typer.Exit(1)

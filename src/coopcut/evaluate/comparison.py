@@ -1,0 +1,184 @@
+"""`compare`: graph cut beside cooperative cut on some images, as a table and a page."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from coopcut.errors import InputError
+from coopcut.evaluate.scores import SCORES
+from coopcut.evaluate.shadings import SHADINGS, check_shading
+from coopcut.evaluate.subjects import Loaders, find_subjects
+from coopcut.evaluate.summary import Summary
+from coopcut.evaluate.sweeps import METHODS, Stage, Sweep, sweep
+from coopcut.files import PathLike, write_csv, write_text
+from coopcut.io.axes import ChannelAxis
+from coopcut.io.cases import Orientation
+from coopcut.progress import Monitor
+from coopcut.settings import Settings
+
+TABLE, PAGE = "results.csv", "index.html"
+# The digests of the files that a comparison wrote, and that the next may therefore replace.
+RECEIPT = ".coopcut-compare"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What `compare` found.
+
+    Attributes
+    ----------
+    sweeps
+        For each shading (None for the images as they are), each image's `Sweep` by its name.
+    problems
+        A (name, message) for each file that could not be used.
+    """
+
+    sweeps: dict[str | None, dict[str, Sweep]]
+    problems: list[tuple[str, str]]
+    settings: Settings
+    loaders: Loaders = field(repr=False)
+
+    def summary(self, shading: str | None = None) -> Summary | None:
+        """Return the images that have a truth, if any do, under this shading or the first."""
+        sweeps = self.sweeps[shading or next(iter(self.sweeps))]
+        scored = [it for it in sweeps.values() if it.is_scored]
+        return Summary(scored) if scored else None
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the rows of results.csv: one for each shading, image, method and λ."""
+        for shading, sweeps in self.sweeps.items():
+            summary = self.summary(shading)
+            single = {it for m in METHODS for it in summary.best_single(m)} if summary else set()
+            for name, result in sweeps.items():
+                for trial in result.trials:
+                    row = {"image": name, "shading": shading, "method": trial.method}
+                    numbers = dict.fromkeys(SCORES, float("nan")) | trial.scores
+                    numbers |= {"energy": trial.energy, "seconds": trial.seconds}
+                    is_best = result.is_scored and trial is result.best(trial.method)
+                    yield {
+                        **row,
+                        "smoothness": trial.smoothness,
+                        **{key: round(it, 4) if it == it else None for key, it in numbers.items()},
+                        "object_pixels": int((trial.mask > 0).sum()),
+                        "best_single_setting": int(trial in single) if result.is_scored else None,
+                        "best_for_image": int(is_best) if result.is_scored else None,
+                    }
+
+    def save(self, out: PathLike, monitor: Monitor | None = None) -> Path:
+        """Write results.csv and index.html into a folder, and return the page's path."""
+        from coopcut.evaluate.page import render
+
+        folder = Path(out)
+        page = render(self.sweeps, self.loaders, self.problems, self.settings, monitor or Monitor())
+        _check_replaceable(folder)
+        try:
+            write_csv(folder / TABLE, self.rows())
+            write_text(folder / PAGE, page)
+        finally:
+            write_text(folder / RECEIPT, "\n".join(_digests(folder).values()))
+        return folder / PAGE
+
+
+def compare(
+    images: Any = None,
+    scribbles: Any = None,
+    truth: Any = None,
+    *,
+    out: PathLike | None = None,
+    shade: str | Iterable[str] = (),
+    channel_axis: ChannelAxis = "auto",
+    spacing: Sequence[float] | None = None,
+    orientation: Orientation = None,
+    color_map: Any = None,
+    reference: Any = None,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Run graph cut and cooperative cut on the same unary terms, each over a sweep of λ.
+
+    Parameters
+    ----------
+    images, scribbles, truth
+        Three folders whose files share their stems, three files, or three arrays. With no truth
+        nothing is scored, with no scribbles strokes are simulated from the truth, and with
+        nothing at all the bundled samples are used.
+    out
+        A folder for results.csv and index.html. They replace only an earlier comparison's.
+    shade
+        Shadings to put on the images first, from `SHADINGS`, or "all".
+    **settings
+        As for `segment`. `smoothness` centres the sweep.
+
+    Examples
+    --------
+    >>> found = coopcut.compare("images", "strokes", "truth", out="report")  # doctest: +SKIP
+    >>> found.summary().best_single("graphcut")[0].scores["thin_iou"]  # doctest: +SKIP
+    """
+    monitor, chosen = monitor or Monitor(), Settings.of(**settings)
+    if chosen.thin_parts == 0 or chosen.groups == 1:
+        raise InputError("To compare the methods, thin_parts must be above 0, and groups above 1.")
+    shadings = _shadings(shade)
+    reading = {"channel_axis": channel_axis, "spacing": spacing, "orientation": orientation}
+    loaders, problems = find_subjects(images, scribbles, truth, chosen.background, **reading)
+    if out is not None:
+        _check_replaceable(Path(out))
+        Path(out).mkdir(parents=True, exist_ok=True)
+
+    sweeps: dict[str | None, dict[str, Sweep]] = {shading: {} for shading in shadings}
+    share = 0.95 / (len(loaders) * len(shadings) or 1)
+    failures = []
+    for index, (name, load) in enumerate(loaders.items()):
+        found, step = {}, f"Image {index + 1} of {len(loaders)}"
+        try:
+            subject = load()
+            for turn, shading in enumerate(shadings, index * len(shadings)):
+                found[shading] = sweep(
+                    subject.under(shading).image,
+                    subject.scribbles,
+                    subject.truth,
+                    channel_axis=subject.channel_axis,
+                    spacing=subject.spacing,
+                    color_map=color_map,
+                    reference=reference,
+                    monitor=Stage(monitor, step, turn * share, share),
+                    **settings,
+                )
+        except (InputError, OSError) as error:
+            failures.append((name, str(error)))
+            continue
+        for shading, result in found.items():
+            sweeps[shading][name] = result
+    problems = failures + problems
+    if not sweeps[shadings[0]]:
+        raise InputError("Nothing could be compared. {}: {}".format(*problems[0]))
+    comparison = Comparison(sweeps, problems, chosen, loaders)
+    if out is not None:
+        comparison.save(out, Stage(monitor, "Drawing the page", 0.95, 0.05))
+    return comparison
+
+
+def _shadings(shade: str | Iterable[str] | None) -> list[str | None]:
+    names = [shade] if isinstance(shade, str) else list(shade or ())
+    for name in set(names) - {"all"}:
+        check_shading(name)
+    return [name for name in SHADINGS if name in names or "all" in names] or [None]
+
+
+def _digests(folder: Path) -> dict[Path, str]:
+    paths = [folder / name for name in (TABLE, PAGE) if (folder / name).exists()]
+    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+
+
+def _check_replaceable(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for {PAGE} and {TABLE}.")
+    receipt = folder / RECEIPT
+    ours = receipt.read_text(errors="replace").split() if receipt.exists() else []
+    for path, digest in _digests(folder).items():
+        if digest not in ours:
+            raise InputError(
+                f"{path} was not written by a comparison, or has been edited since. "
+                "Move it, or choose another folder."
+            )

@@ -1,0 +1,45 @@
+"""A comparison's results in words, for the page and the terminal."""
+
+import math
+
+from coopcut.evaluate.summary import Difference, Summary, gain, mean_score
+
+QUESTIONS = {"thin_iou": "Thin parts", "iou": "Whole object"}
+NEGLIGIBLE = 0.5  # points of IoU
+
+
+def interval(difference: Difference, digits: int = 1) -> str:
+    """Return text such as "+3.2 (+1.0 to +5.4)"."""
+    mean, low, high = (
+        f"{it:+z.{digits}f}" for it in (difference.mean, difference.low, difference.high)
+    )
+    return {0: "–", 1: mean}.get(difference.count, f"{mean} ({low} to {high})")
+
+
+def verdict(difference: Difference) -> str:
+    """Say what cooperative cut's gain over graph cut shows, and no more."""
+    leader = "Cooperative cut" if difference.mean > 0 else "Graph cut"
+    if abs(difference.mean) < NEGLIGIBLE:
+        return "About the same"
+    if difference.count == 1:
+        return f"{leader} is better on this image"
+    if difference.is_clear:
+        return f"{leader} is better"
+    return f"{leader} is ahead, but that could be chance"
+
+
+def headlines(summary: Summary) -> list[dict]:
+    """Return the answer to each question, with both methods at their best single λ."""
+    ours, theirs = summary.best_single("coopcut"), summary.best_single("graphcut")
+    return [
+        {
+            "question": question,
+            "score": name,
+            "verdict": verdict(gain(ours, theirs, name)),
+            "gain": gain(ours, theirs, name),
+            "graphcut": mean_score(theirs, name),
+            "coopcut": mean_score(ours, name),
+        }
+        for name, question in QUESTIONS.items()
+        if not math.isnan(mean_score(ours, name))
+    ]

@@ -1,0 +1,173 @@
+"""One image's masks as pictures, coloured by where they differ from a reference."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from coopcut.evaluate.strokes import slice_stack
+from coopcut.evaluate.subjects import Subject
+
+LONGEST_SIDE = 560
+ZOOM = 3
+# Later kinds are drawn over earlier ones when a large picture is shrunk.
+COLOURS = {
+    "background": "#15181e",
+    "unscored": "#3a404b",
+    "object": "#e9ecf1",
+    "second object": "#aab1bd",
+    "third object": "#79818f",
+    "swapped": "#27c4d9",
+    "extra": "#f0329b",
+    "missed": "#ffb000",
+}
+BACKGROUND, UNSCORED, OBJECT, SWAPPED, EXTRA, MISSED = 0, 1, 2, 5, 6, 7
+BACKGROUND_STROKE = (40, 110, 255)
+OBJECT_STROKES = np.array(
+    [(255, 30, 40), (0, 220, 60), (255, 225, 0), (0, 225, 235), (255, 60, 255)]
+)
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A row of data URIs: the image, and then each mask."""
+
+    caption: str
+    pictures: list[str]
+
+
+def strips(
+    subject: Subject, masks: Sequence[np.ndarray], reference: np.ndarray, background: int | None
+) -> list[Strip]:
+    """Return the whole picture, and a close-up of the thin parts or else of the differences.
+
+    A volume's masks are seen through its whole depth, and its close-up is of one slice.
+    """
+    truth, spacing = subject.truth, subject.spacing
+    scored = slice_stack(truth.scored if truth else np.ones(reference.shape, bool), spacing)
+    stacks = [slice_stack(it, spacing) for it in masks]
+    wanted, strokes = slice_stack(reference, spacing), slice_stack(subject.scribbles, spacing)
+    disputed = np.any([it != stacks[0] for it in stacks], axis=0)
+    thin = slice_stack(truth.thin, spacing) if truth else np.zeros_like(disputed)
+    interest = next(
+        (it for it in (thin * (1 + 4 * disputed.view(np.uint8)), disputed) if it.any()), wanted > 0
+    )
+    plane = int(interest.sum(axis=(1, 2)).argmax())
+    window = _busiest_window(interest[plane])
+
+    is_volume = reference.ndim == 3
+    depth_axis = int(np.argmax(spacing)) if is_volume and spacing is not None else 0
+    pixels = np.moveaxis(subject.image, depth_axis, 0) if is_volume else subject.image[None]
+    steps = np.ones(reference.ndim) if spacing is None else np.array(spacing, float)
+    steps = np.delete(steps, depth_axis) if is_volume else steps
+    painted = int(np.count_nonzero(strokes, axis=(1, 2)).argmax())
+    overview = _photo(_as_rgb(pixels[painted]), strokes[painted], background, steps)
+    if not is_volume:
+        _outline(overview, window, wanted.shape[1:])
+    whole = [_kinds(it.max(0), (wanted * scored).max(0), scored.any(0)) for it in stacks]
+    close = [_kinds(it[plane], wanted[plane], scored[plane])[window] for it in stacks]
+    detail = _photo(_as_rgb(pixels[plane])[window], None, background, steps)
+
+    captions = ["Whole image", "Close-up of the " + ("thin parts" if thin.any() else "differences")]
+    if is_volume:
+        captions[0] = f"Strokes on slice {painted}, and masks seen through all {len(wanted)} slices"
+        captions[1] += f", on slice {plane}"
+    return [
+        Strip(caption, [_uri(photo, "jpeg"), *(_uri(_drawn(it, steps), "png") for it in kinds)])
+        for caption, photo, kinds in zip(captions, (overview, detail), (whole, close), strict=True)
+    ]
+
+
+def data_uri(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _kinds(mask: np.ndarray, wanted: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """Return each pixel's index into `COLOURS`."""
+    greys = OBJECT + np.searchsorted(np.unique(wanted[wanted > 0]), wanted) % 3
+    cases = {
+        UNSCORED: ~scored,
+        MISSED: (mask == 0) & (wanted > 0),
+        EXTRA: (mask > 0) & (wanted == 0),
+        SWAPPED: mask != wanted,
+        BACKGROUND: mask == 0,
+    }
+    return np.select(list(cases.values()), list(cases), greys).astype(np.uint8)
+
+
+def _busiest_window(interest: np.ndarray) -> tuple[slice, ...]:
+    sides = np.array(interest.shape)
+    size = np.minimum(np.clip(sides // ZOOM, 24, None), sides)
+    if size.max() > LONGEST_SIDE:
+        size = np.maximum(size * LONGEST_SIDE // size.max(), 1)
+    # Smoothing twice weights the middle most, which centres the window on what it holds.
+    density = interest.astype(np.float32)
+    for _ in range(2):
+        density = ndimage.uniform_filter(density, (size + 1) // 2, mode="constant")
+    corner = np.clip(
+        np.unravel_index(density.argmax(), interest.shape) - size // 2, 0, sides - size
+    )
+    return tuple(map(slice, corner, corner + size))
+
+
+def _size(shape: tuple[int, ...], steps: np.ndarray) -> tuple[int, int]:
+    """Return a (width, height) with square pixels."""
+    extent = np.array(shape[:2]) * steps / steps.min()
+    height, width = np.maximum(1, (extent * min(1, LONGEST_SIDE / extent.max())).round())
+    return int(width), int(height)
+
+
+def _as_rgb(plane: np.ndarray) -> np.ndarray:
+    plane = np.atleast_3d(plane)
+    if plane.shape[-1] == 3 and plane.dtype == np.uint8:
+        return plane
+    values = plane.astype(np.float32)
+    values = values if plane.shape[-1] == 3 else values.mean(-1, keepdims=True).repeat(3, -1)
+    low, high = np.percentile(values, [0.2, 99.8])
+    return (255 * np.clip((values - low) / ((high - low) or 1), 0, 1)).astype(np.uint8)
+
+
+def _covered(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize a mask so that a line one pixel wide stays visible."""
+    shares = Image.fromarray(pixels.astype(np.float32)).resize(size, Image.Resampling.BOX)
+    return np.asarray(shares) >= min(0.5, 0.9 * size[0] / pixels.shape[1])
+
+
+def _photo(
+    rgb: np.ndarray, strokes: np.ndarray | None, background: int | None, steps: np.ndarray
+) -> Image.Image:
+    size = _size(rgb.shape, steps)
+    shown = np.array(Image.fromarray(np.ascontiguousarray(rgb)).resize(size))
+    for label in np.unique(strokes[strokes > 0]) if strokes is not None else ():
+        colour = OBJECT_STROKES[(int(label) - 2) % len(OBJECT_STROKES)]
+        shown[_covered(strokes == label, size)] = (
+            BACKGROUND_STROKE if label == background else colour
+        )
+    return Image.fromarray(shown)
+
+
+def _outline(picture: Image.Image, window: tuple[slice, ...], shape: tuple[int, ...]) -> None:
+    rows, columns = window
+    corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)])
+    box = (corners * np.divide(picture.size, shape[::-1])).ravel().tolist()
+    ImageDraw.Draw(picture).rectangle(box, outline="white", width=max(picture.size) // 250 or 1)
+
+
+def _drawn(kinds: np.ndarray, steps: np.ndarray) -> Image.Image:
+    size = _size(kinds.shape, steps)
+    shown = np.zeros(size[::-1], np.uint8)
+    for kind in np.flatnonzero(np.bincount(kinds.ravel())):
+        shown[_covered(kinds == kind, size)] = kind
+    picture = Image.fromarray(shown)
+    picture.putpalette(bytes.fromhex("".join(it[1:] for it in COLOURS.values())))
+    return picture
+
+
+def _uri(picture: Image.Image, kind: str) -> str:
+    file = BytesIO()
+    picture.save(file, kind, quality=85, subsampling=0)
+    return data_uri(file.getvalue(), kind)

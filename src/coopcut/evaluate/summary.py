@@ -1,0 +1,81 @@
+"""Several images' sweeps together: mean curves, best settings, and paired differences."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from coopcut.evaluate.scores import mean_of_known
+from coopcut.evaluate.sweeps import METHODS, Sweep, Trial, best_index
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A mean difference over `count` images. Its 95% interval is NaN for fewer than two."""
+
+    mean: float
+    low: float
+    high: float
+    count: int
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+def paired_difference(these: Sequence[float], those: Sequence[float]) -> Difference:
+    """Return Student's interval for the mean of `these` − `those`, leaving out pairs with a NaN."""
+    gaps = np.subtract(these, those)
+    gaps = gaps[~np.isnan(gaps)]
+    mean, half = mean_of_known(gaps.tolist()), math.nan
+    if len(gaps) > 1:
+        standard_error = gaps.std(ddof=1) / len(gaps) ** 0.5
+        half = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(gaps) - 1) * standard_error)
+    return Difference(mean, mean - half, mean + half, len(gaps))
+
+
+def mean_score(trials: Iterable[Trial], name: str) -> float:
+    return mean_of_known(trial.scores[name] for trial in trials)
+
+
+def gain(these: Sequence[Trial], those: Sequence[Trial], name: str) -> Difference:
+    return paired_difference([it.scores[name] for it in these], [it.scores[name] for it in those])
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Scored sweeps over one grid. Each choice of λ below gives one trial for each image."""
+
+    sweeps: Sequence[Sweep]
+
+    @property
+    def grid(self) -> list[float]:
+        return [trial.smoothness for trial in self.sweeps[0].of(self.sweeps[0].trials[0].method)]
+
+    def at(self, method: str, smoothness: float) -> list[Trial]:
+        return [sweep.at(method, smoothness) for sweep in self.sweeps]
+
+    def curve(self, method: str, name: str) -> list[float]:
+        """Return the mean score at each λ of `grid`."""
+        return [mean_score(self.at(method, smoothness), name) for smoothness in self.grid]
+
+    def best_single(self, method: str, by: str = "iou") -> list[Trial]:
+        """Return the trials at the one λ with the best mean score."""
+        return self.at(method, self.grid[best_index(self.curve(method, by), by)])
+
+    def best_each(self, method: str, by: str = "iou") -> list[Trial]:
+        """Return each image's best trial: a bound that only someone with the truth can reach."""
+        return [sweep.best(method, by) for sweep in self.sweeps]
+
+    def lowest_errors(self) -> dict[str, float]:
+        """Return each method's pixel error at its best single λ, as the paper's table has it."""
+        return {it: mean_score(self.best_single(it, "error"), "error") for it in METHODS}
+
+    def ordering_holds(self) -> bool:
+        """Whether, as in the paper, one group beats graph cut and many groups beat one."""
+        errors = self.lowest_errors()
+        return errors["graphcut"] > errors["one-group"] > errors["coopcut"]
