@@ -1,4 +1,4 @@
-"""Fit the light on a plain background by a piecewise-affine model: shadows of any shape, and tiles."""
+"""Fit the light on a plain background by a piecewise-affine model: any shadow, and tiles."""
 
 import time
 from dataclasses import dataclass

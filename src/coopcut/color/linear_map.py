@@ -105,8 +105,8 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         ]
         self.knots_moved_ = moved
         self.n_features_in_ = d
-        # Images may hold 8-bit, 16-bit or float values, so a map of fractions is scaled to suit.
-        self.in_fractions_ = bool((low_x + span_x).max() <= 2)
+        top = (low_x + span_x).max()
+        self.full_scale_ = 1.0 if top <= 2 else 255.0 if top <= 512 else 65535.0
         shape = " × ".join([str(size)] * d)
         self.summary_ = f"{n} pairs, {shape} knots, {'moved' if moved else 'fixed'}."
         if too_few:
@@ -126,7 +126,10 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
 
     def _choose(self, X: np.ndarray, Y: np.ndarray, monitor: Monitor) -> tuple[int, float, bool]:
         """Return the size, the smoothing, and whether to move knots."""
-        X, Y = (values[np.random.default_rng(0).permutation(len(X))[:10_000]] for values in (X, Y))
+        # A repeated patch would vouch for itself when its twin is left out.
+        distinct = np.unique(X, axis=0, return_index=True)[1]
+        chosen = np.random.default_rng(0).permutation(distinct)[:10_000]
+        X, Y = X[chosen], Y[chosen]
         n, d = X.shape
         most = min(750, max(2 * n, 2**d))
         sizes = [size for size in _SIZES if size**d <= most and _simplices(size, d) <= 7_000]
@@ -174,7 +177,7 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
 
     @property
     def mesh_(self) -> Stage:
-        return self.stages_[-1]
+        return next((it for it in self.stages_ if isinstance(it, Mesh)), self.stages_[0])
 
     @property
     def knots_(self) -> np.ndarray:
@@ -190,7 +193,7 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         return self.n_features_in_
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Map points (..., d), in the units of `fit`. float32 stays float32; the rest is float64."""
+        """Map points (..., d), in the units of `fit`. Only float32 gives float32."""
         check_is_fitted(self)
         return self._run(self.stages_, X)
 
@@ -209,7 +212,8 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
         """Return the map as steps that work in this image's intensity units."""
         with_channels(image, self.channels, "colour map")
-        return in_units(self.stages_, full_scale(image) if self.in_fractions_ else 1)
+        # A map of fractions suits any type of image. Any other is in the image's own numbers.
+        return in_units(self.stages_, full_scale(image) if self.full_scale_ == 1 else 1)
 
     def apply(self, image: ArrayLike, monitor: Monitor | None = None) -> np.ndarray:
         """Return a channels-last image corrected, in its own type and intensity units."""
@@ -219,13 +223,13 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
     def inverted(self) -> "PiecewiseLinearMap":
         """Return the map that undoes this one."""
         stages = [stage.inverse for stage in reversed(self.stages_)]
-        return self.of_stages(stages, f"The inverse of: {self.summary_}", self.in_fractions_)
+        return self.of_stages(stages, f"The inverse of: {self.summary_}", self.full_scale_)
 
     @classmethod
-    def of_stages(cls, stages: Sequence[Stage], summary: str, in_fractions: bool = True) -> Self:
+    def of_stages(cls, stages: Sequence[Stage], summary: str, scale: float = 1.0) -> Self:
         """Return the fitted map that applies these bijections in turn."""
         fitted = cls()
-        fitted.stages_, fitted.summary_, fitted.in_fractions_ = list(stages), summary, in_fractions
+        fitted.stages_, fitted.summary_, fitted.full_scale_ = list(stages), summary, scale
         (fitted.n_features_in_,) = {stage.dimensions for stage in stages}
         fitted.knots_moved_ = False
         return fitted
@@ -238,7 +242,7 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
             for name, array in stage.to_arrays().items()
         }
         summary = np.frombuffer(self.summary_.encode(), np.uint8)
-        flags = np.array([self.in_fractions_, self.knots_moved_])
+        flags = np.array([self.full_scale_, self.knots_moved_])
         return arrays | {"summary": summary, "flags": flags}
 
     @classmethod
@@ -250,9 +254,9 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
                 stages.append(Mesh.from_arrays(p, q, arrays[simplices]))
             else:
                 stages.append(Curves.from_arrays(p, q))
-        in_fractions, moved = arrays["flags"].tolist()
-        fitted = cls.of_stages(stages, arrays["summary"].tobytes().decode(), in_fractions)
-        fitted.knots_moved_ = moved
+        scale, moved = arrays["flags"].tolist()
+        fitted = cls.of_stages(stages, arrays["summary"].tobytes().decode(), scale)
+        fitted.knots_moved_ = bool(moved)
         return fitted
 
 
