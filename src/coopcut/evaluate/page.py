@@ -39,7 +39,8 @@ def render(
     sections: list[dict[str, Any]] = []
     for shading, results in sweeps.items():
         scored = [it for it in results.values() if it.is_scored]
-        summary, images = Summary(scored) if scored else None, []
+        summary = Summary(scored) if scored else None
+        images: list[dict[str, Any]] = []
         best = {it: summary.best_single(it)[0].smoothness for it in METHODS} if summary else {}
         for name, result in results.items():
             monitor.report("Drawing", (len(sections) + len(images) / len(results)) / len(sweeps))

@@ -19,13 +19,15 @@ COLOURS = {
     "background": "#15181e",
     "unscored": "#3a404b",
     "object": "#e9ecf1",
-    "second object": "#aab1bd",
-    "third object": "#79818f",
+    "second object": "#9aa2b0",
+    "third object": "#5f6775",
+    "fourth object": "#c2c8d2",
+    "fifth object": "#7c8492",
     "swapped": "#27c4d9",
     "extra": "#f0329b",
     "missed": "#ffb000",
 }
-BACKGROUND, UNSCORED, OBJECT, SWAPPED, EXTRA, MISSED = 0, 1, 2, 5, 6, 7
+BACKGROUND, UNSCORED, OBJECT, SWAPPED, EXTRA, MISSED = 0, 1, 2, 7, 8, 9
 BACKGROUND_STROKE = (40, 110, 255)
 OBJECT_STROKES = np.array(
     [(255, 30, 40), (0, 220, 60), (255, 225, 0), (0, 225, 235), (255, 60, 255)]
@@ -68,7 +70,7 @@ def strips(
     overview = _photo(_as_rgb(pixels[painted]), strokes[painted], background, steps)
     if not is_volume:
         _outline(overview, window, wanted.shape[1:])
-    whole = [_kinds(it.max(0), (wanted * scored).max(0), scored.any(0)) for it in stacks]
+    whole = [_kinds(it.max(0), (wanted * scored).max(0), scored.max(0)) for it in stacks]
     close = [_kinds(it[plane], wanted[plane], scored[plane])[window] for it in stacks]
     detail = _photo(_as_rgb(pixels[plane])[window], None, background, steps)
 
@@ -88,7 +90,7 @@ def data_uri(content: bytes, kind: str) -> str:
 
 def _kinds(mask: np.ndarray, wanted: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """Return each pixel's index into `COLOURS`."""
-    greys = OBJECT + np.searchsorted(np.unique(wanted[wanted > 0]), wanted) % 3
+    greys = OBJECT + np.searchsorted(np.unique(wanted[wanted > 0]), wanted) % (SWAPPED - OBJECT)
     cases = {
         UNSCORED: ~scored,
         MISSED: (mask == 0) & (wanted > 0),

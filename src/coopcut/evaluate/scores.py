@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from coopcut.errors import InputError
+from coopcut.pipeline.hints import labels_in, whole_numbers
 
 SCORES = {
     "error": "Pixel error",
@@ -56,21 +57,26 @@ class Truth:
         values = np.asarray(mask)
         if values.ndim not in (2, 3):
             raise InputError(f"The truth must be 2-D or 3-D, but has shape {values.shape}.")
-        if values.dtype.kind not in "biuf" or values.min() < 0 or (values % 1 != 0).any():
+        is_whole = values.dtype.kind in "biu" or (
+            values.dtype.kind == "f" and not (values % 1).any()
+        )
+        if not is_whole or values.min() < 0:
             raise InputError("The truth must be whole numbers from 0 up, with 0 for background.")
-        is_trimap = np.isin(values, (0, UNSCORED, 255)).all()
-        self.scored = values != UNSCORED if is_trimap else np.ones(values.shape, bool)
-        self.labels = ((values > 0) & self.scored) * np.uint8(ONLY_OBJECT)
-        self._parts: dict[int | None, _Part] = {None: _Part(values > 0, self.scored)}
-        if scribbles is None:
-            return
-        strokes = self._same_shape("strokes", scribbles)
-        objects = set(np.unique(strokes).tolist()) - {0, background}
-        if not is_trimap and len(np.unique(values[values > 0])) > 1:
-            has_no_backdrop = values.all()
-            if len(objects) > 1 or has_no_backdrop:
-                self.labels = _named_after_strokes(values, strokes.astype(int), background)
-                self._parts = {it: _Part(self.labels == it, self.scored) for it in sorted(objects)}
+        self._shape, strokes = values.shape, np.zeros(values.shape, np.uint8)
+        if scribbles is not None:
+            strokes = whole_numbers("scribbles", self._same_shape("strokes", scribbles))
+        painted = labels_in(strokes)
+        objects = [label for label in painted if label != background]
+        self.scored = ~_unscored(values, strokes, objects)
+        classes = np.unique(values[self.scored])
+        several = len(objects) > 1 and (np.count_nonzero(classes) > 1 or background not in painted)
+        self._parts: dict[int | None, _Part]
+        if several or (objects and len(classes) > 1 and classes.all()):
+            self.labels = _named_after_strokes(values, strokes, background) * self.scored
+            self._parts = {it: _Part(self.labels == it, self.scored) for it in objects}
+        else:
+            self.labels = ((values > 0) & self.scored) * np.uint8(ONLY_OBJECT)
+            self._parts = {None: _Part(values > 0, self.scored)}
 
     @property
     def thin(self) -> np.ndarray:
@@ -101,10 +107,10 @@ class Truth:
 
     def _same_shape(self, name: str, values: ArrayLike) -> np.ndarray:
         array = np.asarray(values)
-        if array.shape != self.scored.shape:
+        if array.shape != self._shape:
             raise InputError(
                 f"The shape of the {name} is {array.shape}, but the truth's is "
-                f"{self.scored.shape}. They must match pixel for pixel."
+                f"{self._shape}. They must match pixel for pixel."
             )
         return array
 
@@ -203,12 +209,20 @@ def _centre_lines(mask: np.ndarray) -> np.ndarray:
     return depth == depth.max()
 
 
+def _unscored(values: np.ndarray, strokes: np.ndarray, objects: list[int]) -> np.ndarray:
+    grey = values == UNSCORED
+    # Where one of several objects was painted on the grey, it is that object's truth.
+    is_object = len(objects) > 1 and any(grey[strokes == it].mean() > 0.5 for it in objects)
+    return grey & (not is_object and np.isin(values, (0, UNSCORED, 255)).all())
+
+
 def _named_after_strokes(
     values: np.ndarray, strokes: np.ndarray, background: int | None
 ) -> np.ndarray:
     labels = np.zeros(values.shape, np.min_scalar_type(strokes.max()))
     under, painted = values[strokes > 0], strokes[strokes > 0]
-    for value in np.unique(under[under > 0]):
+    # With background strokes, a truth of 0 is background even where a stroke strays on to it.
+    for value in np.unique(under[under > 0] if background in painted else under):
         names, counts = np.unique(painted[under == value], return_counts=True)
         if (name := names[counts.argmax()]) != background:
             labels[values == value] = name
