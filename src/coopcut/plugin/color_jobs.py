@@ -1,0 +1,83 @@
+"""The Colour widget's work, which runs off the main thread and touches no layer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coopcut import color
+from coopcut.color.pixels import map_pixels
+from coopcut.errors import InputError
+from coopcut.progress import Monitor
+
+MOST_VALUES = 2**30
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A layer's finest data, which may not be loaded yet."""
+
+    data: Any
+    rgb: bool
+
+    def load(self) -> np.ndarray:
+        """Return it channels-last, without alpha."""
+        if np.prod(self.data.shape, dtype=float) > MOST_VALUES:
+            raise InputError(f"A layer of shape {self.data.shape} is too large. Crop it first.")
+        return np.asarray(self.data)[..., :3] if self.rgb else np.asarray(self.data)[..., None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    before: np.ndarray
+    after: np.ndarray
+    summary: str
+    color_map: color.PiecewiseLinearMap | color.Cube | None = None
+    fit: color.ColorFit | None = None
+    field: np.ndarray | None = None
+
+
+def _applied(image: np.ndarray, fit: color.ColorFit, monitor: Monitor) -> Outcome:
+    return Outcome(image, fit.color_map.apply(image, monitor), fit.summary, fit.color_map, fit)
+
+
+def from_chart(
+    pixels: Pixels,
+    corners: np.ndarray,
+    wanted: str | tuple[Pixels, np.ndarray],
+    grid: tuple[int, int],
+    monitor: Monitor,
+) -> Outcome:
+    """`wanted` is a chart's name, a file of its values, or another photo and its corners."""
+    if isinstance(wanted, tuple):
+        chart = color.Chart.from_photo(wanted[0].load(), wanted[1], grid)
+    elif wanted in color.CHARTS:
+        chart = color.Chart.named(wanted)
+    else:
+        chart = color.Chart.of(color.read_colors(wanted), grid)
+    image = pixels.load()
+    return _applied(image, color.fit_chart(image, corners, chart), monitor)
+
+
+def from_table(pixels: Pixels, path: str, monitor: Monitor) -> Outcome:
+    fit = color.fit_table(color.read_pairs(path), monitor=monitor)
+    return _applied(pixels.load(), fit, monitor)
+
+
+def from_reference(pixels: Pixels, reference: Pixels, monitor: Monitor) -> Outcome:
+    image = pixels.load()
+    color_map = color.fit_reference(image, reference.load())
+    return Outcome(image, color_map.apply(image, monitor), color_map.summary_, color_map)
+
+
+def from_file(pixels: Pixels, path: str, monitor: Monitor) -> Outcome:
+    image, color_map = pixels.load(), color.load_map(path)
+    return Outcome(image, color_map.apply(image, monitor), "Applied the map.", color_map)
+
+
+def without_shading(pixels: Pixels, strokes: Pixels | None, monitor: Monitor) -> Outcome:
+    image = pixels.load()
+    labels = np.zeros(image.shape[:-1], np.uint8) if strokes is None else strokes.load()[..., 0]
+    shading = color.fit_shading(image, labels == 1, monitor, object_strokes=labels > 1)
+    after = map_pixels([], shading.removed_from(image), image.dtype)
+    return Outcome(image, after, shading.summary, field=shading.field)

@@ -1,0 +1,74 @@
+"""What the Colour widget shows: small before and after pictures, and the error of each patch."""
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor, QImage, QPixmap
+from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTableWidgetItem, QWidget
+
+from coopcut.color import ColorFit
+
+_SIDE = 130
+_MOST_ROWS = 200
+
+
+class Pictures(QWidget):
+    """Before and after, side by side."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        self._frames = QLabel(), QLabel()
+        for column, title in enumerate(("Before", "After")):
+            grid.addWidget(QLabel(title), 0, column, Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(self._frames[column], 1, column, Qt.AlignmentFlag.AlignCenter)
+
+    def show_pair(self, before: np.ndarray, after: np.ndarray, limits: tuple[float, float]) -> None:
+        """Show two channels-last images on one scale. A volume shows its middle plane."""
+        for frame, image in zip(self._frames, (before, after), strict=True):
+            plane = image[tuple(length // 2 for length in image.shape[:-3])]
+            step = max(1, max(plane.shape[:2]) // (4 * _SIDE))
+            shades = (plane[::step, ::step].astype(float) - limits[0]) / (limits[1] - limits[0])
+            rgb = np.broadcast_to(np.nan_to_num(shades).clip(0, 1) * 255, (*shades.shape[:2], 3))
+            rows, columns = rgb.shape[:2]
+            content = rgb.astype(np.uint8).tobytes()
+            picture = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
+            fit, smooth = (
+                Qt.AspectRatioMode.KeepAspectRatio,
+                Qt.TransformationMode.SmoothTransformation,
+            )
+            frame.setPixmap(QPixmap.fromImage(picture.copy()).scaled(_SIDE, _SIDE, fit, smooth))
+
+
+class PatchTable(QTableWidget):
+    """Each patch's error before and after, written on the colour that it then has."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 3)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(20)
+
+    def show_fit(self, fit: ColorFit) -> None:
+        """List every patch, or the worst of a long table."""
+        (before, after), corrected = fit.errors, fit.corrected
+        patches = np.arange(len(after))
+        if len(after) > _MOST_ROWS:
+            patches = np.argsort(-after)[:_MOST_ROWS]
+        self.setHorizontalHeaderLabels(["Wanted", "ΔE before", "ΔE after"])
+        self.setRowCount(len(patches))
+        for row, patch in enumerate(patches):
+            self.setItem(row, 0, _swatch(fit.names[patch], fit.wanted[patch]))
+            self.setItem(row, 1, _swatch(f"{before[patch]:.1f}", fit.seen[patch]))
+            self.setItem(row, 2, _swatch(f"{after[patch]:.1f}", corrected[patch]))
+
+
+def _swatch(text: str, color: np.ndarray) -> QTableWidgetItem:
+    red, green, blue = np.resize(color.clip(0, 1), 3)
+    item = QTableWidgetItem(text)
+    item.setToolTip(text)
+    item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+    item.setBackground(QColor.fromRgbF(red, green, blue))
+    item.setForeground(QColor("black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"))
+    return item
