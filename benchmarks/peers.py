@@ -5,16 +5,17 @@ can prepare once is not repeated for each new stroke. Painted pixels keep their 
 """
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy import ndimage
-from skimage import feature, filters, segmentation
+from skimage import feature, filters, segmentation, transform
 from sklearn.ensemble import RandomForestClassifier
 
 GRABCUT_ITERATIONS = 5
 WALKER_BETA = 130
-MOST_WALKER_VOXELS = 400_000
+MOST_VOXELS = 400_000
 TREES, MOST_SAMPLES_A_LABEL = 50, 5000
 
 
@@ -35,6 +36,29 @@ def relative_spacing(case):
     return np.divide(case.spacing, min(case.spacing)) if case.spacing else np.ones(case.mask.ndim)
 
 
+def on_binned_slices(peer):
+    """Give a slow peer a large volume with its slices' pixels binned, as its users would."""
+
+    def prepare(case):
+        if case.mask.ndim == 2 or case.mask.size <= MOST_VOXELS:
+            return peer(case)
+        step = math.ceil((case.mask.size / MOST_VOXELS) ** 0.5)
+        steps, kept = (1, step, step), np.s_[:, step // 2 :: step, step // 2 :: step]
+        image = ndimage.uniform_filter(case.image.astype(np.float32), steps, axes=(0, 1, 2))[kept]
+        spacing = tuple(relative_spacing(case) * steps)
+        small = peer(replace(case, image=image, mask=case.mask[kept], spacing=spacing))
+
+        def segment(scribbles):
+            found = small(ndimage.maximum_filter(scribbles, steps)[kept])
+            enlarged = transform.resize(found, scribbles.shape, order=0, preserve_range=True)
+            return as_mask(enlarged, scribbles, case.background)
+
+        return segment
+
+    return prepare
+
+
+@on_binned_slices
 def grabcut(case):
     """OpenCV's grabCut. It knows only pictures, so a volume's slices are stacked into a tall one.
 
@@ -66,27 +90,23 @@ def grabcut(case):
     return segment
 
 
+@on_binned_slices
 def random_walker(case):
-    """scikit-image's random walker. A large volume's slices are binned, or it would take hours."""
-    colours, shape = unit_colours(case.image, case.channel_axis), case.mask.shape
-    step = math.ceil((case.mask.size / MOST_WALKER_VOXELS) ** 0.5) if len(shape) == 3 else 1
-    steps = (1, step, step)[-len(shape) :]
-    kept = tuple(slice(None, None, it) for it in steps)
-    colours = ndimage.uniform_filter(colours, (*steps, 1))[kept]
+    colours = unit_colours(case.image, case.channel_axis)
+    is_volume = case.mask.ndim == 3
 
     def segment(scribbles):
         # It renumbers labels from 1, so they are given to it that way.
-        labels, seeds = np.unique(ndimage.maximum_filter(scribbles, steps), return_inverse=True)
+        labels, seeds = np.unique(scribbles, return_inverse=True)
         found = segmentation.random_walker(
             colours,
-            seeds.reshape(shape)[kept],
+            seeds.reshape(scribbles.shape),
             beta=WALKER_BETA,
-            mode="bf" if len(shape) == 2 else "cg_j",
+            mode="cg_j" if is_volume else "bf",
             channel_axis=-1,
-            spacing=relative_spacing(case) * steps if len(shape) == 3 else None,
+            spacing=relative_spacing(case) if is_volume else None,
         )
-        enlarged = found[np.ix_(*(np.arange(n) // it for n, it in zip(shape, steps, strict=True)))]
-        return as_mask(labels[enlarged], scribbles, case.background)
+        return as_mask(labels[found], scribbles, case.background)
 
     return segment
 
