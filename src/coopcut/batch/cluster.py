@@ -1,8 +1,8 @@
 """The workers of an existing Dask cluster."""
 
+import threading
 import time
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -36,6 +36,7 @@ class ClusterPool:
         self._running: dict[Any, tuple[Task, str]] = {}
         self._workers: dict[str, Any] = {}
         self._last_seen = time.monotonic()
+        self._news = threading.Event()
 
     def start(self, task: Task) -> bool:
         loads: dict[str, list[Task]] = {address: [] for address in self._workers}
@@ -46,16 +47,14 @@ class ClusterPool:
             memory = SHARE_OF_WORKER_MEMORY * (worker["memory_limit"] or 2**60)
             if has_room(task, loads[address], worker["nthreads"], memory):
                 future = self._client.submit(task.call, workers=[address], pure=False)
+                future.add_done_callback(lambda _: self._news.set())
                 self._running[future] = task, address
                 return True
         return False
 
     def collect(self, seconds: float) -> list[tuple[Task, Any]]:
-        if self._running:
-            with suppress(TimeoutError, CancelledError):
-                self._dask.wait(list(self._running), seconds, "FIRST_COMPLETED")
-        else:
-            time.sleep(seconds)
+        self._news.wait(seconds)
+        self._news.clear()
         self._find_workers()
         ended = []
         for future, (task, address) in list(self._running.items()):

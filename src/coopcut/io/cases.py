@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from coopcut.errors import InputError
 from coopcut.files import PathLike
-from coopcut.io.axes import ChannelAxis
+from coopcut.io.axes import ChannelAxis, find_layout
+from coopcut.io.formats import open_source
 from coopcut.io.images import Image, read_image
 from coopcut.io.labels import LabelFile, as_photo, fit
 from coopcut.io.paint import share_changed
@@ -44,11 +46,10 @@ def read_case(
     files = {role: LabelFile.read(path) for role, path in paths.items() if path is not None}
     guide = next(iter(files.values()), None)
 
-    picture = read_image(image, channel_axis=channel_axis, spacing=None)
-    if picture.guessed:
-        channel_axis = _channels_or_depth(picture, guide)
-    if picture.guessed or spacing is not None:
-        picture = read_image(image, channel_axis=channel_axis, spacing=spacing)
+    layout = find_layout(open_source(Path(image)), Path(image), channel_axis)
+    if layout.guessed:
+        channel_axis = _channels_or_depth(image, layout.shape, guide)
+    picture = read_image(image, channel_axis=channel_axis, spacing=spacing)
 
     if guide is None:
         return Case(picture.upright() if orientation == "upright" else picture)
@@ -70,15 +71,18 @@ def read_case(
     )
 
 
-def _channels_or_depth(image: Image, guide: LabelFile | None) -> int | None:
-    shape = image.mask_shape
-    if guide is not None and guide.fitted(shape) and guide.gray() is not None:
+def _channels_or_depth(
+    image: PathLike, shape: tuple[int, ...], guide: LabelFile | None
+) -> int | None:
+    # Three planes saved as colours are told from a painting by their small values.
+    whole = None if guide is None else guide.fitted(shape)
+    if guide is not None and whole and (len(guide.shape) == len(shape) or guide.pixels.max() < 128):
         return None
     axis = int(np.argmin(shape))
     if guide is not None and guide.shape == shape[:axis] + shape[axis + 1 :]:
         return axis
     raise InputError(
-        f"{image.path} has shape {shape}, and does not say whether axis {axis} is channels or "
+        f"{image} has shape {shape}, and does not say whether axis {axis} is channels or "
         f"depth. Give --channel-axis {axis} or --channel-axis none."
     )
 
@@ -97,10 +101,9 @@ def _drawn_upright(file: LabelFile, image: Image, orientation: Orientation) -> b
     if file.gray() is None:
         # A painted copy of the photo shows which way up it was.
         colors = fit(file, image).rgba()[..., :3]
-        photos = [photo for view in views.values() if (photo := as_photo(view)) is not None]
-        changed = [share_changed(colors, photo) for photo in photos]
+        changed = [share_changed(colors, as_photo(view)) for view in views.values()]
         plain = min(share_changed(colors, 0), share_changed(colors, 255))
-        if changed and min(changed) < min(*[0.5, plain, max(changed)]) / 2:
+        if min(changed) < min(0.5, plain, max(changed)) / 2:
             return changed[1] < changed[0]
     raise InputError(
         f"{image.path} has an EXIF rotation, and {file.path.name} fits it both ways. Give "

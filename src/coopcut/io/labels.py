@@ -94,7 +94,9 @@ class LabelFile:
         try:
             for plane in np.ndindex(self.shape[:-2]):
                 behind = None if photo is None else photo[plane]
-                labels[plane] = paint.painted_labels(rgba[plane], behind, self.source.lossy)
+                labels[plane] = paint.painted_labels(
+                    rgba[plane], behind, self.source.lossy, self.source.palette is not None
+                )
         except InputError as error:
             raise InputError(f"Cannot find strokes in {self.path}: {error}") from None
         return labels
@@ -115,17 +117,17 @@ class LabelFile:
         """Whether a grey or palette file is a picture of strokes, where numbers mean nothing."""
         if self.source.palette is None:
             return values.dtype == np.uint8 and bool(np.mean(values > 250) > 0.5)
-        counts = np.bincount(values.ravel())
-        used, paper = np.flatnonzero(counts), counts.argmax()
-        colors = self.source.palette
-        if len(used) > MOST_FLAT_COLORS and (
-            paper != 0 or 1 not in used or counts[0] < values.size / 2
-        ):
+        counts, colors = np.bincount(values.ravel()), self.source.palette
+        used = np.flatnonzero(counts)
+        is_paper = (colors[: len(counts), :3].min(axis=1) >= 250) | (colors[: len(counts), 3] == 0)
+        if len(used) > MOST_FLAT_COLORS:
+            return bool(is_paper[0] or counts[0] < values.size / 2)
+        if (counts * is_paper).max() > counts[0]:
             return True
-        if colors[paper, :3].min() < 250 and colors[paper, 3] > 0:
+        if not is_paper[0] or 0 not in used:
             return False
-        if paper != 0 or 1 not in used or len(used) > MOST_FLAT_COLORS:
-            return True
+        if 1 not in used:
+            return paint.BLUE in paint.name_colors(colors[used, :3])
         names = dict(zip(used[1:], paint.name_colors(colors[used[1:], :3]), strict=True))
         if names[1] != paint.BLUE and {paint.BLUE, paint.RED} <= set(names.values()):
             raise InputError(
@@ -198,12 +200,19 @@ def fit(file: LabelFile, image: Image | None) -> LabelFile:
     return fitted
 
 
-def as_photo(image: Image) -> np.ndarray | None:
-    """Return the image as a paint program shows it, in 8-bit RGB, if it is an ordinary picture."""
-    if image.data.dtype.kind != "u" or (image.channel_axis and image.data.shape[-1] != 3):
-        return None
-    pixels = _eight_bits(np.asarray(image.data))
-    return pixels if image.channel_axis else np.broadcast_to(pixels[..., None], (*pixels.shape, 3))
+def as_photo(image: Image) -> np.ndarray:
+    """Return the image in 8-bit RGB: as a paint program shows it, or else stretched in grey."""
+    pixels = np.asarray(image.data)
+    if image.rgb:
+        return _eight_bits(pixels)
+    if image.channel_axis or pixels.dtype != np.uint8:
+        pixels = np.nan_to_num(
+            pixels.reshape(*image.mask_shape, -1).astype(np.float32), posinf=0, neginf=0
+        )
+        axes = tuple(range(pixels.ndim - 1))
+        pixels -= pixels.min(axis=axes)
+        pixels = _eight_bits((pixels / np.maximum(pixels.max(axis=axes), 1e-30)).max(axis=-1))
+    return np.broadcast_to(pixels[..., None], (*pixels.shape, 3))
 
 
 def _eight_bits(pixels: np.ndarray) -> np.ndarray:

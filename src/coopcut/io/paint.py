@@ -26,28 +26,35 @@ def name_colors(colors: np.ndarray, least_chroma: float = LEAST_CHROMA) -> np.nd
     return np.where(_chroma(colors) >= least_chroma, by_hue, gray)
 
 
-def painted_labels(rgba: np.ndarray, photo: np.ndarray | None, lossy: bool) -> np.ndarray:
+def painted_labels(
+    rgba: np.ndarray, photo: np.ndarray | None, lossy: bool, indexed: bool
+) -> np.ndarray:
     """Return the labels of one plane of 8-bit RGBA. `photo` is the image as 8-bit RGB, if known."""
     colors, alpha = rgba[..., :3].astype(np.int16), rgba[..., 3]
     if np.mean(alpha < FAINT) > 0.25:
         strength = np.where(alpha < FAINT, 0, alpha)
         return _settle(_name_where(strength, colors), strength, rgba, lossy)
     colors[alpha < FAINT] = 255
+    if photo is not None and _is_false_color(colors, photo):
+        raise InputError("it shows a grey image in colour. Save the strokes alone, on white.")
+
+    if _is_gray_copy(colors, photo):
+        strength = _chroma(colors)
+        strength[strength < FAINT] = 0
+        return _settle(_name_where(strength, colors, FAINT), strength, rgba, lossy)
 
     # The backdrop is whichever leaves the fewest pixels to be explained as paint.
     backdrops = {"white": 255, "black": 0} | ({} if photo is None else {"photo": photo})
     changed = {name: share_changed(colors, backdrop) for name, backdrop in backdrops.items()}
     backdrop = min(changed, key=lambda name: changed[name])
-    if backdrop == "photo" and photo is not None and changed["photo"] < 0.5:
-        return _settle(*_over_photo(colors, photo, lossy), rgba, lossy)
-    if _is_gray_picture(colors):
-        strength = _chroma(colors)
-        strength[strength < FAINT] = 0
-        return _settle(_name_where(strength, colors, FAINT), strength, rgba, lossy)
-    if min(changed["white"], changed["black"]) > 0.5 and not _is_flat(colors):
-        raise InputError(
-            "it is neither strokes on white or transparency, nor a painted copy of the image."
-        )
+    if backdrop == "photo" and photo is not None and changed["photo"] < 0.8:
+        if indexed:
+            raise InputError("its palette has altered the photo. Save the painted copy as RGB.")
+        labels, strength, unexplained = _over_photo(colors, photo, lossy)
+        if unexplained < 0.05:
+            return _settle(labels, strength, rgba, lossy)
+    if backdrop == "photo" or changed[backdrop] > 0.5:
+        _check_flat(colors)
     on_black = backdrop == "black" and changed["black"] < 0.5
     return _settle(*_on_paper(colors, on_black, lossy), rgba, lossy)
 
@@ -72,16 +79,44 @@ def _name_where(strength: np.ndarray, colors: np.ndarray, least: int = LEAST_CHR
     return labels
 
 
-def _is_flat(colors: np.ndarray) -> bool:
-    return bool(np.mean(_largest(np.abs(np.diff(colors, axis=1))) == 0) > 0.7)
+def _gathered(colors: np.ndarray) -> np.ndarray:
+    # JPEG spreads a thin stroke's colour over its neighbours.
+    return ndimage.uniform_filter(colors.astype(np.float32), (3, 3, 1))
 
 
-def _is_gray_picture(colors: np.ndarray) -> bool:
-    """Whether the backdrop is a grey image, which may have been exported at any contrast."""
-    gray = _chroma(colors) < FAINT // 4
-    level = colors[..., 1]
-    midtones = gray & (level > FAINT // 2) & (level < 255 - FAINT // 2)
-    return bool(gray.mean() > 0.5 and midtones.mean() > 0.1)
+def _check_flat(colors: np.ndarray) -> None:
+    """Refuse a picture that is not mostly made of a few colours."""
+    counts = np.bincount((colors // 16 @ [256, 16, 1]).ravel())
+    if np.sort(counts)[-WHITE:].sum() < 0.85 * counts.sum():
+        raise InputError(
+            "it is neither strokes on white or transparency, nor a painted copy of the image."
+        )
+
+
+def _is_gray_copy(colors: np.ndarray, photo: np.ndarray | None) -> bool:
+    """Whether the backdrop is the image in grey, which may have been exported at any contrast."""
+    gray, level = _chroma(colors) < FAINT // 4, colors[..., 1]
+    if photo is None:
+        midtones = gray & (level > FAINT // 2) & (level < 255 - FAINT // 2)
+        return bool(gray.mean() > 0.5 and midtones.mean() > 0.1)
+    colored = _chroma(photo) >= FAINT // 2
+    still_colored = colored.any() and gray[colored].mean() < 0.5
+    return not still_colored and _alike(level[gray], photo[..., 1][gray])
+
+
+def _is_false_color(colors: np.ndarray, photo: np.ndarray) -> bool:
+    """Whether colour follows the brightness of a grey image, as under a lookup table."""
+    chroma = _chroma(colors)
+    tinted = (chroma > FAINT // 4) & (_largest(colors) < 250)
+    graded = np.count_nonzero(np.bincount(chroma[tinted])) > FAINT
+    gray = not _chroma(photo).any()
+    return bool(graded) and gray and _alike(chroma[tinted], photo[tinted, 0], 0.9)
+
+
+def _alike(first: np.ndarray, second: np.ndarray, least: float = 0.7) -> bool:
+    if not len(first) or first.min() == first.max() or second.min() == second.max():
+        return False
+    return bool(abs(np.corrcoef(first, second)[0, 1]) > least)
 
 
 def _on_paper(colors: np.ndarray, black: bool, lossy: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -89,8 +124,7 @@ def _on_paper(colors: np.ndarray, black: bool, lossy: bool) -> tuple[np.ndarray,
     strength = _largest(density)
     strength[strength < FAINT] = 0
     if lossy:
-        # JPEG spreads a thin stroke's colour over its neighbours. This gathers it again.
-        density = ndimage.uniform_filter(density.astype(np.float32), (3, 3, 1))
+        density = _gathered(density)
     painted = density[strength > 0].astype(np.float32)
     full = painted * (255 / _largest(painted))[:, None]
     labels = np.zeros(strength.shape, np.uint8)
@@ -100,9 +134,14 @@ def _on_paper(colors: np.ndarray, black: bool, lossy: bool) -> tuple[np.ndarray,
 
 def _over_photo(
     colors: np.ndarray, photo: np.ndarray, lossy: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find the few inks for which painted = photo + opacity · (ink − photo)."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Find the few inks for which painted = photo + opacity · (ink − photo).
+
+    Returns the labels, their strength, and the share of the plane that no ink explains.
+    """
     changed = _largest(np.abs(colors - photo)) > FAINT
+    if lossy:
+        colors, photo = _gathered(colors), _gathered(photo)
     labels, strength = np.zeros(changed.shape, np.uint8), np.zeros(changed.shape, np.float32)
     where = np.flatnonzero(changed)
     after, before = colors[changed].astype(np.float32), photo[changed].astype(np.float32)
@@ -120,7 +159,7 @@ def _over_photo(
             break
         labels.flat[where[fit]], strength.flat[where[fit]] = name_colors(ink), 255 * opacity[fit]
         where, after, before = where[~fit], after[~fit], before[~fit]
-    return labels, strength
+    return labels, strength, len(where) / changed.size
 
 
 def _commonest(colors: np.ndarray, count: int = 6) -> list[np.ndarray]:

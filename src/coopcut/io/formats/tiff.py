@@ -1,5 +1,7 @@
 """TIFF, with the axes and pixel sizes that ImageJ and OME add."""
 
+import logging
+import struct
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -14,6 +16,9 @@ from coopcut.io.formats.source import Source
 # S is a pixel's samples, and E an emission wavelength.
 AXES = {"S": "C", "E": "C"} | {axis: axis for axis in "TZYXC"}
 DPI_PER_UNIT = {RESUNIT.INCH: 1.0, RESUNIT.CENTIMETER: 2.54}
+
+# Faults that matter are raised below, in users' words.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def open_file(path: Path) -> Source:
@@ -49,13 +54,19 @@ def _check_whole(tiff: Any, path: Path) -> None:
     promised = (tiff.imagej_metadata or {}).get("images", 1) if not tiff.is_ome else 1
     if (
         planes * series.keyframe.samplesperpixel < promised
-        or (tiff.is_shaped and series.kind != "shaped" and not tiff.is_ome and not tiff.is_imagej)
+        or _next_page(tiff) >= tiff.filehandle.size
         or (series.kind == "ome" and any(page is None for page in series))
     ):
         raise InputError(
             f"{path} lacks some of the planes that its header lists. "
             "Copy it again, with any files that belong to it."
         )
+
+
+def _next_page(tiff: Any) -> int:
+    """Return where the last readable page says that the next one is. In a whole file it is 0."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    return struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))[0]
 
 
 def _count_images(tiff: Any, path: Path) -> int:

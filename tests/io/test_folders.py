@@ -1,0 +1,31 @@
+import unicodedata
+
+import pytest
+
+from coopcut import InputError, io
+from coopcut.io.folders import RUN_RECORD
+
+
+def test_pairing(tmp_path):
+    images = ["é 1.JPG", "day.2/a.b.ome.tif", "v.zarr/0/0.png", "twin.png", "twin.tif"]
+    ignored = ["._é 1.JPG", ".hidden/a.png", "notes.txt", "old/a.png", f"old/{RUN_RECORD}"]
+    strokes = [unicodedata.normalize("NFD", "É 1.png"), "day.2/a.b.png", "stray.png"]
+    for name in [*images, *ignored, *(f"strokes/{it}" for it in strokes)]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    pairing = io.pair_folders(tmp_path, scribbles=tmp_path / "strokes")
+    assert [(pair.stem, list(pair.partners)) for pair in pairing.pairs] == [
+        ("day.2/a.b", ["scribbles"]),
+        ("v", []),
+        ("é 1", ["scribbles"]),
+    ]
+    problems = dict(pairing.problems)
+    assert list(problems) == ["twin.png", "twin.tif", "stray.png"]
+    assert "same stem" in problems["twin.png"]
+    assert "No image" in problems["stray.png"]
+
+
+def test_a_folder_without_images_names_the_formats(tmp_path):
+    (tmp_path / "a.czi").touch()
+    with pytest.raises(InputError, match=r"no images.*TIFF"):
+        io.pair_folders(tmp_path)
