@@ -63,7 +63,7 @@ def test_a_killed_workers_task_is_tried_once_more(tmp_path):
     assert [(tmp_path / name).read_text() for name in "015"] == ["x", "xx", "xx"]
 
 
-def test_a_killed_run_opens_no_port_leaves_no_worker_and_resumes(expected):
+def test_a_killed_run_opens_no_port_leaves_no_worker_and_resumes(expected, no_processes):
     script = (
         "import coopcut, time\n"
         "pause = lambda step, done: step == 'Segmenting' and done > 0.2 and time.sleep(600)\n"
@@ -81,6 +81,7 @@ def test_a_killed_run_opens_no_port_leaves_no_worker_and_resumes(expected):
             process.kill()
     wait_for(lambda: not any(map(is_alive, workers)))
     assert coopcut.segment_folder("images", "out", scribbles="strokes").reused >= 2
+    assert 0 < len(no_processes) <= 10
     assert masks("out") == expected
 
 

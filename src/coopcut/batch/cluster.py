@@ -1,8 +1,9 @@
 """The workers of an existing Dask cluster."""
 
+import asyncio
+import logging
 import threading
 import time
-from concurrent.futures import CancelledError
 from importlib.metadata import version
 from typing import Any
 
@@ -59,28 +60,40 @@ class ClusterPool:
         ended = []
         for future, (task, address) in list(self._running.items()):
             if future.done() or address not in self._workers:
-                answer = self._answer(future) if address in self._workers else WorkerLost()
+                here = address in self._workers
+                answer = self._client.sync(self._answer, future, address) if here else WorkerLost()
                 ended.append((task, answer))
                 del self._running[future]
                 future.cancel()
         return ended
 
     def close(self) -> None:
-        self._client.close()
+        # Dask logs a traceback when it is closed while trying to reach a lost scheduler.
+        with self._dask.utils.silence_logging_cmgr(logging.CRITICAL):
+            self._client.close()
 
-    def _answer(self, future: Any) -> Any:
-        try:
-            # The answer is still on its worker, which may die before handing it over.
-            return self._client.sync(_fetch, future, callback_timeout=PATIENCE_SECONDS)
-        except (self._dask.KilledWorker, CancelledError, TimeoutError):
+    async def _answer(self, future: Any, address: str) -> Any:
+        # The answer is still on its worker, which may die before handing it over.
+        fetch = asyncio.ensure_future(future)
+        while not (await asyncio.wait([fetch], timeout=1))[0]:
+            if address not in await self._client.scheduler.ncores():
+                fetch.cancel()
+                return WorkerLost()
+        if fetch.cancelled() or future.cancelled():
             return WorkerLost()
-        except Exception as error:
-            return error
+        error = fetch.exception()
+        return (
+            WorkerLost() if isinstance(error, self._dask.KilledWorker) else error or fetch.result()
+        )
 
     def _find_workers(self) -> None:
+        gone = InputError(f"The scheduler at {self._address} is gone. Run again to resume.")
         if self._client.status != "running":
-            raise InputError(f"The scheduler at {self._address} is gone. Run again to resume.")
-        workers = self._client.sync(self._client.scheduler.identity)["workers"]
+            raise gone
+        try:
+            workers = self._client.sync(self._client.scheduler.identity)["workers"]
+        except (OSError, RuntimeError) as error:
+            raise gone from error
         if new := [address for address in workers if address not in self._workers]:
             self._check_versions(new)
         self._workers = workers
@@ -95,7 +108,3 @@ class ClusterPool:
         for address, theirs in answers.items():
             if theirs != ours and isinstance(theirs, str | ImportError):
                 raise InputError(f"Install napari-coopcut {ours} for the worker at {address}.")
-
-
-async def _fetch(future: Any) -> Any:
-    return await future

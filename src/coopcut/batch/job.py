@@ -115,6 +115,7 @@ class Job:
             model = coopcut.train(
                 list(frames[painted]), list(case.scribbles[painted]), monitor=monitor, **options
             )
+            options = options | {"color_map": None, "reference": None}  # The model holds them.
         masks = []
         for time, frame in enumerate(frames):
             monitor.report(f"Frame {time + 1} of {len(frames)}", time / len(frames))

@@ -12,7 +12,7 @@ SIDE = 320
 # Indexed by label, so that an object that was painted red is shown red.
 TINTS = np.array(
     [
-        (240, 240, 240),
+        (255, 170, 200),
         (60, 110, 255),
         (255, 30, 60),
         (0, 220, 60),

@@ -152,7 +152,11 @@ def reading_options(
 ) -> dict[str, Any]:
     """Turn the "Reading files" flags into the library's keywords."""
     axis = parse_channel_axis(channel_axis)
-    options = {"spacing": parse_spacing(spacing), "channel_axis": axis, "orientation": orientation}
+    options: dict[str, Any] = {
+        "spacing": parse_spacing(spacing),
+        "channel_axis": axis,
+        "orientation": orientation,
+    }
     if color_map is not None:
         from coopcut.color import load_map
 
