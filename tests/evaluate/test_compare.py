@@ -9,7 +9,7 @@ import coopcut
 from coopcut import Cancelled, InputError, Monitor
 from coopcut.cli import main
 from coopcut.evaluate import METHODS, Difference, Summary, Sweep, Trial, smoothness_grid, sweep
-from coopcut.evaluate.findings import verdict
+from coopcut.evaluate.findings import ordering, verdict
 
 AWKWARD = "=a & 'b' {{7}} é"
 
@@ -71,6 +71,21 @@ def test_best_single_setting_is_not_best_for_each_image():
     assert [it.scores["iou"] for it in summary.best_each("coopcut")] == [90, 95]
 
 
+@pytest.mark.parametrize(
+    ("errors", "said"),
+    [
+        ((3, 2, 1), "holds"),
+        ((3, 3, 1), "holds in part: one group gains nothing"),
+        ((3, 1, 2), "does not hold"),
+        ((2, 2, 2), "does not hold"),
+    ],
+)
+def test_the_papers_ordering(errors, said):
+    pairs = zip(METHODS, errors, strict=True)
+    trials = [Trial(method, 1, 0, 0, {"error": error}, None) for method, error in pairs]
+    assert ordering(Summary([Sweep(trials, coopcut.Settings())])) == said
+
+
 def test_the_verdict_claims_no_more_than_the_interval():
     assert verdict(Difference(5, 1, 9, 8)) == "Cooperative cut is better"
     assert verdict(Difference(-5, -9, -1, 8)) == "Graph cut is better"
@@ -110,7 +125,7 @@ def test_shading_reports_the_ordering(lollipop, tmp_path):
     assert {row["shading"] for row in table(tmp_path)} == {"ramp", "shadow"}
     energies = [found.sweeps[it]["image"].trials[0].energy for it in ("ramp", "shadow")]
     assert energies[0] != energies[1]
-    said = re.findall("<b>(holds|does not hold)</b>", page(tmp_path))
+    said = re.findall("<b>(holds[^<]*|does not hold)</b>", page(tmp_path))
     assert [it == "holds" for it in said] == [
         found.summary(it).ordering_holds() for it in ("ramp", "shadow")
     ]

@@ -28,6 +28,16 @@ def verdict(difference: Difference) -> str:
     return f"{leader} is ahead, but that could be chance"
 
 
+def ordering(summary: Summary) -> str:
+    """Say whether the pixel errors fall from graph cut to one group to many, as in the paper."""
+    if summary.ordering_holds():
+        return "holds"
+    errors = summary.lowest_errors()
+    if errors["coopcut"] < min(errors["graphcut"], errors["one-group"]):
+        return "holds in part: one group gains nothing"
+    return "does not hold"
+
+
 def headlines(summary: Summary) -> list[dict]:
     """Return the answer to each question, with both methods at their best single λ."""
     ours, theirs = summary.best_single("coopcut"), summary.best_single("graphcut")

@@ -74,6 +74,7 @@ def _scores(summary: Summary, settings: Settings) -> dict[str, Any]:
     ends = summary.grid[0], summary.grid[-1]
     lowest = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
     return {
+        "ordering": findings.ordering(summary),
         "headlines": findings.headlines(summary),
         "charts": [
             (label, _chart(summary, name, single))

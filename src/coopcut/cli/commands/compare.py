@@ -48,7 +48,7 @@ def command(
     from coopcut.errors import InputError
     from coopcut.evaluate import SCORES, SHADINGS, compare
     from coopcut.evaluate.comparison import PAGE, TABLE
-    from coopcut.evaluate.findings import headlines, interval
+    from coopcut.evaluate.findings import headlines, interval, ordering
 
     if method is not None:
         raise InputError("A comparison runs every method. Leave out --method.")
@@ -69,7 +69,7 @@ def command(
             continue
         if shading:
             errors = ", ".join(f"{n} {it:.2f}%" for n, it in summary.lowest_errors().items())
-            holds = "holds" if summary.ordering_holds() else "does not hold"
+            holds = ordering(summary)
             typer.echo(f"{SHADINGS[shading]}: pixel error {errors}. The paper's ordering {holds}.")
             continue
         for line in headlines(summary):
