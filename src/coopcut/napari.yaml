@@ -2,9 +2,49 @@ name: napari-coopcut
 display_name: CoopCut
 contributions:
   commands:
+    - id: napari-coopcut.segment
+      title: Segment from strokes
+      python_name: coopcut.plugin.views.segment_widget:SegmentWidget
+    - id: napari-coopcut.compare
+      title: Compare graph cut with cooperative cut
+      python_name: coopcut.plugin.views.compare_widget:CompareWidget
+    - id: napari-coopcut.tripod
+      title: Open the tripod sample
+      python_name: coopcut.plugin.sample_data:tripod
+    - id: napari-coopcut.beetle
+      title: Open the beetle sample
+      python_name: coopcut.plugin.sample_data:beetle
+    - id: napari-coopcut.neuron
+      title: Open the neuron sample
+      python_name: coopcut.plugin.sample_data:neuron
+    - id: napari-coopcut.vessel
+      title: Open the vessel sample
+      python_name: coopcut.plugin.sample_data:vessel
     - id: napari-coopcut.color
       title: Correct colour and shading
       python_name: coopcut.plugin.color_widget:ColorWidget
+  menus:
+    napari/layers/segment:
+      - command: napari-coopcut.segment
+      - command: napari-coopcut.compare
+  sample_data:
+    - key: tripod
+      display_name: Tripod (photo)
+      command: napari-coopcut.tripod
+    - key: beetle
+      display_name: Beetle (generated, RGB)
+      command: napari-coopcut.beetle
+    - key: neuron
+      display_name: Neuron (generated, 16-bit)
+      command: napari-coopcut.neuron
+    - key: vessel
+      display_name: Vessel (generated, 3-D)
+      command: napari-coopcut.vessel
   widgets:
+    - command: napari-coopcut.segment
+      display_name: Segment
+    - command: napari-coopcut.compare
+      display_name: Compare
+      tabify: true
     - command: napari-coopcut.color
       display_name: Colour

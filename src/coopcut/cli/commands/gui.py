@@ -1,0 +1,30 @@
+"""`coopcut gui`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coopcut.cli import options
+
+
+def command(
+    image: Annotated[
+        Path | None, typer.Argument(help="The image to open.", show_default="a sample")
+    ] = None,
+    scribbles: Annotated[Path | None, typer.Option(help="Strokes to start with.")] = None,
+    spacing: options.Spacing = None,
+    channel_axis: options.ChannelAxis = None,
+    orientation: options.Orientation = None,
+) -> None:
+    """Open napari with the Segment widget."""
+    from coopcut.plugin.launch import open_window
+
+    viewer = open_window(
+        image,
+        scribbles,
+        spacing=options.parse_spacing(spacing),
+        channel_axis=options.parse_channel_axis(channel_axis),
+        orientation=orientation,
+    )
+    viewer.show(block=True)

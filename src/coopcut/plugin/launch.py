@@ -1,0 +1,58 @@
+"""Opening napari with the Segment widget docked."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from coopcut.errors import InputError
+
+WITHOUT_WINDOW = "`coopcut segment` needs no window."
+# Qt aborts the process when it cannot start, so it is tried in another.
+_PROBE = """
+from qtpy.QtGui import QGuiApplication, QOpenGLContext
+application = QGuiApplication([])
+raise SystemExit(None if QOpenGLContext().create() else "This display has no OpenGL.")
+"""
+
+
+def why_no_window() -> str | None:
+    """Return what is missing and how to get it, if napari cannot open here."""
+    if not all(map(find_spec, ("napari", "magicgui", "qtpy"))):
+        return 'napari is not installed. Run: pip install "napari-coopcut[gui]"'
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        return "There is no display. Use a desktop, or connect with ssh -X."
+    probe = subprocess.run(
+        [sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True, errors="replace"
+    )
+    if probe.returncode == 0:
+        return None
+    lines = probe.stderr.strip().splitlines() or ["It gave no reason."]
+    return (
+        f"Qt cannot start. {lines[-1] if probe.returncode == 1 else lines[0]}\n"
+        'Check the display, run pip install "napari-coopcut[gui]", and on Linux install the '
+        "system libraries that docs/napari.md lists."
+    )
+
+
+def open_window(image: Path | None, scribbles: Path | None = None, **reading: Any) -> Any:
+    """Return a viewer on the image, or on a sample. A bad file is refused before it opens."""
+    if image is None and scribbles is not None:
+        raise InputError("--scribbles needs an image: coopcut gui IMAGE --scribbles FILE.")
+    if reason := why_no_window():
+        raise InputError(f"{reason}\n{WITHOUT_WINDOW}")
+    import napari
+
+    from coopcut.plugin.state import opening, warming
+
+    warming.start()
+    if image is None:
+        layers = opening.sample_layers("tripod")
+    else:
+        layers = opening.file_layers(image, scribbles, **reading)
+    viewer = napari.Viewer(title="napari: CoopCut")
+    opening.add(viewer, layers)
+    viewer.window.add_plugin_dock_widget("napari-coopcut", "Segment")
+    return viewer

@@ -1,0 +1,10 @@
+"""The entries of File ▸ Open Sample: each is an image with strokes."""
+
+from functools import partial
+
+from coopcut.plugin.state.opening import sample_layers
+
+tripod = partial(sample_layers, "tripod")
+beetle = partial(sample_layers, "beetle")
+neuron = partial(sample_layers, "neuron")
+vessel = partial(sample_layers, "vessel")

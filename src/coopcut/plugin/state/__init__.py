@@ -1,0 +1,1 @@
+"""All that the widgets know and do, on napari's models alone. Nothing here imports Qt."""

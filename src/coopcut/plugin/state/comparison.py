@@ -1,0 +1,121 @@
+"""Graph cut beside cooperative cut, on the present strokes, over a sweep of smoothness."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from napari.layers import Layer
+from napari.utils.colormaps import CyclicLabelColormap
+
+from coopcut.errors import InputError
+from coopcut.evaluate.sweeps import Sweep, Trial, sweep
+from coopcut.plugin.state import origin, warming
+from coopcut.plugin.state.overlays import Overlays
+from coopcut.plugin.state.runner import Runner
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.solving import Request
+from coopcut.plugin.state.workspace import Workspace
+from coopcut.progress import Monitor
+
+COMPARED = ("graphcut", "coopcut")
+SCORED = ("error", "iou", "thin_iou")
+BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT = 1, 2, 3
+COLOURS = {"both": "#d9d9d9", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`areas` is each trial's share of the image, and `chosen` the trials to show first."""
+
+    request: Request
+    sweep: Sweep
+    areas: dict[str, list[float]]
+    chosen: dict[str, Trial]
+
+
+class Comparison:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.runner = Runner(session.poke, session.report)
+        self.overlays = Overlays()
+        self.outcome: Outcome | None = None
+        self.chosen: dict[str, Trial] = {}
+        self.difference = np.zeros((1, 1), np.uint8)
+        self._space: Workspace | None = None
+
+    def start(self, truth: Layer | None = None) -> None:
+        space, request = self._session.need_space(), self._session.request()
+        if len(request.painted) < 2:
+            raise InputError("Paint on an object and on the background first.")
+        true = None
+        if truth is not None:
+            true = space.source.crop(origin.finest(truth), truth.name)
+            true = true[space.source.at(request.frame)].copy()
+
+        def work(monitor: Monitor) -> Iterator[Outcome]:
+            warming.wait(monitor)
+            pixels, known = request.read(), None if true is None else np.asarray(true)
+            options = request.options | {"methods": COMPARED, "scores": SCORED}
+            swept = sweep(pixels, request.strokes, known, monitor=monitor, **options)
+            areas = {it: [100 * (t.mask > 0).mean() for t in swept.of(it)] for it in COMPARED}
+            ours = swept.at("coopcut", request.settings.smoothness)
+            # At one λ, graph cut pays far more for boundary, so each gets its own.
+            if known is None:
+                chosen = {"graphcut": swept.closest("graphcut", ours.mask), "coopcut": ours}
+            else:
+                chosen = {method: swept.best(method) for method in COMPARED}
+            yield Outcome(request, swept, areas, chosen)
+
+        def finish(outcome: Outcome) -> None:
+            self.outcome, self._space, self.chosen = outcome, space, dict(outcome.chosen)
+            self._show()
+
+        self.runner.start("Comparing", work, finish)
+
+    def choose(self, method: str, smoothness: float) -> None:
+        if self.outcome is not None:
+            self.chosen = self.chosen | {method: self.outcome.sweep.at(method, smoothness)}
+            self._show()
+
+    def _show(self) -> None:
+        assert self.outcome
+        theirs, ours = (self.chosen[method].mask > 0 for method in COMPARED)
+        kinds = np.array([0, ONLY_GRAPHCUT, ONLY_COOPCUT, BOTH], np.uint8)
+        self.difference = kinds[theirs + 2 * ours.view(np.uint8)]
+        if (space := self._space) is not None and space is self._session.space:
+            colormap = CyclicLabelColormap(colors=["transparent", *COLOURS.values()])
+            frame = self.outcome.request.frame
+            self.overlays.show(space, frame, "difference", self.difference, colormap=colormap)
+
+    def follow(self) -> None:
+        """Forget a comparison of other strokes, or of another image."""
+        if self.outcome is not None:
+            old, new = self.outcome.request, self._session.live.request
+            if self._space is not self._session.space or (new and new.key[-1] != old.key[-1]):
+                self.clear()
+
+    def clear(self) -> None:
+        self.outcome, self.chosen, self._space = None, {}, None
+        self.overlays.clear()
+
+    def set_open(self, is_open: bool) -> None:
+        if is_open:
+            self._session.runners.append(self.runner)
+        else:
+            self._session.runners.remove(self.runner)
+            self.runner.cancel()
+            self.clear()
+
+    def summary(self) -> str:
+        if self.outcome is None:
+            return "Paint strokes in the Segment widget, then press Compare."
+        counts = np.bincount(self.difference.ravel(), minlength=4)
+        rule = (
+            "Each starts at its best λ for this truth."
+            if self.outcome.sweep.is_scored
+            else "Graph cut starts at the λ that comes closest to cooperative cut."
+        )
+        return (
+            f"Only cooperative cut keeps {counts[ONLY_COOPCUT]:,} pixels (orange), "
+            f"and only graph cut {counts[ONLY_GRAPHCUT]:,} (blue). {rule}"
+        )

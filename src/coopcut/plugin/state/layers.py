@@ -1,0 +1,57 @@
+"""Making and arranging the plugin's layers."""
+
+from typing import Any
+
+import numpy as np
+from napari.components import LayerList
+from napari.layers import Labels, Layer
+from napari.utils.colormaps import CyclicLabelColormap
+
+from coopcut.plugin.state.origin import NOTES
+from coopcut.plugin.state.source import Source
+
+SCRIBBLES, SEGMENTATION, OBJECTS, BOX = "scribbles", "segmentation", "objects", "box"
+BRUSH = 3
+NAPARI_BRUSH = 10
+BACKGROUND_COLOUR = "#2f7bff"
+OBJECT_COLOURS = ["#ff3b30", "#ffd60a", "#30d158", "#e04bff", "#ff9500", "#ff8fb8", "#b5e61d"]
+
+
+def style(role: str) -> dict[str, Any]:
+    """Return a Labels layer's look. As in stroke files, 1 is blue and 2 is red."""
+    common = {"name": role, "metadata": {NOTES: {"role": role}}}
+    if role == OBJECTS:
+        return common | {"opacity": 0.5}
+    colours = ["transparent", BACKGROUND_COLOUR, *OBJECT_COLOURS * 7]
+    opacity = 1.0 if role == SCRIBBLES else 0.45
+    return common | {"colormap": CyclicLabelColormap(colors=colours), "opacity": opacity}
+
+
+def new_labels(source: Source, role: str, plain: np.ndarray | None = None) -> Labels:
+    plain = np.zeros(source.plain_shape, np.uint16) if plain is None else plain
+    layer = Labels(source.spread(plain), multiscale=False, **style(role), **source.placement())
+    layer.brush_size = BRUSH
+    return layer
+
+
+def place(layer: Layer, source: Source, frame: int = 0) -> None:
+    for name, value in source.placement(frame).items():
+        now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+        if not (now == value if isinstance(value, tuple) else np.array_equal(now, value)):
+            setattr(layer, name, value)
+
+
+def add_below(layers: LayerList, layer: Layer, above: Layer) -> None:
+    """Add a layer if it is missing, and leave the brush where it is."""
+    if layer not in layers:
+        selected = list(layers.selection)
+        layers.insert(layers.index(above) if above in layers else len(layers), layer)
+        layers.selection = selected
+
+
+def remove(layers: LayerList, layer: Layer | None) -> None:
+    if layer is not None and layer in layers:
+        selected = [it for it in layers.selection if it is not layer]
+        layers.remove(layer)
+        if selected:
+            layers.selection = selected

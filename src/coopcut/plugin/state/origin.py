@@ -1,0 +1,110 @@
+"""What is known of an image layer beyond its pixels: its file, its axes and its channels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image, Layer
+
+from coopcut.errors import InputError
+from coopcut.io.axes import MOST_GUESSED_CHANNELS
+from coopcut.io.formats import open_source
+
+NOTES = "coopcut"
+AXIS_WORDS = {"T": "time", "Z": "depth", "C": "channels", "Y": "rows", "X": "columns"}
+_AXIS_NAMES = {"time": "T", "frame": "T", "depth": "Z", "plane": "Z", "channel": "C"}
+
+
+def notes(layer: Layer) -> dict[str, Any]:
+    """Return what this plugin wrote on a layer when it made it."""
+    return layer.metadata.get(NOTES, {})
+
+
+def is_picture(layer: Layer) -> bool:
+    return isinstance(layer, Image) and "role" not in notes(layer)
+
+
+def finest(layer: Layer) -> Any:
+    """Return the full-resolution array, unread. Converting a pyramid gives its coarsest level."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    return tuple(map(int, finest(layer).shape[: layer.ndim]))
+
+
+def path_of(layer: Layer) -> Path | None:
+    path = notes(layer).get("path") or layer.source.path
+    return Path(path).absolute() if path and Path(path).exists() else None
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says that napari's own reader drops. An axis that it does not name is Q."""
+
+    axes: str
+    sizes: dict[str, float]
+    unit: str | None
+
+
+def header_of(layer: Image) -> Header | None:
+    if "axes" in notes(layer) or (path := path_of(layer)) is None:
+        return None
+    try:
+        file = open_source(path)
+    except InputError:  # Another plugin's format.
+        return None
+    axes = [(name, size) for name, size in zip(file.axes, file.shape, strict=True) if size > 1]
+    axes = axes[:-1] if layer.rgb else axes
+    if tuple(size for _, size in axes) != shape_of(layer):
+        return None
+    return Header("".join(name for name, _ in axes), dict(file.sizes), file.unit)
+
+
+def possible_axes(layer: Image) -> list[str]:
+    """Return each way to read a layer's axes, the commonest first."""
+    extra = layer.ndim - 2
+    ways = ["".join(it) + "YX" for it in permutations("TZ" if layer.rgb else "TZC", extra)]
+    if extra and not layer.rgb:
+        ways += ["".join(it) + "YXC" for it in permutations("TZ", extra - 1)]
+    if not ways:
+        raise InputError(
+            f"{layer.name} has shape {finest(layer).shape}, which is more than time, depth, "
+            "channels, rows and columns. Split the stack and choose one part."
+        )
+    return sorted(ways, key=lambda axes: axes == "TYX")
+
+
+def guess_axes(layer: Image, header: Header | None) -> str:
+    """Follow the file and the axis labels, and else take a short axis for channels."""
+    shape = shape_of(layer)
+    labels = [str(label).lower() for label in layer.axis_labels]
+    named = notes(layer).get("axes") or (header and header.axes)
+    named = named or [_AXIS_NAMES.get(label, label.upper()) for label in labels]
+
+    def merit(axes: str) -> tuple[int, int]:
+        agreed = sum(
+            mine == theirs for mine, theirs in zip(axes, named, strict=False) if mine in "TZC"
+        )
+        if "C" not in axes:
+            return agreed, 0
+        return agreed, 1 if 1 < shape[axes.index("C")] <= MOST_GUESSED_CHANNELS else -1
+
+    return max(possible_axes(layer), key=merit)
+
+
+def possible_channels(layer: Image, layers: Iterable[Layer]) -> list[Image]:
+    return [it for it in layers if is_picture(it) and shape_of(it) == shape_of(layer)]
+
+
+def guess_channels(layer: Image, layers: Iterable[Layer]) -> tuple[Image, ...]:
+    """napari splits channels into neighbouring layers, and adds each to the one below."""
+    groups: list[list[Image]] = []
+    for it in possible_channels(layer, layers):
+        first = groups[-1][0] if groups else None
+        if first is None or it.rgb or it.blending != "additive" or path_of(it) != path_of(first):
+            groups.append([])
+        groups[-1].append(it)
+    return next(tuple(group) for group in groups if layer in group)

@@ -1,0 +1,46 @@
+"""Layers that only show a result for one frame, and can be made again."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+
+from coopcut.plugin.state import layers as made
+from coopcut.plugin.state.origin import NOTES
+from coopcut.plugin.state.workspace import Workspace
+
+
+class Overlays:
+    def __init__(self) -> None:
+        self.layers: dict[str, Layer] = {}
+        self._space: Workspace | None = None
+
+    def show(
+        self, space: Workspace, frame: int, name: str, array: np.ndarray, **style: Any
+    ) -> None:
+        source = space.source
+        if space is not self._space:
+            self.clear()
+        self._space = space
+        time = source.axes.replace("C", "").find("T")
+        data = source.spread(array if time < 0 else np.expand_dims(array, time))
+        layer = self.layers.get(name)
+        if layer is not None and layer in space.layers:
+            layer.data = data
+            made.place(layer, source, frame)
+        else:
+            style |= {"name": name, "metadata": {NOTES: {"role": name}}} | source.placement(frame)
+            is_image = array.dtype.kind == "f"
+            layer = Image(data, rgb=False, **style) if is_image else Labels(data, **style)
+            self.layers[name] = layer
+            made.add_below(space.layers, layer, space.scribbles)
+        # The next result would replace any paint.
+        layer.editable = False
+
+    def remove(self, name: str) -> None:
+        if self._space is not None:
+            made.remove(self._space.layers, self.layers.pop(name, None))
+
+    def clear(self) -> None:
+        for name in list(self.layers):
+            self.remove(name)

@@ -1,0 +1,117 @@
+"""The command line and the Python call that give the widget's mask, and the files they need."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coopcut.errors import InputError
+from coopcut.files import atomic_write
+from coopcut.plugin.state import origin
+from coopcut.plugin.state.saving import write_labels
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.source import Source
+from coopcut.plugin.state.teaching import file_channel_axis
+from coopcut.progress import Monitor
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`files` writes each input that both forms name, and that is not yet on disk."""
+
+    arguments: list[str]
+    python: str
+    files: dict[str, Callable[[Path], object]]
+
+    @property
+    def command(self) -> str:
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return join(["coopcut", *self.arguments])
+
+
+def recipe(session: Session) -> Recipe:
+    """Describe the viewed frame's present mask."""
+    source, request = session.need_space().source, session.request()
+    files: dict[str, Callable[[Path], object]] = {}
+    reading: dict[str, Any] = {}
+    if (path := _whole_file(source)) is not None:
+        image, reading["channel_axis"] = str(path), file_channel_axis(source)
+        if source.axes == "YX":
+            is_upright = origin.notes(source.image).get("is_upright")
+            reading["orientation"] = "upright" if is_upright else "stored"
+    else:
+        image, reading["channel_axis"] = "image.npy", request.channel_axis
+        files[image] = lambda path: _write_array(path, request.read())
+    if reading["channel_axis"] == "auto":
+        del reading["channel_axis"]
+    reading["spacing"] = request.spacing
+
+    inputs = {}
+    if request.painted:
+        inputs["scribbles"] = "scribbles.tif"
+        files["scribbles.tif"] = partial(write_labels, source, labels=request.strokes)
+    if request.initial is not None:
+        inputs["initial"] = "initial.npy"
+        files["initial.npy"] = partial(_write_array, array=request.initial)
+    settings = request.settings.changes()
+    if request.model is not None:
+        inputs["model"] = str(session.model_path or "model.coopcut")
+        if session.model_path is None:
+            files["model.coopcut"] = partial(Path.write_bytes, data=session.model_bytes)
+        usual = request.model.settings.model_dump()
+        settings = {
+            key: it for key, it in request.settings.model_dump().items() if it != usual[key]
+        }
+    options = inputs | reading | ({"box": request.box} if request.box else {}) | settings
+
+    flags = [_flag(name, value) for name, value in options.items()]
+    keywords = "".join(f"    {name}={value!r},\n" for name, value in options.items())
+    python = (
+        f"import coopcut\n\ncoopcut.segment_file(\n    {image!r},\n    'mask.tif',\n{keywords})"
+    )
+    return Recipe(["segment", image, "--out=mask.tif", *flags], python, files)
+
+
+def _flag(name: str, value: Any) -> str:
+    name = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{name}"
+    if isinstance(value, tuple):
+        parts = (f"{it.start}:{it.stop}" if isinstance(it, slice) else repr(it) for it in value)
+        value = ",".join(parts)
+    return f"--{name}={'none' if value is None else value}"
+
+
+def _whole_file(source: Source) -> Path | None:
+    """Return the image's file, if the command line would read from it just what is in use."""
+    notes, paths = origin.notes(source.image), {origin.path_of(it) for it in source.layers}
+    is_as_read = "axes" in notes or origin.header_of(source.image) is not None
+    has_all = len(source.layers) == notes.get("channels", 1) and len(paths) == 1
+    is_usable = is_as_read and has_all and source.is_whole and "T" not in source.axes
+    return paths.pop() if is_usable and "T" not in notes.get("axes", "") else None
+
+
+def _write_array(path: Path, array: Any) -> None:
+    with atomic_write(path) as partial_file:
+        np.save(partial_file, np.asarray(array))
+
+
+def export_inputs(session: Session, folder: Path) -> None:
+    files = recipe(session).files
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise InputError(f"{folder} already holds {', '.join(taken)}. Choose an empty folder.")
+    if session.tasks.is_busy:
+        raise InputError("Another job is running. Wait for it, or press Cancel.")
+
+    def work(_: Monitor) -> Iterator[str]:
+        for name, write in files.items():
+            write(folder / name)
+        yield f"Wrote {', '.join(files) or 'nothing'}. Run the command in {folder}."
+
+    session.tasks.start("Writing", work, session.tell)

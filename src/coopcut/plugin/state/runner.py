@@ -1,0 +1,91 @@
+"""Background work, of which only the newest counts."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from coopcut.errors import Cancelled
+from coopcut.progress import Monitor
+
+Work = Callable[[Monitor], Iterable[Any]]
+
+
+class Runner:
+    """Runs one job at a time on a thread. What it yields is handed over by `deliver`.
+
+    `wake` is called on any thread when there is something to deliver.
+    """
+
+    def __init__(self, wake: Callable[[], None], on_error: Callable[[Exception], None]) -> None:
+        self._wake, self._on_error = wake, on_error
+        self._monitor: Monitor | None = None
+        self._thread: threading.Thread | None = None
+        self._mail: SimpleQueue[tuple[Monitor, Callable[[], None]]] = SimpleQueue()
+        self.progress = "", 0.0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._monitor is not None
+
+    def start(self, name: str, work: Work, on_result: Callable[[Any], None]) -> None:
+        """Supersede the present job."""
+        self.cancel()
+
+        def note(step: str, fraction: float) -> None:
+            if monitor is self._monitor:
+                self.progress = step, fraction
+
+        monitor = self._monitor = Monitor(note)
+        self.progress = name, 0.0
+        # A list, so that the new thread can let go of the old one.
+        job = work, on_result, monitor, [self._thread] if self._thread else []
+        self._thread = threading.Thread(target=self._run, args=job, name="coopcut", daemon=True)
+        self._thread.start()
+
+    def cancel(self) -> None:
+        if self._monitor is not None:
+            self._monitor.cancel()
+        self._monitor = None
+
+    def join(self, seconds: float | None = None) -> None:
+        if self._thread is not None:
+            self._thread.join(seconds)
+
+    def deliver(self) -> None:
+        """Call on the main thread. Whatever a superseded job sent is dropped."""
+        while not self._mail.empty():
+            monitor, hand_over = self._mail.get()
+            if monitor is self._monitor:
+                hand_over()
+
+    def _run(
+        self,
+        work: Work,
+        on_result: Callable[[Any], None],
+        monitor: Monitor,
+        earlier: list[threading.Thread],
+    ) -> None:
+        if earlier:
+            earlier.pop().join()
+        failure = None
+        try:
+            monitor.check()
+            for result in work(monitor):
+                self._send(monitor, partial(on_result, result))
+                monitor.check()
+        except Cancelled:
+            pass
+        except Exception as error:
+            failure = error
+        self._send(monitor, partial(self._finish, failure))
+
+    def _send(self, monitor: Monitor, hand_over: Callable[[], None]) -> None:
+        self._mail.put((monitor, hand_over))
+        self._wake()
+
+    def _finish(self, failure: Exception | None) -> None:
+        self._monitor = None
+        if failure is not None:
+            self._on_error(failure)

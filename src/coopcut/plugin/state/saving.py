@@ -1,0 +1,172 @@
+"""Saving and reopening work, and exporting masks."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from napari.layers import Image, Labels
+
+from coopcut import io
+from coopcut.errors import InputError
+from coopcut.plugin.state import actions, opening, origin, teaching
+from coopcut.plugin.state import layers as made
+from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES, SEGMENTATION
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.snapshot import snapshot
+from coopcut.plugin.state.source import Source
+from coopcut.plugin.state.work import Facts, Work
+from coopcut.plugin.state.workspace import Workspace
+from coopcut.samples import SAMPLES
+from coopcut.settings import Settings
+
+
+def check_not_an_image(session: Session, path: Path) -> None:
+    opened = [origin.path_of(layer) for layer in session.images.pictures]
+    if path.exists() and any(it is not None and path.samefile(it) for it in opened):
+        raise InputError(f"{path} is an image that is open. Choose another name.")
+
+
+def save_work(session: Session, path: Path) -> None:
+    space = session.need_space()
+    check_not_an_image(session, path)
+    snapshot(session, space).save(path)
+    session.recovery.note_saved(space, path)
+    session.tell(f"Saved {path.name}.")
+
+
+def open_work(session: Session, path: Path) -> None:
+    """Open saved work on its image. Any work that it replaces is put aside in hidden layers."""
+    work = Work.load(path)
+    facts, arrays = work.facts, work.arrays
+    model = teaching.model_from(arrays["model"].tobytes()) if "model" in arrays else None
+    session.images.use(_source_for(session, facts, path))
+    space = session.need_space()
+    session.recovery.save(space)
+    space.restore_strokes_layer()
+    steps = []
+    for role in (SCRIBBLES, OBJECTS):
+        present = space.array(role)
+        saved = arrays.get(role, np.zeros_like(present))
+        if not np.array_equal(present, saved):
+            if (present != 0)[present != saved].any():
+                _put_aside(space, role)
+            steps.append(space.write(role, None, saved))
+    space.history.add(*steps)
+    session.model, session.model_path = model, None
+    session.model_bytes = arrays["model"].tobytes() if model is not None else b""
+    session.use(Settings.of(**facts.settings))
+    space.carried = dict(facts.carried)
+    _restore_start(session, space, work)
+    session.recovery.note_opened(space, path)
+    session.live.settle(all_frames=True)
+    session.tell(f"Opened the work on {facts.name}.")
+
+
+def _put_aside(space: Workspace, role: str) -> None:
+    layer = made.new_labels(space.source, role, space.array(role).copy())
+    layer.name, layer.visible = f"earlier {role}", False
+    made.add_below(space.layers, layer, space.segmentation)
+
+
+def _restore_start(session: Session, space: Workspace, work: Work) -> None:
+    source, space.start = space.source, None
+    if work.facts.boxes:
+        box = actions.draw_box(session)
+        for outline in work.facts.boxes:
+            corners = [box.world_to_data(source.image.data_to_world(it)) for it in outline]
+            box.add(np.array(corners), shape_type="rectangle" if len(corners) == 4 else "path")
+        actions.paint_object(session)
+    elif (initial := work.arrays.get("initial")) is not None:
+        kind = Image if initial.dtype.kind == "f" else Labels
+        if initial.shape == source.frame_shape != source.plain_shape:
+            time = source.axes.replace("C", "").index("T")
+            initial = np.broadcast_to(np.expand_dims(initial, time), source.plain_shape)
+        data = source.spread(source.crop(initial, "The saved first mask"))
+        notes = {origin.NOTES: {"role": "initial"}}
+        layer = kind(data, name="initial", visible=False, metadata=notes, **source.placement())
+        made.add_below(space.layers, layer, space.segmentation)
+        actions.start_from(session, layer)
+
+
+def _source_for(session: Session, facts: Facts, path: Path) -> Source:
+    image = _find_image(session, facts, path)
+    if origin.shape_of(image) != facts.shape or facts.axes not in origin.possible_axes(image):
+        raise InputError(
+            f"{path.name} was made on {facts.name}, of shape {facts.shape}, but {image.name} has "
+            f"shape {origin.shape_of(image)}. Open that image first."
+        )
+    pictures = session.images.pictures
+    source = Source.guess(image, pictures)
+    named = {it.name: it for it in origin.possible_channels(image, pictures)}
+    if image.name in facts.channels and set(facts.channels) <= set(named):
+        source = replace(source, layers=tuple(named[name] for name in facts.channels))
+    source = replace(source, axes=facts.axes, region=facts.region)
+    if source.spacing == tuple(facts.spacing.values()) and source.unit == facts.unit:
+        return source
+    return replace(source, given_spacing=tuple(facts.spacing.items()), given_unit=facts.unit)
+
+
+def _find_image(session: Session, facts: Facts, path: Path) -> Image:
+    """Return the work's image if it is open or can be opened, and else the chosen one."""
+    chosen = session.images.source
+    pictures = [*(chosen.layers if chosen else ()), *session.images.pictures]
+    # The two files may have been moved together.
+    files = [Path(facts.path), path.parent / Path(facts.path).name] if facts.path else []
+    files = [it.absolute() for it in files if it.exists()]
+    fitting = [it for it in pictures if origin.shape_of(it) == facts.shape]
+    same = [it for it in fitting if origin.path_of(it) in files]
+    same = same or [it for it in fitting if it.name == facts.name and not files]
+    if same:
+        return next((it for it in same if it.name == facts.name), same[0])
+    if files:
+        return opening.reopen(session.viewer, files[0], facts)
+    if facts.sample in SAMPLES:
+        return opening.add(session.viewer, opening.sample_layers(facts.sample)[:1])[0]
+    if chosen is None:
+        raise InputError(f"Open the image {facts.name} first, and then {path.name}.")
+    return chosen.image
+
+
+def export_mask(session: Session, path: Path) -> None:
+    """Write the settled mask. Kept objects come too, with the present ones numbered after them."""
+    space = session.need_space()
+    io.writing.check_mask_name(path)
+    check_not_an_image(session, path)
+
+    def write() -> None:
+        write_labels(space.source, path, all_objects(space))
+        session.tell(f"Wrote {path.name}.")
+
+    session.live.settle(write, all_frames=True)
+
+
+def all_objects(space: Workspace) -> np.ndarray:
+    mask, kept = space.array(SEGMENTATION), space.array(OBJECTS)
+    if space.own.get(OBJECTS) not in space.layers or not kept.any():
+        return mask
+    values = np.unique(mask[mask > 0])
+    labels = kept.astype(np.promote_types(kept.dtype, np.uint32))
+    is_new = (mask > 0) & (kept == 0)
+    labels[is_new] = int(kept.max()) + 1 + np.searchsorted(values, mask[is_new])
+    return labels
+
+
+def write_labels(source: Source, path: Path, labels: np.ndarray) -> None:
+    """Write a plain array or a frame, with the image's pixel size and a NIfTI's affine."""
+    axes = source.axes.replace("C", "")
+    if labels.ndim < len(axes):
+        axes = axes.replace("T", "")
+    elif "T" in axes:
+        labels, axes = np.moveaxis(labels, axes.index("T"), 0), "T" + axes.replace("T", "")
+    is_sized = source.unit != "px" or set(source.spacing) != {1}
+    notes = origin.notes(source.image) if source.is_whole else {}
+    like = io.Image(
+        labels,
+        axes,
+        path,
+        spacing=source.spacing if is_sized else None,
+        unit=None if source.unit == "px" else source.unit,
+        orientation=notes.get("orientation", 1),
+        nifti_header=notes.get("nifti_header"),
+    )
+    io.write_mask(path, labels, like)

@@ -1,0 +1,131 @@
+"""A snapshot of what to segment, and the worker that answers it. Neither touches a layer later."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from napari.layers import Shapes
+
+from coopcut.pipeline.hints import labels_in
+from coopcut.plugin.state import origin, warming
+from coopcut.plugin.state.explanations import EXPLANATIONS
+from coopcut.plugin.state.layers import SCRIBBLES
+from coopcut.plugin.state.regions import box_in
+from coopcut.plugin.state.workspace import Workspace
+from coopcut.progress import Monitor
+from coopcut.segmenter import Segmenter
+from coopcut.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One frame's inputs. `pixels_key` differs whenever `read` may give other pixels."""
+
+    frame: int
+    read: Callable[[], np.ndarray]
+    pixels_key: Any
+    channel_axis: int | None
+    spacing: tuple[float, ...]
+    settings: Settings
+    model: Any
+    strokes: np.ndarray
+    box: tuple[slice, ...] | None
+    initial: Any
+
+    @classmethod
+    def of(cls, space: Workspace, frame: int, settings: Settings, model: Any, version: int) -> Self:
+        source, start = space.source, space.start
+        box = initial = None
+        if frame in space.carried:
+            initial = space.mask(space.carried[frame])
+        elif isinstance(start, Shapes):
+            box = box_in(source, start, frame)
+        elif start is not None:
+            initial = origin.finest(start)
+            if tuple(initial.shape) != source.frame_shape:
+                initial = source.crop(initial, start.name)[source.at(frame)]
+        if isinstance(initial, np.ndarray):
+            initial = initial.copy() if initial.any() else None
+        spacing = source.spacing
+        return cls(
+            frame,
+            source.reader(frame),
+            (source, frame, spacing, version),
+            source.channel_axis,
+            spacing,
+            settings,
+            model,
+            space.array(SCRIBBLES, frame).copy(),
+            box,
+            initial,
+        )
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        """Requests with equal keys have the same answer."""
+        arrays = _digest(self.strokes), _digest(self.initial)
+        return self.pixels_key, self.settings, id(self.model), self.box, arrays
+
+    @cached_property
+    def painted(self) -> list[int]:
+        return labels_in(self.strokes)
+
+    @property
+    def is_enough(self) -> bool:
+        prompts = self.box, self.initial, self.model
+        return len(self.painted) > 1 or any(it is not None for it in prompts)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords for a `Segmenter`."""
+        layout = {"channel_axis": self.channel_axis, "spacing": self.spacing}
+        return layout | {"model": self.model} | self.settings.model_dump()
+
+
+def _digest(array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return hashlib.sha1(array.data, usedforsecurity=False).digest()
+    # A Dask array is named after its content, and is too slow to read here.
+    return getattr(array, "name", None) or id(array)
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    request: Request
+    mask: np.ndarray
+    is_settled: bool
+    left_out: int = 0
+    explanations: dict[str, np.ndarray] | None = None
+
+
+class Worker:
+    """Keeps the last frame's `Segmenter`. One thread at a time may use it."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Any, Segmenter] | None = None
+
+    def answer(
+        self, request: Request, preview: bool, explain: tuple[str, ...], monitor: Monitor
+    ) -> Iterator[Answer]:
+        warming.wait(monitor)
+        segmenter = self._segmenter(request)
+        strokes = request.strokes if request.painted else None
+        initial = None if request.initial is None else np.asarray(request.initial)
+        prompts: dict[str, Any] = {"box": request.box, "initial": initial, "monitor": monitor}
+        if preview:
+            yield Answer(request, segmenter.preview(strokes, **prompts), is_settled=False)
+        mask = segmenter.update(strokes, **prompts)
+        terms = segmenter.explain() if explain else None
+        shown = {name: EXPLANATIONS[name].compute(terms, request, mask) for name in explain}
+        yield Answer(request, mask, True, segmenter.left_out, shown)
+
+    def _segmenter(self, request: Request) -> Segmenter:
+        key = request.pixels_key, id(request.model)
+        if self._last is None or self._last[0] != key:
+            self._last = None  # Free its memory first.
+            self._last = key, Segmenter(request.read(), **request.options)
+        self._last[1].configure(**request.settings.model_dump())
+        return self._last[1]

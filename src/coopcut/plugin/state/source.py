@@ -1,0 +1,206 @@
+"""The pixels to segment: which layers, which axis is which, and which region."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from napari.layers import Image, Layer
+from napari.utils.transforms import CompositeAffine
+from numpy.lib.stride_tricks import as_strided
+
+from coopcut import limits
+from coopcut.errors import InputError
+from coopcut.plugin.state import origin
+
+Region = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Image layers of one `shape`, with a letter of TZCYX and a start and stop for each axis.
+
+    A *plain* array covers the region and has no channel axis. A *frame* is one time of it.
+    """
+
+    layers: tuple[Image, ...]
+    shape: tuple[int, ...]
+    axes: str
+    region: Region
+    given_spacing: tuple[tuple[str, float], ...] = ()
+    given_unit: str | None = None
+
+    @classmethod
+    def guess(cls, layer: Image, layers: Iterable[Layer]) -> Self:
+        shape, header = origin.shape_of(layer), origin.header_of(layer)
+        found = origin.guess_channels(layer, layers), shape, origin.guess_axes(layer, header)
+        whole = tuple((0, size) for size in shape)
+        if header and "X" in header.sizes and (layer.scale == 1).all():
+            sizes = dict.fromkeys("ZYX", header.sizes["X"]) | header.sizes
+            return cls(*found, whole, tuple(sizes.items()), header.unit)
+        return cls(*found, whole)
+
+    @property
+    def image(self) -> Image:
+        return self.layers[0]
+
+    @property
+    def is_lazy(self) -> bool:
+        return self.image.multiscale or not isinstance(self.image.data, np.ndarray)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.region == tuple((0, size) for size in self.shape)
+
+    @property
+    def footprint(self) -> tuple[Any, ...]:
+        """Sources with the same footprint can share their strokes' layer."""
+        return self.shape, self.region, self.axes.find("C")
+
+    def along(self, letters: str) -> list[int]:
+        return [axis for axis, letter in enumerate(self.axes) if letter in letters]
+
+    def _sizes(self, axes: Iterable[int]) -> tuple[int, ...]:
+        return tuple(self.region[axis][1] - self.region[axis][0] for axis in axes)
+
+    @property
+    def plain_shape(self) -> tuple[int, ...]:
+        return self._sizes(self.along("TZYX"))
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self._sizes(self.along("ZYX"))
+
+    @property
+    def pixels(self) -> int:
+        return prod(self.frame_shape)
+
+    @property
+    def frames(self) -> int:
+        return self.shape[self.axes.index("T")] if "T" in self.axes else 1
+
+    @property
+    def channels(self) -> int:
+        each = self.shape[self.axes.index("C")] if "C" in self.axes else 1
+        return sum(3 if layer.rgb else each for layer in self.layers)
+
+    @property
+    def channel_axis(self) -> int | None:
+        """Of the arrays that `reader` gives."""
+        return -1 if self.channels > 1 else None
+
+    def check_size(self) -> None:
+        limits.check_size(self.frame_shape, self.channels, 2)
+
+    @property
+    def unit(self) -> str:
+        unit = self.image.units[self.axes.index("X")]
+        return self.given_unit or ("px" if unit == "pixel" else f"{unit:~P}")
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The pixel size along each spatial axis, in `unit`."""
+        image, given = self.image, dict(self.given_spacing)
+        stretch = np.linalg.norm(image.affine.linear_matrix, axis=0) * np.abs(image.scale)
+        common = image.units[self.axes.index("X")]
+        steps = []
+        for axis in self.along("ZYX"):
+            step = float(stretch[axis]) * image.units[axis]
+            step = step.to(common) if step.is_compatible_with(common) else step
+            steps.append(given.get(self.axes[axis], float(f"{step.magnitude:.12g}")))
+        return tuple(steps)
+
+    def frame_at(self, point: Iterable[float]) -> int:
+        if "T" not in self.axes:
+            return 0
+        time = self.image.world_to_data(tuple(point))[self.axes.index("T")]
+        return int(np.clip(round(time), 0, self.frames - 1))
+
+    def at(self, frame: int) -> tuple[Any, ...]:
+        """Return a frame's index in a plain array."""
+        return tuple(frame if it == "T" else slice(None) for it in self.axes if it != "C")
+
+    def reader(self, frame: int) -> Callable[[], np.ndarray]:
+        """Return a function for any thread, which reads just this frame's region, channels last."""
+        arrays = [(origin.finest(layer), layer.rgb) for layer in self.layers]
+        parts = zip(self.axes, self.region, strict=True)
+        index = tuple(frame if letter == "T" else slice(*span) for letter, span in parts)
+        channel = self.axes.replace("T", "").find("C")
+
+        def read() -> np.ndarray:
+            planes = []
+            for array, is_rgb in arrays:
+                part = np.asarray(array[index])
+                if channel >= 0:
+                    planes.append(np.moveaxis(part, channel, -1))
+                else:
+                    planes.append(part[..., :3] if is_rgb else part[..., None])
+            pixels = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
+            return pixels if pixels.shape[-1] > 1 else pixels[..., 0]
+
+        return read
+
+    @property
+    def _layer_axes(self) -> list[int]:
+        # napari lines layers up by their last axes, so only a first axis can be left out.
+        return list(range(self.axes.startswith("C"), len(self.axes)))
+
+    def spread(self, plain: np.ndarray) -> np.ndarray:
+        """Return a plain array as a layer's data. All channels share its memory, and its paint."""
+        if (axis := self.axes.find("C")) <= 0:
+            return plain
+        shape, strides = list(plain.shape), list(plain.strides)
+        shape.insert(axis, self.shape[axis])
+        strides.insert(axis, 0)
+        return as_strided(plain, shape, strides)
+
+    def plain(self, data: np.ndarray) -> np.ndarray:
+        """Undo `spread`."""
+        axis = self.axes.find("C")
+        return data if axis <= 0 else data[(*[slice(None)] * axis, 0)]
+
+    def holds(self, data: Any) -> bool:
+        """Return whether this is what `spread` gives, and can be painted."""
+        axis = self.axes.find("C")
+        return (
+            isinstance(data, np.ndarray)
+            and data.flags.writeable
+            and data.shape == self._sizes(self._layer_axes)
+            and (axis <= 0 or data.strides[axis] == 0)
+        )
+
+    def crop(self, array: Any, name: str) -> Any:
+        """Return the plain part of an array that lies on the region or the whole image."""
+        shape, axes = tuple(array.shape), self.along("TZYX")
+        if shape == self.plain_shape:
+            return array
+        if shape == tuple(self.shape[axis] for axis in axes):
+            return array[tuple(slice(*self.region[axis]) for axis in axes)]
+        if shape == self._sizes(self._layer_axes):
+            return array.max(self.axes.index("C"))
+        if shape == self.shape:
+            return array[tuple(slice(*span) for span in self.region)].max(self.axes.index("C"))
+        raise InputError(
+            f"{name} has shape {shape}, but {self.image.name} has shape "
+            f"{tuple(self.shape[axis] for axis in axes)}. They must match pixel for pixel."
+        )
+
+    def placement(self, frame: int = 0) -> dict[str, Any]:
+        """Return the layer arguments that put data, which starts at this frame, on the image."""
+        image, axes = self.image, self._layer_axes
+        whole = CompositeAffine(
+            image.scale, image.translate, rotate=image.rotate, shear=image.shear
+        )
+        parts = zip(self.axes, self.region, strict=True)
+        corner = whole([frame if letter == "T" else start for letter, (start, _) in parts])
+        own = whole.set_slice(axes)
+        return {
+            "scale": own.scale,
+            "rotate": own.rotate,
+            "shear": own.shear,
+            "translate": np.asarray(corner)[axes],
+            "affine": image.affine.set_slice(axes).affine_matrix,
+            "units": tuple(image.units[axis] for axis in axes),
+            "axis_labels": tuple(image.axis_labels[axis] for axis in axes),
+        }

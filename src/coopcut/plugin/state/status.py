@@ -1,0 +1,56 @@
+"""The line that says what to do next."""
+
+from napari.layers import Shapes
+
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.warming import COMPILING
+
+
+def status(session: Session) -> str:
+    return session.problem or session.images.refusal or session.news or _next_step(session)
+
+
+def progress(session: Session) -> tuple[str, float] | None:
+    """Return the running job's step and the fraction done."""
+    if session.tasks.is_busy:
+        return session.tasks.progress
+    return session.live.progress if session.live.runner.is_busy or session.live.queue else None
+
+
+def _next_step(session: Session) -> str:
+    space, live = session.space, session.live
+    if space is None:
+        return "Open an image, or try File ▸ Open Sample ▸ CoopCut."
+    if space.scribbles not in space.layers:
+        return "The strokes' layer was deleted. Press Object for a new one; Undo then refills it."
+    if (request := live.request) is None:
+        return ""
+    if not request.is_enough:
+        return _missing(session, request.painted)
+    if not live.is_settled:
+        if live.runner.is_busy or live.queue:
+            is_first = live.runner.progress[0] == COMPILING
+            return "Getting ready for first use. Go on painting." if is_first else "Segmenting…"
+        return "The mask is not up to date. Press Update."
+    if left_out := space.solved[request.frame][1]:
+        pieces = "1 similar piece" if left_out == 1 else f"{left_out:,} similar pieces"
+        return f"Left out {pieces} with no stroke. Paint on one to keep it, or set Find to alike."
+    if space.source.frames > 1 and not space.carried:
+        return "Paint where the mask is wrong, then carry it through all frames."
+    return "Paint where the mask is wrong. When it is right, press Keep and next."
+
+
+def _missing(session: Session, painted: list[int]) -> str:
+    space, background = session.need_space(), session.settings.background
+    if session.viewer.dims.ndisplay == 3:
+        return "Switch to the 2-D view, and paint on the object and the background."
+    if isinstance(space.start, Shapes) and space.layers.selection.active is space.start:
+        return "Drag a box round the object."
+    if not painted:
+        where = " in a slice or two" if "Z" in space.source.axes else ""
+        return f"Paint a stroke on the object{where}."
+    if painted == [background]:
+        return "Now press Object (O), and paint on the object."
+    if background is None:
+        return "Now press New object (N), and paint on another part."
+    return "Now press Background (B), and paint around the object."

@@ -1,0 +1,66 @@
+"""Each object's size and skeleton length, in physical units."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coopcut.errors import InputError
+from coopcut.files import write_csv
+from coopcut.measure import measure_objects
+from coopcut.plugin.state.layers import OBJECTS, SEGMENTATION
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.workspace import Workspace
+from coopcut.progress import Monitor
+
+Row = dict[str, Any]
+
+
+def columns(space: Workspace) -> list[str]:
+    source = space.source
+    size = "volume ({}³)" if len(source.frame_shape) == 3 else "area ({}²)"
+    measures = [size.format(source.unit), f"length ({source.unit})"]
+    return [*["frame"] * (source.frames > 1), "layer", "label", *measures, "pieces"]
+
+
+def measurer(
+    space: Workspace, frames: Iterable[int], each_piece: bool
+) -> Callable[[Monitor], Iterator[list[Row]]]:
+    """Return a job that yields the rows of the kept objects and then of the present mask."""
+    roles = [it for it in (OBJECTS, SEGMENTATION) if space.own.get(it) in space.layers]
+    masks = [
+        (frame, space.own[role].name, space.array(role, frame).copy())
+        for frame in frames
+        for role in roles
+        if space.array(role, frame).any()
+    ]
+    names, spacing = columns(space), space.source.spacing
+
+    def measure(monitor: Monitor) -> Iterator[list[Row]]:
+        rows = []
+        for done, (frame, layer, mask) in enumerate(masks):
+            monitor.report("Measuring", done / len(masks))
+            for it in measure_objects(np.asarray(mask), spacing, each_piece=each_piece):
+                values = [frame, layer, it.label, it.size, it.length, it.pieces]
+                rows.append(dict(zip(names, values[-len(names) :], strict=True)))
+        yield rows
+
+    return measure
+
+
+def export_table(session: Session, path: Path, each_piece: bool = False) -> None:
+    """Write every frame's rows, once the masks have settled."""
+    space = session.need_space()
+
+    def write(rows: list[Row]) -> None:
+        write_csv(path, rows, columns(space))
+        session.tell(f"Wrote {len(rows)} row{'s' * (len(rows) != 1)} to {path.name}.")
+
+    def measure() -> None:
+        if session.tasks.is_busy:
+            raise InputError("Another job is running. Wait for it, or press Cancel.")
+        work = measurer(space, range(space.source.frames), each_piece)
+        session.tasks.start("Measuring", work, write)
+
+    session.live.settle(measure, all_frames=True)

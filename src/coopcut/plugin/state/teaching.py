@@ -1,0 +1,116 @@
+"""Models: learning one from the open images, loading one, and running a folder with it."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import coopcut
+from coopcut.errors import InputError
+from coopcut.plugin.state import origin, warming
+from coopcut.plugin.state.images import first_object
+from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.source import Source
+from coopcut.progress import Monitor
+
+if TYPE_CHECKING:
+    from coopcut.plugin.state.session import Session
+
+
+def model_from(content: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "model").write_bytes(content)
+        return coopcut.Model.load(path)
+
+
+def load_model(session: "Session", path: Path) -> None:
+    """Segment with a model and its settings. Strokes are then corrections."""
+    model = coopcut.Model.load(path)
+    session.model, session.model_path, session.model_bytes = model, path, path.read_bytes()
+    session.use(model.settings)
+    session.tell(f"Using the model {path.name}. Strokes now correct it.")
+
+
+def forget_model(session: "Session") -> None:
+    session.model, session.model_path, session.model_bytes = None, None, b""
+    session.poke()
+
+
+def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
+    """Return a function for any thread, which learns from the strokes and kept objects."""
+    space, settings = session.need_space(), session.settings
+    source, spacing = space.source, space.source.spacing
+
+    def kind(it: Source) -> tuple[int, int]:
+        return it.channels, len(it.frame_shape)
+
+    spaces = session.images.spaces if every_image else [space]
+    readers, strokes = [], []
+    for each in (it for it in spaces if kind(it.source) == kind(source)):
+        has_kept = each.own.get(OBJECTS) in each.layers
+        for frame in range(each.source.frames):
+            marks, kept = each.array(SCRIBBLES, frame), each.array(OBJECTS, frame)
+            if marks.any() or (has_kept and kept.any()):
+                is_kept = (kept > 0) & (marks == 0) & has_kept
+                strokes.append(np.where(is_kept, first_object(settings.background), marks))
+                readers.append(each.source.reader(frame))
+    if not strokes:
+        raise InputError("There is nothing to learn from. Paint on an object and the background.")
+    # A model is for images with no strokes, so it finds all that is alike.
+    chosen = settings.changes() | {"find": "alike"}
+
+    def learn(monitor: Monitor) -> Any:
+        warming.wait(monitor)
+        images = [read() for read in readers]
+        layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": spacing}
+        return coopcut.train(images, strokes, monitor=monitor, **layout, **chosen)
+
+    return learn
+
+
+def _check_free(session: "Session") -> None:
+    if session.tasks.is_busy:
+        raise InputError("Another job is running. Wait for it, or press Cancel.")
+
+
+def save_model(session: "Session", path: Path, every_image: bool = False) -> None:
+    _check_free(session)
+    learn = _lesson(session, every_image)
+
+    def work(monitor: Monitor) -> Iterator[str]:
+        model = learn(monitor)
+        monitor.check()
+        model.save(path)
+        yield f"Saved the model {path.name}."
+
+    session.tasks.start("Learning", work, session.tell)
+
+
+def run_folder(session: "Session", images: Path, out: Path, every_image: bool = False) -> None:
+    """Segment a folder with the loaded model, or else with one learned from the strokes."""
+    _check_free(session)
+    model, source = session.model, session.images.source
+    learn = _lesson(session, every_image) if model is None else lambda _: model
+    options = {} if model is None else session.settings.model_dump()
+    if source is not None and origin.path_of(source.image) is not None:
+        options["channel_axis"] = file_channel_axis(source)
+
+    def work(monitor: Monitor) -> Iterator[str]:
+        run = coopcut.segment_folder(images, out, model=learn(monitor), monitor=monitor, **options)
+        failure = f" {run.failed[0].image}: {run.failed[0].error}" if run.failed else ""
+        yield f"{run}{failure} See {run.sheet.name} in {out.name}."
+
+    session.tasks.start("Running the folder", work, session.tell)
+
+
+def file_channel_axis(source: Source) -> Any:
+    """Return the channel axis to give the reader, for files that do not say which it is."""
+    notes = origin.notes(source.image)
+    if notes.get("axes"):
+        return notes.get("channel_axis", "auto")
+    header = origin.header_of(source.image)
+    if source.image.rgb or len(source.axes) == 2 or (header and header.axes == source.axes):
+        return "auto"
+    return source.axes.index("C") if "C" in source.axes else None

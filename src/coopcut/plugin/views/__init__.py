@@ -1,0 +1,1 @@
+"""Thin magicgui and Qt views of `coopcut.plugin.state`."""

@@ -1,0 +1,77 @@
+"""The Compare widget."""
+
+from functools import partial
+from typing import Any
+
+from napari.layers import Image, Labels
+
+from coopcut.evaluate.scores import SCORES
+from coopcut.plugin.state import origin
+from coopcut.plugin.state.comparison import SCORED, Comparison
+from coopcut.plugin.views import parts
+from coopcut.plugin.views.compare_plot import ComparePlot
+from coopcut.plugin.views.docked import Docked
+
+
+class CompareWidget(Docked):
+    """Graph cut beside cooperative cut, on the present strokes."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        session = self.session
+        self.comparison = comparison = Comparison(session)
+        self._drawn: Any = None
+        self.truth = parts.Choice(
+            "Truth", "A true mask to score both methods against.", lambda _: session.poke()
+        )
+        self.score = parts.Choice(
+            "Plot", "The score to plot against smoothness.", lambda _: session.poke()
+        )
+        self.score.offer([(SCORES[name], name) for name in SCORED], SCORED[0])
+        button = partial(parts.button, session)
+        self.compare = button(
+            "Compare",
+            "Cut the present strokes by both methods, over a range of smoothness.",
+            lambda: comparison.start(self.truth.chosen),
+        )
+        self.cancel = button("Cancel", "Stop comparing.", comparison.runner.cancel)
+        self.adopt = button(
+            "Use this smoothness",
+            "Give the Segment widget the cooperative cut's smoothness shown here.",
+            lambda: session.configure(smoothness=comparison.chosen["coopcut"].smoothness),
+        )
+        self.summary = parts.paragraph()
+        self.plot = ComparePlot(parts.acting(session, comparison.choose))
+        self._figure = parts.stack()
+        self._figure.native.layout().addWidget(self.plot.canvas)
+        self.lay_out(
+            [parts.row(self.compare, self.bar, self.cancel)],
+            [
+                parts.stack(self.truth, self.score, labels=True),
+                self._figure,
+                self.summary,
+                self.adopt,
+            ],
+        )
+
+    def set_open(self, is_open: bool) -> None:
+        self.comparison.set_open(is_open)
+
+    def refresh(self) -> None:
+        session, comparison = self.session, self.comparison
+        comparison.follow()
+        used = session.images.source.layers if session.images.source else ()
+        masks = [it for it in session.viewer.layers if isinstance(it, Image | Labels)]
+        masks = [it for it in masks if it not in used and "role" not in origin.notes(it)]
+        truth = self.truth.chosen if self.truth.chosen in masks else None
+        self.truth.offer([("none", None), *((it.name, it) for it in masks)], truth)
+        is_busy, outcome = comparison.runner.is_busy, comparison.outcome
+        self.show_progress(comparison.runner.progress if is_busy else None)
+        self.cancel.enabled = is_busy
+        self.summary.value = comparison.summary()
+        parts.show(self.score, outcome is not None and outcome.sweep.is_scored)
+        parts.show(self._figure, outcome is not None)
+        parts.show(self.adopt, outcome is not None)
+        if (drawn := (comparison.chosen, self.score.chosen)) != self._drawn:
+            self._drawn = drawn
+            self.plot.draw(comparison, self.score.chosen)

@@ -1,0 +1,67 @@
+"""What both widgets are: a scrolling magicgui container that shows a session."""
+
+from typing import Any
+
+from magicgui import widgets
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
+
+from coopcut.plugin.views import parts
+from coopcut.plugin.views.driver import DockWatcher, driven_session
+
+WIDTH = 300
+
+
+class Docked(widgets.Container):
+    def __init__(self, viewer: Any) -> None:
+        super().__init__(labels=False)
+        self.session = driven_session(viewer)
+        self.margins = 0, 0, 0, 0
+        self._is_docked = False
+        self.bar = widgets.ProgressBar(min=0, max=100, tooltip="How far the work has got.")
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def lay_out(self, fixed: list[Any], scrolling: list[Any]) -> None:
+        """However much is unfolded, the window does not grow and the first parts stay in view."""
+        self._parts = parts.stack(*fixed), parts.stack(*scrolling)
+        for it in self._parts:
+            it.margins = 6, 2, 6, 2
+        self._parts[1].native.layout().addStretch()
+        self.scroller = QScrollArea()
+        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.scroller.setWidgetResizable(True)
+        self.scroller.setMinimumWidth(WIDTH)
+        self.scroller.setWidget(self._parts[1].native)
+        self.append(self._parts[0])
+        self.native.layout().addWidget(self.scroller, 1)
+        self.native.layout().setSpacing(0)
+        self._watcher = DockWatcher(self.native, self._on_docked)
+        self._on_docked(True)
+
+    def _on_docked(self, is_docked: bool) -> None:
+        if is_docked == self._is_docked or self.session.is_closed:
+            return
+        self._is_docked = is_docked
+        if is_docked:
+            self.session.changed.connect(self._refresh_safely)
+        else:
+            self.session.changed.disconnect(self._refresh_safely)
+        self.set_open(is_docked)
+        self.session.poke()
+        if is_docked:
+            self.session.tick()
+
+    def _refresh_safely(self) -> None:
+        self.session.attempt(self.refresh)
+
+    def show_progress(self, progress: tuple[str, float] | None) -> None:
+        step, fraction = progress or ("", 0.0)
+        self.bar.native.setFormat(step)
+        parts.set_quietly(self.bar, round(100 * fraction))
+
+    def set_open(self, is_open: bool) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        raise NotImplementedError

@@ -1,0 +1,61 @@
+"""Runs a session from Qt's event loop, and tells a widget when it has been closed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import QApplication, QWidget
+
+from coopcut.plugin.state import warming
+from coopcut.plugin.state.session import Session
+
+TICK_MILLISECONDS = 100
+
+
+class _Driver(QObject):
+    woken = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start(TICK_MILLISECONDS)
+        # Queued, because a paint event comes before its pixels, and workers wake it too.
+        self.woken.connect(self._tick, Qt.ConnectionType.QueuedConnection)
+        QApplication.instance().aboutToQuit.connect(self._quit)
+
+    def wake(self) -> None:
+        self.woken.emit()
+
+    def _tick(self) -> None:
+        if self._session.is_closed:
+            self._timer.stop()
+        else:
+            self._session.tick()
+
+    def _quit(self) -> None:
+        self._session.close()
+
+
+def driven_session(viewer: Any) -> Session:
+    """Return the viewer's session, running. It goes on when its widgets are closed."""
+    session = Session.of(viewer)
+    if not isinstance(getattr(session.wake, "__self__", None), _Driver):
+        session.wake = _Driver(session).wake
+        warming.start()
+    return session
+
+
+class DockWatcher(QObject):
+    """Calls back when a widget enters or leaves its dock, since napari sends no close event."""
+
+    def __init__(self, widget: QWidget, on_docked: Callable[[bool], None]) -> None:
+        super().__init__(widget)
+        self._on_docked = on_docked
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.ParentChange:
+            self._on_docked(watched.parent() is not None)
+        return False

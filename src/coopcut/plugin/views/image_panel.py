@@ -1,0 +1,173 @@
+"""The controls that say what to segment: the image, its axes, channels, pixel size and region."""
+
+from functools import partial
+from typing import Any
+
+from magicgui import widgets
+from napari.layers import Image, Labels, Shapes
+from qtpy.QtWidgets import QMessageBox
+
+from coopcut.plugin.state import actions, importing, origin
+from coopcut.plugin.state.layers import BOX, SCRIBBLES
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.source import Source
+from coopcut.plugin.views import parts
+from coopcut.plugin.views.parts import Choice, acting, button
+
+
+class ImagePanel:
+    """A row shows only where the image leaves a choice."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, images = session, session.images
+        self.image = Choice(
+            "Image",
+            "The image to segment. Each keeps its own strokes.",
+            acting(session, images.choose),
+        )
+        self.axes = Choice(
+            "Axes",
+            "What each axis is. This is a guess unless the file says; change it if it is wrong.",
+            acting(session, lambda axes: images.change(axes=axes)),
+        )
+        self.channels = parts.stack()
+        self.channels.label = "Channels"
+        self._ticks: list[tuple[Image, str]] = []
+        self.spacing = widgets.LineEdit(
+            label="Pixel size",
+            tooltip="The size along each axis and its unit, as in 2, 0.5, 0.5 µm. It weighs the "
+            "boundary and scales the measurements. Clear it to follow the layer's scale.",
+        )
+        self.spacing.native.editingFinished.connect(acting(session, self._set_spacing))
+        self.use_view = button(
+            session,
+            "Use view",
+            "Work on what is in view, at full resolution. Only that is read.",
+            partial(actions.use_view, session),
+        )
+        self.use_box = button(
+            session,
+            "Use box",
+            "Work on the region in a box. With no box yet, this lets you draw one.",
+            partial(actions.use_box, session),
+        )
+        self.use_whole = button(
+            session, "All", "Work on the whole image.", partial(actions.use_whole, session)
+        )
+        self.region = parts.row(self.use_view, self.use_box, self.use_whole, label="Region")
+        rows = self.image, self.axes, self.channels, self.spacing, self.region
+        self.widget = parts.stack(*rows, labels=True)
+
+    def _set_spacing(self) -> None:
+        if self.spacing.native.isModified():
+            self.spacing.native.setModified(False)
+            actions.set_spacing(self._session, self.spacing.value)
+
+    def _set_channels(self, *_: Any) -> None:
+        ticked = zip(self._ticks, self.channels, strict=True)
+        self._session.images.change(layers=tuple(it for (it, _), box in ticked if box.value))
+
+    def refresh(self) -> None:
+        pictures, source = self._session.images.pictures, self._session.images.source
+        self.image.offer([(it.name, it) for it in pictures], source and source.image)
+        ways = origin.possible_axes(source.image) if source else []
+        self.axes.offer([(_in_words(it), it) for it in ways], source and source.axes)
+        channels = origin.possible_channels(source.image, pictures) if source else []
+        if (ticks := [(it, it.name) for it in channels]) != self._ticks:
+            self._ticks = ticks
+            self.channels.clear()
+            for layer in channels:
+                box = widgets.CheckBox(
+                    text=_short(layer.name), tooltip="Use this layer as a channel."
+                )
+                box.changed.connect(acting(self._session, self._set_channels))
+                self.channels.append(box)
+        if source is not None:
+            for layer, box in zip(channels, self.channels, strict=True):
+                parts.set_quietly(box, layer in source.layers)
+            if not self.spacing.native.isModified():
+                sizes = ", ".join(f"{size:.6g}" for size in source.spacing)
+                parts.set_quietly(self.spacing, f"{sizes} {source.unit}")
+            self.use_whole.enabled = not source.is_whole
+        parts.show(self.axes, len(ways) > 1)
+        parts.show(self.channels, len(channels) > 1)
+        parts.show(self.spacing, source is not None)
+        parts.show(self.region, source is not None and _wants_region(source))
+
+
+def _wants_region(source: Source) -> bool:
+    return source.is_lazy or not source.is_whole or source.pixels > 1_000_000
+
+
+def _in_words(axes: str) -> str:
+    return ", ".join(origin.AXIS_WORDS[it] if it in "TZC" else it.lower() for it in axes)
+
+
+def _short(name: str) -> str:
+    return (name if len(name) <= 22 else f"{name[:8]}…{name[-13:]}").replace("&", "&&")
+
+
+class StartPanel:
+    """Other ways to begin: a box, a mask, or strokes that exist."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.start = Choice(
+            "Refine",
+            "Start from a box in a Shapes layer, a Labels layer, or a probability map. "
+            "Strokes then correct it.",
+            acting(session, partial(actions.start_from, session)),
+        )
+        self.strokes = Choice(
+            "Strokes",
+            "The layer to paint on: 1 is background, 2 and up are objects.",
+            acting(session, partial(importing.use_strokes_layer, session)),
+        )
+        self.draw_box = button(
+            session,
+            "Draw a box",
+            "Drag a box round the object. In a volume it reaches through every slice, "
+            "or between two slices if you draw on both.",
+            partial(actions.draw_box, session),
+        )
+        self.import_strokes = button(
+            session,
+            "Import strokes…",
+            "Add the strokes in a file to the present ones.",
+            self._import,
+        )
+        self.widget = parts.stack(
+            parts.stack(self.start, self.strokes, labels=True),
+            parts.row(self.draw_box, self.import_strokes),
+        )
+
+    def _import(self) -> None:
+        session = self._session
+        if (path := parts.ask_to_open(session, "Import strokes")) is None:
+            return
+        try:
+            importing.import_strokes(session, path)
+        except importing.OrientationNeeded:
+            question = QMessageBox()
+            question.setText("This photo has an EXIF rotation. Where were the strokes painted?")
+            stored = question.addButton("In napari or ImageJ", QMessageBox.ButtonRole.AcceptRole)
+            upright = question.addButton("In a photo editor", QMessageBox.ButtonRole.AcceptRole)
+            question.addButton(QMessageBox.StandardButton.Cancel)
+            question.exec()
+            if (answer := question.clickedButton()) in (stored, upright):
+                importing.import_strokes(session, path, "stored" if answer is stored else "upright")
+
+    def refresh(self) -> None:
+        space = self._session.space
+        if space is None:
+            self.start.offer([], None)
+            self.strokes.offer([], None)
+            return
+        others = [it for it in space.layers if it not in space.source.layers]
+        roles = {it: origin.notes(it).get("role") for it in others}
+        starts = [it for it in others if isinstance(it, Image | Labels | Shapes)]
+        starts = [it for it in starts if roles[it] in (None, BOX, "initial")]
+        self.start.offer([("nothing", None), *((it.name, it) for it in starts)], space.start)
+        strokes = [it for it in others if isinstance(it, Image | Labels)]
+        strokes = [it for it in strokes if roles[it] in (None, SCRIBBLES)]
+        self.strokes.offer([(it.name, it) for it in strokes], space.scribbles)

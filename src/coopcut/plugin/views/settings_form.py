@@ -1,0 +1,64 @@
+"""A control for each field of `Settings`."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
+
+from magicgui import widgets
+from qtpy.QtWidgets import QAbstractSpinBox
+
+from coopcut.plugin.state.session import Session
+from coopcut.plugin.views import parts
+from coopcut.settings import MAIN_SETTINGS, Settings
+from coopcut.settings_file import may_be_none
+
+ADVANCED = tuple(it for it in Settings.model_fields if it not in (*MAIN_SETTINGS, "solver"))
+MOST_WITHOUT_LIMIT = 65_535
+
+
+class SettingsForm:
+    def __init__(self, session: Session, names: Iterable[str]) -> None:
+        self._session, self._shown = session, None
+        self.controls = {name: _control(name) for name in names}
+        for name, control in self.controls.items():
+            control.changed.connect(parts.acting(session, partial(self._change, name)))
+        self.widget = parts.stack(*self.controls.values(), labels=True)
+
+    def _change(self, name: str, value: Any) -> None:
+        is_none = may_be_none(name) and value == getattr(self.controls[name], "min", None)
+        self._shown = None
+        self._session.configure(**{name: None if is_none else value})
+
+    def refresh(self) -> None:
+        if self._shown is not self._session.settings:
+            self._shown = self._session.settings  # type: ignore[assignment]
+            for name, control in self.controls.items():
+                value = getattr(self._shown, name)
+                parts.set_quietly(control, control.min if value is None else value)
+
+
+def _control(name: str) -> Any:
+    field = Settings.model_fields[name]
+    kind: Any = field.annotation
+    common: dict[str, Any] = {"name": name, "label": field.title, "tooltip": field.description}
+    if get_origin(kind) is Literal:
+        return widgets.ComboBox(choices=get_args(kind), **common)
+    if kind is bool:
+        return widgets.CheckBox(**common)
+    bounds = {
+        key: getattr(it, key) for it in field.metadata for key in ("ge", "le") if hasattr(it, key)
+    }
+    low, high = bounds.get("ge", 0), bounds.get("le", MOST_WITHOUT_LIMIT)
+    if kind is float and high == 1 and field.default >= 0.1:
+        return widgets.FloatSlider(min=low, max=high, step=0.05, **common)
+    if int in (kind, *get_args(kind)):
+        control: Any = widgets.SpinBox(min=low - may_be_none(name), max=high, value=low, **common)
+    else:
+        control = widgets.FloatSpinBox(min=low - may_be_none(name), max=high, value=low, **common)
+        control.native.setDecimals(5 if high <= 1 else 2)
+        control.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+    # Otherwise typing 150 would solve for 1 and 15 on the way.
+    control.native.setKeyboardTracking(False)
+    if may_be_none(name):
+        control.native.setSpecialValueText("none")
+    return control
