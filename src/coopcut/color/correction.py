@@ -53,8 +53,8 @@ class Correction:
         sample = np.asarray(sample)
         steps: list[Pointwise] = [] if self.color_map is None else self.color_map.steps_for(sample)
         if self._palette is not None:
-            with_channels(sample, len(self._palette), "reference")
-            steps = [*steps, *match(map_pixels(steps, sample_of(sample), float), self._palette)]
+            with_channels(sample, len(self._palette) - 1, "reference")
+            steps = [*steps, match(map_pixels(steps, sample_of(sample), float), self._palette)]
         channels = sample.shape[-1]
 
         def correct(part: ArrayLike) -> np.ndarray:

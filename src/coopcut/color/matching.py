@@ -1,22 +1,120 @@
-"""Match the colours of an image to those of a reference that shows other things."""
+"""Match the colours of an image to those of a reference that shows other things.
+
+Matching whole histograms fails when the specimen fills more of one frame than of the other. So
+each image is split into dark, middle and light pixels, and like is matched with like.
+"""
 
 import numpy as np
 
-from coopcut.color.curves import Curves
-from coopcut.color.mesh import Mesh
+from coopcut.color.curves import Curves, rising
 from coopcut.color.pixels import sample
 from coopcut.errors import InputError
 
-_LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
+_CLASSES = 3
+_LEVELS = np.linspace(0.04, 0.96, 7)
+_RANGE = (0.002, 0.998)
+_EXPONENTS = np.geomspace(1 / 3, 3, 25)
+_EXPONENT_COST = 1e-3
+_KNOTS, _STIFFNESS = 7, 1.0
+_LEAST_SLOPE = 0.05
+# A frame with this much less contrast than the reference, and no two modes, shows no specimen.
+_EMPTY_CONTRAST = 0.2
 
 
 def summarize(reference: np.ndarray) -> np.ndarray:
-    pixels = sample(reference)
-    if len(pixels) == 0 or not np.ptp(pixels, axis=0).any():
+    """Return (channels + 1, quantiles): each class's quantiles, then its share of the pixels."""
+    pixels = sample(reference) if reference.ndim >= 2 else np.empty((0, 1))
+    if len(pixels) == 0 or not np.ptp(np.quantile(pixels, _RANGE, axis=0), axis=0).any():
         raise InputError("The reference image is blank. Choose one that shows a typical specimen.")
-    return np.quantile(pixels, _LEVELS, axis=0).T
+    classes = _classes(_tone(pixels), _CLASSES)
+    shares = np.bincount(classes, minlength=_CLASSES) / len(classes)
+    return np.vstack([_quantiles(pixels, classes), np.repeat(shares, len(_LEVELS))])
 
 
-def match(image: np.ndarray, summary: np.ndarray) -> list[Curves | Mesh]:
-    own = np.quantile(sample(image), _LEVELS, axis=0).T
-    return [Curves.from_arrays(own + 1e-3 * _LEVELS, summary + 1e-3 * _LEVELS)]
+def match(pixels: np.ndarray, summary: np.ndarray) -> Curves:
+    """Return the curves that give finite `pixels` (n, channels) the reference's colours."""
+    wanted, shares = summary[:-1], summary[-1, :: len(_LEVELS)]
+    if len(pixels) == 0:
+        raise InputError("The image has no finite values to match to the reference.")
+    tone = _tone(pixels)
+    own = _quantiles(pixels, _classes(tone, _CLASSES))
+    if not tone.any() or (_contrast(own) < _EMPTY_CONTRAST * _contrast(wanted) and _one_mode(tone)):
+        backdrop = wanted.reshape(len(wanted), _CLASSES, -1)[:, shares.argmax(), len(_LEVELS) // 2]
+        return _gains(np.median(pixels, axis=0), backdrop)
+    ends = np.quantile(pixels, _RANGE, axis=0).T
+    curves, error = _fit_curves(own, wanted, ends)
+    # Two views of one scene have the same shares, and those pair the pixels more exactly.
+    tone = _tone(curves(pixels))
+    alike = np.searchsorted(np.quantile(tone, np.cumsum(shares)[:-1].clip(0, 1)), tone)
+    same_curves, same_error = _fit_curves(_quantiles(pixels, alike), wanted, ends)
+    return same_curves if same_error < error / 2 else curves
+
+
+def _tone(pixels: np.ndarray) -> np.ndarray:
+    """Return the mean of the channels, each scaled to run from 0 to 1, so that no cast moves it."""
+    low, high = np.quantile(pixels, _RANGE, axis=0)
+    return ((pixels - low) / np.where(high > low, high - low, np.inf)).clip(0, 1).mean(axis=1)
+
+
+def _classes(tone: np.ndarray, count: int) -> np.ndarray:
+    """Return k-means classes. They start evenly spaced, however few pixels lie near each."""
+    centres = np.linspace(tone.min(), tone.max(), count)
+    for _ in range(15):
+        classes = np.searchsorted((centres[1:] + centres[:-1]) / 2, tone)
+        sizes = np.bincount(classes, minlength=count)
+        np.divide(np.bincount(classes, tone, count), sizes, out=centres, where=sizes > 0)
+    return classes
+
+
+def _quantiles(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return (channels, classes × levels). An empty class lies midway between the others."""
+    found = {k: np.quantile(pixels[classes == k], _LEVELS, axis=0).T for k in np.unique(classes)}
+    return np.hstack([found.get(k, np.mean([*found.values()], axis=0)) for k in range(_CLASSES)])
+
+
+def _contrast(quantiles: np.ndarray) -> float:
+    return float(np.ptp(quantiles, axis=1).sum() / np.abs(quantiles).max(axis=1).sum())
+
+
+def _one_mode(tone: np.ndarray) -> bool:
+    """Two classes leave 36% of a Gaussian's variance, and 25% of an even spread's."""
+    classes = _classes(tone, 2)
+    means = np.bincount(classes, tone) / np.maximum(np.bincount(classes), 1)
+    return bool(np.var(tone - means[classes]) > 0.2 * np.var(tone))
+
+
+def _gains(own: np.ndarray, wanted: np.ndarray) -> Curves:
+    """Return the lines through zero that send `own` to `wanted`, or else plain shifts."""
+    scalable = (own > 0) & (wanted > 0)
+    runs, rises = np.where(scalable, own, 1), np.where(scalable, wanted, 1)
+    return Curves(np.c_[own, own + runs], np.c_[wanted, wanted + rises])
+
+
+def _fit_curves(own: np.ndarray, wanted: np.ndarray, ends: np.ndarray) -> tuple[Curves, float]:
+    fits = [_fit_curve(*channel) for channel in zip(own, wanted, ends, strict=True)]
+    p, q, errors = (np.array(part) for part in zip(*fits, strict=True))
+    return Curves(p, q), float(errors.sum())
+
+
+def _fit_curve(x: np.ndarray, y: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the knots of a power law, bent a little to pass near the pairs, and its error."""
+    steps = np.linspace(0, 1, 33)
+    if np.ptp(x) <= 1e-9 * np.abs(x).max():
+        line = _gains(x[:1], np.median(y, keepdims=True))
+        return line.p[0, 0] + steps * np.ptp(line.p), line.q[0, 0] + steps * np.ptp(line.q), y.var()
+    p = min(ends[0], x.min()) + steps * np.ptp([*ends, *x])
+    black = min(p[0], 0)
+    powers = ((np.r_[x, p] - black) / (p[-1] - black)) ** _EXPONENTS[:, None]
+    across = powers[:, : len(x)] - powers[:, : len(x)].mean(axis=1, keepdims=True)
+    explained = (across @ y) ** 2 / np.square(across).sum(axis=1) / (len(y) * y.var() or 1)
+    power = powers[np.argmax(explained - _EXPONENT_COST * np.log(_EXPONENTS) ** 2)]
+
+    place = (power - power[: len(x)].min()) / np.ptp(power[: len(x)]) * (_KNOTS - 1)
+    piece = place.astype(int).clip(0, _KNOTS - 2)
+    hats = np.eye(_KNOTS)
+    design = hats[piece] + (place - piece)[:, None] * (hats[piece + 1] - hats[piece])
+    seen, bends = design[: len(x)], np.diff(hats, 2, axis=0)
+    values = np.linalg.solve(seen.T @ seen + _STIFFNESS * len(x) * bends.T @ bends, seen.T @ y)
+    rise = np.ptp(y) or 1e-3 * (abs(y[0]) or 1)
+    q = rising(p, design[len(x) :] @ values, _LEAST_SLOPE * rise / np.ptp(p))
+    return p, q, np.square(seen @ values - y).mean()
