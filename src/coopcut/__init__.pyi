@@ -12,3 +12,6 @@ from .batch.folder import segment_folder as segment_folder
 from .batch.job import segment_file as segment_file
 from .batch.training import train_folder as train_folder
 from .evaluate.comparison import compare as compare
+from .model import Model as Model
+from .training import train as train
+from .warming import warm_up as warm_up

@@ -26,6 +26,12 @@ class Monitor:
         if self.cancelled:
             raise Cancelled
 
+    def part(self, start: float, stop: float) -> "Monitor":
+        """Return a monitor for the work between these fractions. It stops when this one does."""
+        part = Monitor(lambda step, done: self.report(step, start + done * (stop - start)))
+        part.check = self.check  # type: ignore[method-assign]
+        return part
+
     def report(self, step: str, fraction: float) -> None:
         self.check()
         if self._on_progress is not None:

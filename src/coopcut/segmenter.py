@@ -1,7 +1,6 @@
 """Segmentation of one image: `segment` for one go, and `Segmenter` for strokes that change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,34 +9,19 @@ from numpy.typing import ArrayLike
 from coopcut import limits
 from coopcut.cut import Edges, Solver, make_solver
 from coopcut.errors import InputError
+from coopcut.model import Model
+from coopcut.pipeline import previewing
 from coopcut.pipeline.canvas import Canvas
 from coopcut.pipeline.cutting import Cut, boundary_cost, cut
-from coopcut.pipeline.hints import BACKGROUND, FIRST_OBJECT, Box, Hints
-from coopcut.pipeline.intensity import check_finite
+from coopcut.pipeline.explanation import Explanation
+from coopcut.pipeline.hints import Box, Hints
 from coopcut.pipeline.layout import Layout, as_array
-from coopcut.pipeline.pieces import keep_pointed_at
+from coopcut.pipeline.lighting import corrected, make_correction, unshaded
+from coopcut.pipeline.pieces import count_look_alikes, keep_pointed_at
+from coopcut.pipeline.reading import Reading
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
-from coopcut.unary.appearance import appearance_model, points_at, spread_evenly
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """Why the last mask is as it is. Each array has the mask's shape.
-
-    Attributes
-    ----------
-    unary
-        The log-odds of the likeliest object: above 0, a pixel alone would be object.
-    edge_groups
-        The group of each pixel's highest-contrast edge, where 0 is the group with no discount.
-    discount
-        On the cut's boundary, the share of the full price that it is spared. Elsewhere NaN.
-    """
-
-    unary: np.ndarray
-    edge_groups: np.ndarray
-    discount: np.ndarray
+from coopcut.unary.term import UnaryTerm
 
 
 class Segmenter:
@@ -61,67 +45,32 @@ class Segmenter:
         *,
         channel_axis: int | None = None,
         spacing: Sequence[float] | None = None,
-        model: Any = None,
+        model: Model | None = None,
         color_map: Any = None,
         reference: ArrayLike | None = None,
         **settings: Any,
     ) -> None:
-        self.settings = Settings.of(**settings)
+        if not isinstance(model, Model | None):
+            raise InputError(f"model must be a Model, not {model!r}. Read one with Model.load.")
+        self.model = model
+        self.settings = model.settings if model else Settings()
+        self.configure(**settings)
         self.left_out, self.energy = 0, float("nan")
         self._image, self._channel_axis, self._spacing = as_array(image), channel_axis, spacing
+        self._correction = make_correction(color_map, reference) or (model and model.correction)
         self._canvas: Canvas | None = None
+        self._lit_by: np.ndarray | None = None  # The strokes by which the canvas lost its shading.
+        self._reading: Reading | None = None
         self._solvers: dict[str, Solver] = {}
-        self._odds: tuple[Hints, object, np.ndarray] | None = None
-        self._last: tuple[Layout, np.ndarray, Edges, Cut] | None = None
+        self._settled: previewing.Settled | None = None
+        self._last: tuple[np.ndarray, Edges, Cut, tuple[int, ...]] | None = None
 
     def configure(self, **settings: Any) -> None:
         """Change some settings. Only what depends on them is computed again."""
-        self.settings = self.settings.replace(**settings)
-
-    def _check(self, scribbles: Any, box: Box | None, initial: Any) -> tuple[Layout, Hints]:
-        given = {"scribbles": scribbles, "initial mask": initial}
-        arrays = {name: as_array(array) for name, array in given.items() if array is not None}
-        ndims = [len(array.shape) for array in arrays.values()] + ([len(box)] if box else [])
-        layout = Layout.of(self._image, self._channel_axis, self._spacing, next(iter(ndims), None))
-        for name, array in arrays.items():
-            layout.check_fits(name, array)
-        if self._canvas is None:
-            limits.check_size(layout.shape, layout.channels, 2)
-        hints = Hints.of(layout, scribbles, box, initial, self.settings.background)
-        if hints.label_count > 2:
-            limits.check_size(layout.shape, layout.channels, hints.label_count)
-        if self._canvas is None:
-            raw = layout.channels_last(self._image)
-            check_finite(raw)
-            self._canvas = Canvas(raw, layout.grid)
-        return layout, hints
-
-    def _unary(self, hints: Hints) -> np.ndarray:
-        assert self._canvas
-        if self._odds and self._odds[0].same_as(hints) and self._odds[1] == self.settings.unary:
-            return self._odds[2]
-        colours, logs = self._canvas.colours, []
-        for mark in range(FIRST_OBJECT - hints.has_background, FIRST_OBJECT + len(hints.objects)):
-            where = hints.fixed() == mark
-            if hints.initial is not None and mark <= FIRST_OBJECT:
-                where |= (hints.initial > 0.5) == (mark != BACKGROUND)
-            where = where if where.any() else hints.fixed() == 0
-            samples = points_at(colours, spread_evenly(np.flatnonzero(where)))
-            logs.append(appearance_model(self.settings.unary).fit(samples).log_density(colours))
-        odds = np.array(logs[1:]) - logs[0] if hints.has_background else np.array(logs)
-        self._odds = hints, self.settings.unary, odds
-        return odds
-
-    def preview(
-        self,
-        scribbles: ArrayLike | None = None,
-        *,
-        box: Box | None = None,
-        initial: ArrayLike | None = None,
-        monitor: Monitor | None = None,
-    ) -> np.ndarray:
-        """Return a quick, rough version of `update`, whose work the update then reuses."""
-        return self.update(scribbles, box=box, initial=initial, monitor=monitor)
+        changed = self.settings.replace(**settings)
+        if self.model:
+            self.model.check_settings(changed)
+        self.settings = changed
 
     def update(
         self,
@@ -132,48 +81,174 @@ class Segmenter:
         monitor: Monitor | None = None,
     ) -> np.ndarray:
         """Return what `segment` would for these strokes, whatever was asked before."""
-        monitor = monitor or Monitor()
-        layout, hints = self._check(scribbles, box, initial)
-        settings = self.settings
-        assert self._canvas
-        odds = self._unary(hints)
-        edges = self._canvas.edges(settings)
-        boundary = boundary_cost(edges, settings, layout.grid.side)
-        solver = self._solvers.setdefault(settings.solver, make_solver(settings.solver))
-        found = cut(odds, hints.fixed(), hints.has_background, boundary, settings, solver, monitor)
-        indices, self.left_out, self.energy = found.indices, 0, found.energy
+        monitor, settings, model = monitor or Monitor(), self.settings, self.model
+        layout, reading = self._read(scribbles, box, initial, monitor)
+        hints, source = reading.hints, self._source()
+        if source not in reading.odds:
+            reading.odds = {source: reading.odds_of(self._term(reading, monitor), monitor)}
+        odds = reading.odds[source]
+        monitor.report("Weighing edges", 0.65)
+        edges = reading.canvas.edges(settings, model.edge_model if model else None)
+        boundary = boundary_cost(edges, settings, model.side if model else layout.grid.side)
+        if settings.solver not in self._solvers:
+            self._solvers = {settings.solver: make_solver(settings.solver)}
+        solver, cutting = self._solvers[settings.solver], monitor.part(0.7, 1)
+        found = cut(odds, hints.fixed(), hints.has_background, boundary, settings, solver, cutting)
+        indices, left_out = found.indices, 0
         if settings.find == "scribbled" and hints.has_background:
-            indices, self.left_out = keep_pointed_at(indices, hints)
-        self._last = layout, odds, edges, found
-        values = np.array([0, *hints.objects], np.min_scalar_type(max(hints.objects)))
-        return values[indices].reshape(layout.shape)
+            indices, left_out = keep_pointed_at(indices, hints)
+        self._settled = None
+        if source == "strokes":
+            left_out += count_look_alikes(reading.finding, found.indices)
+            rough = previewing.rough_probabilities(reading)
+            self._settled = previewing.Settled(hints.objects, indices, rough)
+        self.left_out, self.energy = left_out, found.energy
+        self._last = odds, edges, found, layout.shape
+        return hints.values_of(indices).reshape(layout.shape)
+
+    def preview(
+        self,
+        scribbles: ArrayLike | None = None,
+        *,
+        box: Box | None = None,
+        initial: ArrayLike | None = None,
+        monitor: Monitor | None = None,
+    ) -> np.ndarray:
+        """Return a quick, rough version of `update`, which then reuses the work.
+
+        It builds on the last update. Where there is no quicker way, it is the update itself.
+        """
+        layout, reading = self._read(scribbles, box, initial, monitor or Monitor())
+        if self._source() != "strokes" or "strokes" in reading.odds:
+            return self.update(scribbles, box=box, initial=initial, monitor=monitor)
+        indices = previewing.preview(reading, self._settled)
+        return reading.hints.values_of(indices).reshape(layout.shape)
 
     def explain(self) -> Explanation:
         """Return the terms behind the last update."""
         if self._last is None:
             raise InputError("There is nothing to explain before the first update.")
-        layout, odds, edges, found = self._last
-        strongest = np.where(edges.weights > 0, edges.weights, np.inf).argmin(axis=0)
-        groups = np.take_along_axis(edges.groups[0], strongest[None], axis=0)
-        spared, full = np.zeros((2, *edges.shape), np.float32)
-        for d, ends in enumerate(edges.regions()):
-            weights = edges.weights[d][ends[0]] * (found.indices[ends[0]] != found.indices[ends[1]])
-            for way, tail in enumerate(ends):
-                cut_weights = weights * (found.indices[tail] > 0)
-                full[tail] += cut_weights
-                spared[tail] += cut_weights * (1 - found.rates[edges.groups[way, d][ends[0]]])
-        discount = np.divide(spared, full, out=np.full_like(full, np.nan), where=full > 0)
-        return Explanation(*(it.reshape(layout.shape) for it in (odds.max(0), groups, discount)))
+        return Explanation.of(*self._last)
+
+    def _read(
+        self, scribbles: Any, box: Box | None, initial: Any, monitor: Monitor
+    ) -> tuple[Layout, Reading]:
+        layout, hints = self._check(scribbles, box, initial)
+        lit_by = hints.marks if self.settings.shading else None
+        if self._canvas is None or not np.array_equal(lit_by, self._lit_by):  # type: ignore[arg-type]
+            monitor.report("Reading the image", 0)
+            self._canvas = self._reading = self._last = None
+            raw = corrected(self._image, layout, self._correction)
+            raw = raw if lit_by is None else unshaded(raw, lit_by, monitor.part(0, 0.05))
+            scale = self.model.scale if self.model else None
+            self._canvas, self._lit_by = Canvas(raw, layout.grid, scale), lit_by
+        reading, unary = self._reading, self.settings.unary
+        if reading is None or reading.unary != unary or not reading.hints.same_as(hints):
+            reading = self._reading = Reading(self._canvas, hints, unary)
+        monitor.report("Learning from the strokes", 0.05)
+        return layout, reading
+
+    def _check(self, scribbles: Any, box: Box | None, initial: Any) -> tuple[Layout, Hints]:
+        """Check everything that shapes and strokes can show, before the image is read."""
+        given, model = {"scribbles": scribbles, "initial mask": initial}, self.model
+        arrays = {name: as_array(array) for name, array in given.items() if array is not None}
+        ndims = [len(array.shape) for array in arrays.values()]
+        ndims += [len(box)] if isinstance(box, tuple | list) else []
+        ndims += [model.ndim] if model else []
+        layout = Layout.of(self._image, self._channel_axis, self._spacing, next(iter(ndims), None))
+        if model:
+            model.check_fits(layout)
+        if self._canvas is None:
+            limits.check_size(layout.shape, layout.channels, 2)
+        for name, array in arrays.items():
+            layout.check_fits(name, array)
+        taught = (model.objects, model.has_background) if model else ((), False)
+        hints = Hints.of(layout, scribbles, box, initial, self.settings.background, *taught)
+        if hints.label_count > max(2, self._reading.hints.label_count if self._reading else 0):
+            limits.check_size(layout.shape, layout.channels, hints.label_count)
+        return layout, hints
+
+    def _source(self) -> str:
+        """Name what the unary term comes from."""
+        if self.model:
+            return "model"
+        if self.settings.preset == "paper":
+            return "colour"
+        return "strokes" if self.settings.find == "scribbled" else "alike"
+
+    def _term(self, reading: Reading, monitor: Monitor) -> UnaryTerm:
+        if model := self.model:
+            hints = reading.hints
+            if hints.initial is None and not hints.marks.any():
+                return model.term
+            return reading.finding.correcting(model.term, model.rows_of(hints.objects))
+        if self._source() == "colour":
+            return reading.finding.colour_term()
+        if self._source() == "alike":
+            return reading.alike_term(monitor)
+        return reading.finding.fused_term(monitor)
 
 
 def segment(
     image: ArrayLike,
     scribbles: ArrayLike | None = None,
     *,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
     box: Box | None = None,
     initial: ArrayLike | None = None,
+    model: Model | None = None,
+    color_map: Any = None,
+    reference: ArrayLike | None = None,
     monitor: Monitor | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> np.ndarray:
-    """Segment an image or volume from a few strokes, keeping thin parts."""
-    return Segmenter(image, **options).update(scribbles, box=box, initial=initial, monitor=monitor)
+    """Segment an image or volume from a few strokes, keeping thin parts.
+
+    Parameters
+    ----------
+    image : ([planes,] rows, columns), with or without a channel axis
+        Any real dtype and any number of channels. Rescaling it does not change the mask.
+    scribbles : ([planes,] rows, columns) integers
+        0 is unlabelled, 1 background, and 2 and up are objects.
+    channel_axis
+        The image's axis of channels. A last axis of 3 or 4 that the strokes lack is found itself.
+    spacing
+        The size of a pixel along each axis, in any one unit.
+    box
+        One slice for each axis, as in `numpy.s_[10:80, 20:90]`. The object lies within it.
+    initial
+        A mask, label image or probability map from elsewhere, to be refined.
+    model
+        From `coopcut.train`. It needs no strokes, and any that are given are local corrections.
+    color_map, reference
+        A map from `coopcut.color`, and a channels-last image whose colours to match.
+    monitor
+        Receives progress, and can cancel.
+    **settings
+        Any field of `coopcut.Settings`, such as `smoothness`, `thin_parts`, `find="alike"`,
+        `method="graphcut"`, `preset="paper"` or `background=None`.
+
+    Returns
+    -------
+    labels : ([planes,] rows, columns) unsigned integers
+        0 is background, and objects keep their strokes' values. Scribbled pixels keep their label.
+
+    Examples
+    --------
+    >>> from coopcut.samples import beetle
+    >>> sample = beetle()
+    >>> labels = segment(sample.image, sample.scribbles)
+    >>> np.unique(labels)
+    array([0, 2], dtype=uint8)
+    """
+    segmenter = Segmenter(
+        image,
+        channel_axis=channel_axis,
+        spacing=spacing,
+        model=model,
+        color_map=color_map,
+        reference=reference,
+        **settings,
+    )
+    return segmenter.update(scribbles, box=box, initial=initial, monitor=monitor)

@@ -42,6 +42,18 @@ class Grid:
         depth, rows, columns = self.shape
         return slice(0, depth), slice(0, rows), slice(0, columns)
 
+    def with_margin(self, window: Window, margin: int) -> tuple[Window, Window]:
+        """Return a window grown by a margin, and its place within the grown one."""
+        grown = [
+            slice(max(part.start - margin, 0), min(part.stop + margin, side))
+            for part, side in zip(window, self.shape, strict=True)
+        ]
+        z, y, x = (
+            slice(part.start - outer.start, part.stop - outer.start)
+            for part, outer in zip(window, grown, strict=True)
+        )
+        return (grown[0], grown[1], grown[2]), (z, y, x)
+
     @cached_property
     def unit_spacing(self) -> np.ndarray:
         """The spacing, scaled so that a pixel's area or a voxel's volume is 1."""

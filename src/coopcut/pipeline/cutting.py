@@ -17,7 +17,7 @@ from coopcut.cut import (
     minimize,
 )
 from coopcut.cut.expansion import NO_BACKGROUND
-from coopcut.pipeline.hints import BACKGROUND, FIRST_OBJECT, UNMARKED
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 from skimage.measure import label as label_regions
 
 from coopcut.errors import InputError
 from coopcut.limits import MOST_OBJECTS
 from coopcut.pipeline.layout import Layout
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
 
-UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
 Box = tuple[slice, ...]
 
 
@@ -34,6 +35,7 @@ class Hints:
         initial: Any,
         background: int | None,
         taught: tuple[int, ...] = (),
+        taught_background: bool = False,
     ) -> Self:
         """Check the user's arrays. `taught` lists the objects that a model already knows."""
         shape = layout.grid.shape
@@ -41,18 +43,25 @@ class Hints:
         if scribbles is not None:
             strokes = whole_numbers("scribbles", scribbles).reshape(shape)
         painted = labels_in(strokes)
-        objects = sorted({*painted, *taught} - {background})
+        objects = sorted({*painted} - {background} | {*taught})
         is_prompted = box is not None or initial is not None
-        if is_prompted and not objects:
-            objects = [3 if background == 2 else 2]
         if not is_prompted and not taught:
             check_enough_labels(painted, background)
+        marks = index_marks(strokes, objects, background)
         inside = None if box is None else _inside(box, layout.shape).reshape(shape)
         probability = instances = None
+        unnamed = 3 if background == 2 else 2
         if initial is not None:
-            probability, instances = _read_initial(np.asarray(initial).reshape(shape), background)
-        has_background = background in painted or is_prompted or bool(taught and background)
-        marks = index_marks(strokes, objects, background)
+            probability, named = _read_initial(np.asarray(initial).reshape(shape), background)
+            names = [] if taught or named is None else labels_in(named)
+            if len(names) > 1:
+                # They are refined as one object, and told apart again afterwards.
+                instances = np.where(marks > BACKGROUND, strokes, named).astype(np.int64)
+                marks, objects = np.minimum(marks, FIRST_OBJECT), []
+            elif names and names[0] not in (1, 255, background):
+                unnamed = names[0]
+        has_background = background in painted or is_prompted or taught_background
+        objects = objects or [unnamed]
         return cls(marks, tuple(objects), has_background, inside, probability, instances)
 
     def same_as(self, other: Self) -> bool:
@@ -62,6 +71,14 @@ class Hints:
     @property
     def label_count(self) -> int:
         return len(self.objects) + self.has_background
+
+    def values_of(self, indices: np.ndarray) -> np.ndarray:
+        """Return the mask in which object i, given as i + 1, has the user's value for it."""
+        if self.instances is None:
+            return np.array([0, *self.objects], np.min_scalar_type(max(self.objects))).take(indices)
+        nearest = distance_transform_edt(self.instances == 0, None, False, True)
+        values = self.instances[tuple(nearest)] * (indices > 0)
+        return values.astype(np.min_scalar_type(self.instances.max()))
 
     def fixed(self) -> np.ndarray:
         """Return the marks that the cut must obey: the strokes, and background round a box."""
@@ -98,9 +115,10 @@ def index_marks(strokes: np.ndarray, objects: list[int], background: int | None)
             "Check that they are strokes and not an image, or give objects of one kind one label."
         )
     marks = np.zeros(strokes.shape, np.uint8)
-    for mark, value in enumerate([background, *objects], BACKGROUND):
+    # A model taught from masks may call an object 1. A stroke of 1 is still background.
+    for mark, value in [*enumerate(objects, FIRST_OBJECT), (BACKGROUND, background)]:
         if value is not None:
-            marks[strokes == value] = mark
+            np.copyto(marks, np.uint8(mark), where=strokes == value)
     return marks
 
 
@@ -159,7 +177,7 @@ def _read_initial(
             if values.min() == background and len(labels) > 1:
                 values, labels = np.where(values == background, 0, values), labels[1:]
             probability = (values > 0).astype(np.float32)
-            instances = values if len(labels) > 1 else None
+            instances = values
     if not (probability > 0.5).any():
         raise InputError("The initial mask is empty, so there is nothing to refine.")
     return probability.astype(np.float32, copy=False), instances

@@ -3,7 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut.pipeline.hints import FIRST_OBJECT, Hints
+from coopcut.numerics.grid import pool
+from coopcut.pipeline.finding import Finding
+from coopcut.pipeline.hints import Hints
+from coopcut.unary.sketch import FIRST_OBJECT
+
+SIZEABLE = 0.05  # As a share of the mask.
 
 
 def label_pieces(mask: np.ndarray) -> tuple[np.ndarray, int]:
@@ -30,3 +35,16 @@ def keep_pointed_at(indices: np.ndarray, hints: Hints) -> tuple[np.ndarray, int]
         kept[window][is_dropped[pieces]] = 0
         left_out += int(is_dropped.sum())
     return kept, left_out
+
+
+def count_look_alikes(finding: Finding, indices: np.ndarray) -> int:
+    """Return how many sizeable regions look like an object, but have no stroke and no mask."""
+    overview = finding.overview
+    found = overview.pooled(pool(indices > 0, finding.factors))
+    count = 0
+    for finder in finding.finders.values():
+        pieces, _ = label_pieces(finder.look_alikes())
+        sizes = np.bincount(pieces.reshape(-1))
+        sizes[0] = sizes[pieces[(found > 0) | finder.locator.rest]] = 0
+        count += int((sizes >= max(4, SIZEABLE * found.sum())).sum())
+    return count

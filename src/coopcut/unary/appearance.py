@@ -1,6 +1,6 @@
 """The protocol of an appearance model, and the models by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Protocol, Self
 
@@ -41,6 +41,13 @@ def spread_evenly(indices: np.ndarray, most: int = MOST_SAMPLES) -> np.ndarray:
     return indices[np.sort((np.arange(most) * 0.6180339887 % 1 * indices.size).astype(np.intp))]
 
 
-def points_at(planes: np.ndarray, indices: np.ndarray) -> np.ndarray:
+def points_at(planes: Iterable[np.ndarray], indices: np.ndarray) -> np.ndarray:
     """Return the (plane, point) values at these flat indices."""
-    return planes.reshape(len(planes), -1).take(indices, axis=1)
+    return np.array([plane.take(indices) for plane in planes])
+
+
+def sample_of(
+    planes: Iterable[np.ndarray], mask: np.ndarray, most: int = MOST_SAMPLES
+) -> np.ndarray:
+    """Return the (plane, point) values at an even sample of a mask."""
+    return points_at(planes, spread_evenly(np.flatnonzero(mask), most))

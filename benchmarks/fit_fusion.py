@@ -1,0 +1,193 @@
+"""Fit the default unary term's weights: python benchmarks/fit_fusion.py DATA OUT.
+
+Each stage is fitted once on everything, and once without each fold. A stage learns from the
+previous stage's held-out answers, which are like those it will meet on new images. OUT gets
+weights.npz, to copy into src/coopcut/unary/fusion, and without-N.npz, for cross-validation.
+It takes about ten minutes and 16 GB.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from fusion.cases import FOLDS, SHARES, pictures
+from scipy.ndimage import distance_transform_edt as distance
+
+from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.perceptron import Perceptron
+from coopcut.pipeline.canvas import Canvas, make_overview
+from coopcut.pipeline.layout import Layout
+from coopcut.unary.fusion.locate import Locator
+from coopcut.unary.fusion.sharpen import Sharpener
+from coopcut.unary.fusion.trace import Tracer, refit_colouring
+from coopcut.unary.fusion.weighing import Weigher, save_weighers
+from coopcut.unary.mixture import Mixture
+from coopcut.unary.sketch import Sketch
+
+POINTS = 1_500_000
+THIN_EMPHASIS = 0.5
+threads = ThreadPoolExecutor(2)
+
+
+class Subject:
+    """One picture, with how much each of its pixels matters."""
+
+    def __init__(self, picture):
+        self.picture = picture
+        layout = Layout.of(picture.image, -1, picture.spacing)
+        self.canvas = Canvas(layout.channels_last(picture.image), layout.grid)
+        truth = picture.truth.reshape(layout.grid.shape)
+        self.mask, self.scored = truth == 255, truth != 128
+        core = distance(picture.truth > 0) > 3
+        thick = distance(~core) <= 4.5 if core.any() else core
+        thin = (picture.truth == 255) & ~thick
+        self.thin_count = thin.sum()
+        zone = (distance(~thin) <= 5) & ~thick if self.thin_count > 50 else thin & False
+        self.zone = zone.reshape(truth.shape)
+
+    def importance(self):
+        """A pixel's effect on IoU, plus a share of its effect on thin IoU."""
+        area = self.mask.sum()
+        thin = THIN_EMPHASIS * self.zone / (self.thin_count + 0.05 * area)
+        return (self.scored * (1 / area + thin)).astype("f4")
+
+
+class Case:
+    """One set of strokes on a subject, and the latest held-out log-odds for it."""
+
+    def __init__(self, subject, strokes):
+        self.subject, self.kind, self.fold = subject, subject.picture.kind, subject.picture.fold
+        canvas = subject.canvas
+        self.marks = strokes.reshape(canvas.grid.shape)
+        seeds = Sketch.of(self.marks, canvas.colours, (1, 1, 1)).seeds(2)
+        self.overview = canvas.overview
+        self.locator = Locator(self.overview, seeds, Mixture)
+        self.odds = None
+
+    def evidence(self, evidence_of):
+        """Return a stage's evidence, and free the planes that are too large to keep for all."""
+        evidence = evidence_of(self)
+        for name in ("bank", "ridges", "links"):
+            vars(self.overview).pop(name, None)
+        return evidence
+
+    def overview_odds(self):
+        is_coarse = self.odds.shape != self.marks.shape
+        return self.overview.unpooled(self.odds) if is_coarse else self.odds
+
+    def ious(self):
+        subject = self.subject
+        found = np.where(self.marks > 0, self.marks == 2, self.overview_odds() > 0) & subject.scored
+        both, either = found & subject.mask, found | subject.mask
+        thin = (
+            both[subject.zone].sum() / either[subject.zone].sum() if subject.zone.any() else np.nan
+        )
+        return both.sum() / either.sum(), thin
+
+
+def draw_points(case, evidence, count, rng):
+    """Return features, targets and importances, drawn mostly where the answer is in doubt."""
+    subject = case.subject
+    importance = subject.importance() * (case.marks == 0)
+    target = subject.mask.astype("f4")
+    shape = next(iter(evidence.values())).shape
+    if shape != target.shape:
+        target = case.overview.pooled(target * importance)
+        importance = case.overview.pooled(importance)
+        target /= importance + 1e-20
+        importance *= case.marks.size / importance.size
+    if "guess" in evidence:
+        interest = 0.02 + 0.1 * target + np.abs(sigmoid(evidence["guess"]) - target)
+    else:
+        interest = 0.15 + target
+    chances = np.cumsum(importance * interest, dtype=float)
+    chosen = np.searchsorted(chances, rng.random(count) * chances[-1])
+    rows = [it.take(chosen) if np.ndim(it) else np.full(count, it) for it in evidence.values()]
+    return np.array(rows, "f4"), target.take(chosen), chances[-1] / count / interest.take(chosen)
+
+
+def fit_stage(cases, evidence_of, hidden, steps):
+    """Return a weigher without each fold, and last one with them all."""
+    counts = Counter(case.kind for case in cases)
+    total = sum(SHARES[kind] for kind in counts)
+
+    def points_of(index):
+        case = cases[index]
+        share = SHARES[case.kind] / total / counts[case.kind]
+        evidence, rng = case.evidence(evidence_of), np.random.default_rng(index)
+        features, targets, importance = draw_points(case, evidence, int(POINTS * share), rng)
+        return features, targets, importance * share, np.full(len(targets), case.fold)
+
+    names = list(evidence_of(cases[0]))
+    parts = zip(*threads.map(points_of, range(len(cases))), strict=True)
+    features, targets, importance, folds = (np.concatenate(part, axis=-1) for part in parts)
+
+    def without(fold):
+        options = {"hidden": hidden, "steps": steps, "rate": 0.004, "decay": 1e-4}
+        return Weigher(
+            names, Perceptron.fit(features, targets, importance * (folds != fold), **options)
+        )
+
+    return list(threads.map(without, range(FOLDS + 1)))
+
+
+def advance(stage, cases, evidence_of, weighers):
+    def step(case):
+        case.odds = weighers[case.fold](case.evidence(evidence_of))
+        return case.ious()
+
+    by_kind = defaultdict(list)
+    for case, ious in zip(cases, threads.map(step, cases), strict=True):
+        by_kind[case.kind].append(ious)
+    means = {kind: 100 * np.mean(ious, axis=0) for kind, ious in by_kind.items()}
+    thin = {kind: 100 * np.nanmean(by_kind[kind], axis=0)[1] for kind in ("twigs", "scenes+")}
+    print(stage, *(f"{kind} {mean[0]:.1f}" for kind, mean in means.items()), sep=", ")
+    print("  thin", *(f"{kind} {iou:.1f}" for kind, iou in thin.items()), sep=", ", flush=True)
+
+
+def sharpening_evidence(case, stages):
+    """Run every other stage on a pooled copy, as for a large image, and look at the original."""
+    canvas, weigh = case.subject.canvas, {name: it[case.fold] for name, it in stages.items()}
+    by = 2 if canvas.grid.side < 300 else 2 + int(case.marks.sum()) % 3
+    factors = (by if canvas.grid.ndim == 3 else 1, by, by)
+    overview = make_overview(canvas.colours, canvas.grid, factors, canvas.ends)
+    locator = Locator(overview, Sketch.of(case.marks, canvas.colours, factors).seeds(2), Mixture)
+    odds = overview.unpooled(weigh["relocate"](locator.again(weigh["locate"](locator.first))))
+    tracer = Tracer(locator)
+    odds = weigh["retrace"](tracer.evidence(weigh["trace"](tracer.evidence(odds))))
+    look = refit_colouring(locator, sigmoid(odds))
+    sharpener = Sharpener(odds, overview.colours, overview.grid, factors, look)
+    return sharpener.evidence(canvas.colours, canvas.grid.whole)
+
+
+def tracing_evidence(case):
+    return Tracer(case.locator).evidence(case.overview_odds())
+
+
+STAGES = {
+    "locate": (lambda case: case.locator.first, [32, 16], 20_000),
+    "relocate": (lambda case: case.locator.again(case.odds), [32, 16], 20_000),
+    "trace": (tracing_evidence, [24, 12], 25_000),
+    "retrace": (tracing_evidence, [24, 12], 25_000),
+}
+
+
+def main(data, out):
+    subjects = threads.map(Subject, pictures(data))
+    cases = [Case(subject, strokes) for subject in subjects for strokes in subject.picture.strokes]
+    stages = {}
+    for stage, (evidence_of, hidden, steps) in STAGES.items():
+        stages[stage] = fit_stage(cases, evidence_of, hidden, steps)
+        advance(stage, cases, evidence_of, stages[stage])
+    large = [case for case in cases if case.subject.canvas.grid.side > 200]
+    stages["sharpen"] = fit_stage(large, lambda it: sharpening_evidence(it, stages), [16], 10_000)
+    out.mkdir(parents=True, exist_ok=True)
+    for fold in range(FOLDS + 1):
+        name = f"without-{fold}.npz" if fold < FOLDS else "weights.npz"
+        save_weighers(out / name, {stage: weighers[fold] for stage, weighers in stages.items()})
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

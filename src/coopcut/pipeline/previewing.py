@@ -1,0 +1,45 @@
+"""A quick mask from the first stage of the fusion, with no cut."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.grid import unpool
+from coopcut.pipeline.reading import Reading
+from coopcut.unary.sketch import UNMARKED
+
+LEAST_CHANGE = 0.3  # In the first stage's probability. Below it, the settled mask is trusted.
+
+
+@dataclass(frozen=True, eq=False)
+class Settled:
+    """A finished mask, as object indices, and the first stage's probabilities that led to it."""
+
+    objects: tuple[int, ...]
+    indices: np.ndarray
+    rough: np.ndarray
+
+
+def rough_probabilities(reading: Reading) -> np.ndarray:
+    return sigmoid(np.array([finder.rough for finder in reading.finding.finders.values()]))
+
+
+def preview(reading: Reading, settled: Settled | None) -> np.ndarray:
+    """Return object indices: the settled mask with what the strokes changed, or else a first look."""
+    canvas, hints, rough = reading.canvas, reading.hints, rough_probabilities(reading)
+
+    def enlarged(plane: np.ndarray) -> np.ndarray:
+        return unpool(canvas.overview.unpooled(plane), canvas.factors, canvas.grid.whole)
+
+    is_edit = settled is not None and settled.objects == hints.objects
+    indices = settled.indices.copy() if settled and is_edit else np.zeros_like(hints.marks)
+    for row, finder in enumerate(reading.finding.finders.values()):
+        if settled and is_edit:
+            likely, change = enlarged(rough[row]) > 0.5, enlarged(rough[row] - settled.rough[row])
+            indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0
+            indices[likely & (change > LEAST_CHANGE)] = row + 1
+        else:
+            indices[unpool(finder.sketched(), canvas.factors, canvas.grid.whole) > 0] = row + 1
+    fixed = hints.fixed()
+    return np.where(fixed == UNMARKED, indices, fixed - np.uint8(1))

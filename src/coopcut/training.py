@@ -1,0 +1,150 @@
+"""Teaching a model, from strokes on a few images or from their full masks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coopcut import limits
+from coopcut.errors import InputError
+from coopcut.model import Model
+from coopcut.pipeline.canvas import Canvas, brightness_axis, fit_edge_model, fit_scale
+from coopcut.pipeline.hints import Hints, check_enough_labels, index_marks, labels_in, whole_numbers
+from coopcut.pipeline.intensity import SAMPLED_EDGES, sample_edges
+from coopcut.pipeline.layout import Layout, as_array
+from coopcut.pipeline.lighting import corrected, make_correction, unshaded
+from coopcut.pipeline.reading import Reading
+from coopcut.progress import Monitor
+from coopcut.settings import Settings
+from coopcut.unary.appearance import appearance_model
+from coopcut.unary.colour_only import ColourTerm
+from coopcut.unary.recogniser import MOST_POINTS, Lesson, Recogniser
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
+
+MOST_KINDS = 16  # Masks with more values than this number the objects of one kind.
+
+
+def train(
+    images: Sequence[ArrayLike],
+    scribbles: Sequence[ArrayLike] | None = None,
+    *,
+    masks: Sequence[ArrayLike] | None = None,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    color_map: Any = None,
+    reference: ArrayLike | None = None,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn what the objects in a few images look like, to find their like in others.
+
+    Parameters
+    ----------
+    images
+        A list of images with the same channels and intensity units. Sizes may differ.
+    scribbles
+        Strokes for each image, as for `segment`.
+    masks
+        In place of strokes, each image's full mask, with 0 for background. Each other value is
+        a kind of object. Boolean masks, and those with more than 16 values, give the label 2.
+    channel_axis, spacing, color_map, reference, monitor, **settings
+        As for `segment`. The model keeps the settings, the colour map and the reference.
+    """
+    chosen, monitor = Settings.of(**{"find": "alike"} | settings), monitor or Monitor()
+    if (scribbles is None) == (masks is None):
+        raise InputError("Give either scribbles or masks to learn from.")
+    name, drawn = ("scribbles", scribbles) if masks is None else ("masks", masks)
+    assert drawn is not None
+    layouts = _checked_layouts(images, name, drawn, channel_axis, spacing)
+    planes = [
+        whole_numbers(name, labels).reshape(layout.grid.shape)
+        for labels, layout in zip(drawn, layouts, strict=True)
+    ]
+    if masks is None:
+        objects, marks = _marks_of_strokes(planes, chosen.background)
+    else:
+        objects, marks = _marks_of_masks(planes, np.asarray(masks[0]).dtype == bool)
+
+    correction = make_correction(color_map, reference)
+    raws = [corrected(it, layout, correction) for it, layout in zip(images, layouts, strict=True)]
+    if chosen.shading:
+        raws = [unshaded(raw, plane, monitor) for raw, plane in zip(raws, marks, strict=True)]
+    grids = [layout.grid for layout in layouts]
+    scale = fit_scale(raws, grids)
+    share = slice(max(2 * SAMPLED_EDGES // len(raws), 64))
+    sampled = [
+        raw[tuple(sample_edges(it)[..., share])] for raw, it in zip(raws, grids, strict=True)
+    ]
+    ends = scale.apply(np.concatenate(sampled, axis=1))
+    axis, lessons = brightness_axis(ends), []
+    for index, (raw, grid, known) in enumerate(zip(raws, grids, marks, strict=True)):
+        part = monitor.part(index / (len(raws) + 1), (index + 1) / (len(raws) + 1))
+        part.report("Learning", 0)
+        if not known.any():
+            continue
+        canvas = Canvas(raw, grid, scale)
+        if masks is None and chosen.preset != "paper":
+            hints = Hints(known, objects, True, None, None, None)
+            known = Reading(canvas, hints, chosen.unary).grown_marks(part)
+        lessons.append(Lesson.of(canvas.colours, grid, axis, known, 2 * MOST_POINTS // len(raws)))
+
+    lesson, look = Lesson.joined(lessons), appearance_model(chosen.unary)
+    term: Recogniser | ColourTerm
+    if chosen.preset == "paper":
+        term = ColourTerm.fit(look, lesson.colour_samples())
+    else:
+        term = Recogniser.fit(lesson, axis, look, monitor, patience=6)
+    side = float(np.median([grid.side for grid in grids]))
+    edge_model, has_background = fit_edge_model(ends, chosen), BACKGROUND in lesson.marks
+    return Model(
+        chosen, objects, has_background, grids[0].ndim, side, scale, edge_model, term, correction
+    )
+
+
+def _checked_layouts(
+    images: Sequence[ArrayLike],
+    name: str,
+    drawn: Sequence[ArrayLike],
+    channel_axis: int | None,
+    spacing: Sequence[float] | None,
+) -> list[Layout]:
+    if not len(images) == len(drawn) > 0 or np.ndim(drawn[0]) < 2:
+        raise InputError(
+            f"Give a list of images and an equally long list of {name}, as in train([image], [...])."
+        )
+    layouts: list[Layout] = []
+    for image, labels in zip(map(as_array, images), map(as_array, drawn), strict=True):
+        layout = Layout.of(image, channel_axis, spacing, len(labels.shape))
+        layout.check_fits(name, labels)
+        limits.check_size(layout.shape, layout.channels, 2)
+        layouts.append(layout)
+        if (layout.grid.ndim, layout.channels) != (layouts[0].grid.ndim, layouts[0].channels):
+            raise InputError(
+                f"Image {len(layouts)} has shape {image.shape}, but the first has "
+                f"{np.shape(images[0])}. Train on images with the same axes and channels."
+            )
+    return layouts
+
+
+def _marks_of_strokes(
+    planes: list[np.ndarray], background: int | None
+) -> tuple[tuple[int, ...], list[np.ndarray]]:
+    painted = sorted({label for plane in planes for label in labels_in(plane)})
+    check_enough_labels(painted, background)
+    objects = [label for label in painted if label != background]
+    return tuple(objects), [index_marks(plane, objects, background) for plane in planes]
+
+
+def _marks_of_masks(
+    planes: list[np.ndarray], is_boolean: bool
+) -> tuple[tuple[int, ...], list[np.ndarray]]:
+    objects = sorted({label for plane in planes for label in labels_in(plane)})
+    if not objects or (len(objects) == 1 and all(plane.all() for plane in planes)):
+        raise InputError(
+            f"The masks are all {'object' if objects else 'empty'}. Give some that hold both an "
+            "object and background (0)."
+        )
+    if is_boolean or len(objects) > MOST_KINDS:
+        return (FIRST_OBJECT,), [(plane > 0) + np.uint8(BACKGROUND) for plane in planes]
+    return tuple(objects), [index_marks(plane, objects, 0) for plane in planes]

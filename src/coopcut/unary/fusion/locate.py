@@ -1,0 +1,169 @@
+"""Evidence, on the coarse grid, of where the object lies."""
+
+from functools import cached_property
+
+import numpy as np
+
+from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.filters import diffuse, scales, smooth
+from coopcut.unary.appearance import Appearance, sample_of
+from coopcut.unary.fusion.evidence import (
+    SURE,
+    Colouring,
+    Evidence,
+    LocalColours,
+    gather,
+    guessed_samples,
+    mean_in,
+    squash,
+    widened,
+)
+from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.mixture import Mixture
+from coopcut.unary.sketch import Seeds
+from coopcut.unary.texture import fit_classifier
+
+f32 = np.float32
+
+
+def log_distance(distance: np.ndarray) -> np.ndarray:
+    return np.log(distance + f32(0.004))
+
+
+class Locator:
+    """What the seeds of one object say about each pixel, before and after a first guess."""
+
+    def __init__(self, overview: Overview, seeds: Seeds, model: type[Appearance]) -> None:
+        self.overview, self.coarse, self.seeds, self.model = overview, overview.coarse, seeds, model
+        self.own, self.rest = (overview.pooled(mask) > 0 for mask in (seeds.own, seeds.rest))
+
+    @cached_property
+    def looks(self) -> dict[str, np.ndarray]:
+        """Colour and texture on the overview, as the seeds teach them."""
+        seeds, bank = self.seeds, self.overview.bank
+        colouring = Colouring.fit(self.model, seeds.own_colours, seeds.rest_colours)
+        samples = (sample_of(bank, mask, 1500) for mask in (seeds.own, seeds.rest))
+        texture = fit_classifier(*samples, hidden=[8], steps=80, decay=3e-3)  # type: ignore[misc]
+        colour = colouring.evidence("colour", self.overview.colours)
+        return colour | {"texture": texture(bank).clip(-SURE, SURE)}
+
+    @cached_property
+    def first(self) -> Evidence:
+        looks = {name: self.overview.pooled(plane) for name, plane in self.looks.items()}
+        alike = sigmoid(looks["colour"] + looks["texture"] / 2)
+        return gather(
+            lambda: self._appearance(looks, alike) | self._geometry() | self._diffusion(),
+            lambda: self._distances(alike),
+        )
+
+    def _appearance(self, looks: dict[str, np.ndarray], alike: np.ndarray) -> Evidence:
+        coarse = self.coarse
+        evidence: Evidence = dict(looks)
+        for name in ("colour", "texture"):
+            evidence[f"{name} nearby"] = diffuse(looks[name], coarse.links["near"])
+            evidence[f"{name} on own seeds"] = mean_in(looks[name], self.own)
+            evidence[f"{name} on other seeds"] = mean_in(looks[name], self.rest)
+        border = Mixture.fit(sample_of(coarse.colours, coarse.border, 800))
+        unlike_border = squash(border.log_density(coarse.colours) - 2 * len(coarse.colours))
+        return evidence | {
+            "alike around": widened(alike, coarse.grid, 4),
+            "alike overall": float(alike.mean(dtype=float)),
+            "border colour": smooth(unlike_border, coarse.grid.gaps(1)),
+            "roughness": self.overview.roughness - mean_in(self.overview.roughness, self.own),
+        }
+
+    def _distances(self, alike: np.ndarray) -> Evidence:
+        coarse, paths = self.coarse, self.coarse.paths
+        changes = paths.differences(smooth(alike, coarse.grid.gaps(1))[None]) + coarse.lengths / 10
+        evidence: Evidence = {}
+        for side, seeds, unlike in (("own", self.own, 1 - alike), ("other", self.rest, alike)):
+            through = paths.crossings(unlike + f32(0.01)) / f32(coarse.grid.side)
+            for name, costs in (coarse.costs | {"changes": changes, "unlike": through}).items():
+                evidence[f"distance {name} {side}"] = log_distance(paths.distance(seeds, costs))
+            barrier = paths.distance(seeds, coarse.soft_edges, highest_step=True)
+            evidence[f"distance barrier {side}"] = np.log(barrier + f32(0.1))
+        outside = paths.distance(coarse.border, coarse.costs["strong edges"], rounds=1)
+        evidence["distance strong edges border"] = log_distance(outside)
+        to_rest = evidence["distance straight other"]
+        return evidence | {"distance between seeds": mean_in(to_rest, self.own)}  # type: ignore[arg-type]
+
+    def _diffusion(self) -> Evidence:
+        return {
+            f"diffusion {reach} {side}": np.log(diffuse(seeds + f32(1e-6), links))
+            for reach, links in self.coarse.links.items()
+            for side, seeds in (("own", self.own), ("other", self.rest))
+        }
+
+    def _geometry(self) -> Evidence:
+        coarse = self.coarse
+        evidence: Evidence = {
+            "geometry border": log_distance(coarse.to_border),
+            "volume": float(coarse.grid.ndim == 3),
+        }
+        for side, seeds in (("own", self.own), ("other", self.rest)):
+            places = sample_of(coarse.places, seeds).astype(float)
+            spread = np.cov(places, bias=True)
+            size = spread.trace() + 1e-4
+            whitener = np.linalg.inv(np.linalg.cholesky(spread + np.eye(len(places)) * size / 8))
+            offsets = coarse.places - places.mean(axis=1).astype(f32)[:, None, None, None]
+            white = np.einsum("ab,b...->a...", whitener.astype(f32), offsets)
+            evidence[f"geometry ellipse {side}"] = np.log(np.square(white).sum(axis=0) + f32(0.3))
+            evidence[f"geometry size {side}"] = float(np.log(size))
+        return evidence | self._enclosure()
+
+    def _enclosure(self) -> Evidence:
+        """Return the share of the rays along the axes that meet each kind of seed first."""
+        grid = self.coarse.grid
+        marks = np.where(self.own, np.int32(1), np.int32(2) * self.rest)
+        hits = np.zeros((2, *grid.shape), f32)
+        for axis in range(3 - grid.ndim, 3):
+            order = 4 * np.indices(grid.shape, np.int32, sparse=True)[axis]
+            for way in (1, -1):
+                view = (slice(None),) * axis + (slice(None, None, way),)
+                seen = marks[view]
+                last = np.maximum.accumulate((order + seen) * (seen > 0), axis)[view] & 3
+                hits[0] += last == 1
+                hits[1] += last == 2
+        own, other = (widened(plane / (2 * grid.ndim), grid, 2) for plane in hits)
+        return {"geometry rays own": own, "geometry rays other": other}
+
+    def again(self, guess: np.ndarray) -> Evidence:
+        """Return the first evidence, and what a guess at the coarse log-odds adds to it."""
+        likely = sigmoid(guess)
+        return self.first | gather(
+            lambda: self._refitted(likely), lambda: self._shaped(guess, likely)
+        )
+
+    def _refitted(self, likely: np.ndarray) -> Evidence:
+        coarse = self.coarse
+        near = widened(likely, coarse.grid, 4) > 0.02
+        planes = np.concatenate([self.overview.roughness[None] / 8, coarse.colours, coarse.places])
+        own, rest = guessed_samples(planes, likely, near, self.own, self.rest)
+        evidence: Evidence = {}
+        for name, part in (("refit", slice(-coarse.grid.ndim)), ("refit placed", slice(1, None))):
+            odds = Colouring.fit(Mixture, own[part], rest[part]).evidence(name, planes[part])[name]
+            evidence |= {name: odds, f"{name} nearby": diffuse(odds, coarse.links["near"])}
+        return evidence
+
+    def _shaped(self, guess: np.ndarray, likely: np.ndarray) -> Evidence:
+        coarse, paths = self.coarse, self.coarse.paths
+        _, close, _, wide = scales(likely, coarse.grid, 4)
+        evidence: Evidence = {
+            "guess": guess,
+            "guess close": close,
+            "guess wide": wide,
+            "guess area": float(np.log(likely.mean(dtype=float) + 1e-3)),
+        }
+        evidence |= {
+            f"guess {name}": diffuse(likely, links) for name, links in coarse.links.items()
+        }
+        outside = self.rest | coarse.border & (guess < -1)
+        for side, seeds, unlikely in (("own", self.own, 1 - likely), ("other", outside, likely)):
+            costs = paths.crossings(unlikely * unlikely) / f32(coarse.grid.side)
+            evidence[f"distance unlikely {side}"] = log_distance(paths.distance(seeds, costs))
+        for side, sure in (("own", self.own | (guess > 1)), ("other", self.rest | (guess < -3))):
+            distance = paths.distance(sure, coarse.costs["strong edges"], rounds=1)
+            evidence[f"distance from sure {side}"] = log_distance(distance)
+        return evidence | LocalColours.fit(coarse.colours, likely, coarse.grid).evidence(
+            coarse.colours
+        )

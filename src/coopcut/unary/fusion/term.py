@@ -1,0 +1,95 @@
+"""The stages of the fusion in order, as a unary term."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.grid import Grid, Triple, Window
+from coopcut.progress import Monitor
+from coopcut.unary.appearance import Appearance
+from coopcut.unary.fusion.evidence import widened
+from coopcut.unary.fusion.locate import Locator
+from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.fusion.sharpen import Sharpener
+from coopcut.unary.fusion.trace import Tracer, refit_colouring
+from coopcut.unary.fusion.weighing import Weighers
+from coopcut.unary.sketch import Seeds
+
+
+class Finder:
+    """Finds one object on the overview, a stage at a time."""
+
+    def __init__(
+        self, overview: Overview, seeds: Seeds, model: type[Appearance], weighers: Weighers
+    ) -> None:
+        self.overview, self.weighers = overview, weighers
+        self.locator = Locator(overview, seeds, model)
+
+    @cached_property
+    def rough(self) -> np.ndarray:
+        """The first stage's log-odds, on the coarse grid."""
+        return self.weighers["locate"](self.locator.first)
+
+    def sketched(self) -> np.ndarray:
+        """Return the first stage's log-odds on the overview, where colour settles what is unsure."""
+        colour = self.locator.looks["colour"]
+        detail = colour - self.overview.unpooled(np.asarray(self.locator.first["colour"]))
+        return self.overview.unpooled(self.rough) + detail
+
+    def traced(self, monitor: Monitor, pull: np.ndarray | None = None) -> np.ndarray:
+        """Return the last stage's log-odds, on the overview.
+
+        `pull` is log-odds there from another source, such as a first mask. It is added to each
+        stage's answer.
+        """
+        rough = self.rough if pull is None else self.rough + self.overview.pooled(pull)
+        monitor.check()
+        odds = self.overview.unpooled(self.weighers["relocate"](self.locator.again(rough)))
+        tracer = Tracer(self.locator)
+        for stage in ("trace", "retrace"):
+            evidence = tracer.evidence(odds if pull is None else odds + pull)
+            monitor.check()
+            odds = self.weighers[stage](evidence)
+        return odds if pull is None else odds + pull
+
+    def sharpener(self, odds: np.ndarray, factors: Triple) -> Sharpener:
+        look = refit_colouring(self.locator, sigmoid(odds))
+        return Sharpener(odds, self.overview.colours, self.overview.grid, factors, look)
+
+    def surely_not(self, odds: np.ndarray) -> np.ndarray:
+        """Return the overview's pixels that are neither the object nor another one like it."""
+        looks, grid = self.locator.looks, self.overview.grid
+        alike = widened(sigmoid(looks["colour"] + looks["texture"] / 2), grid, 2) > 0.5
+        beside = widened(sigmoid(odds), grid, 3) > 0.03
+        return (odds < -1) & (beside | ~alike)
+
+    def look_alikes(self) -> np.ndarray:
+        """Return the coarse cells that look like the object, wherever they are."""
+        first = self.locator.first
+        return np.minimum(first["colour nearby"], first["texture nearby"]) > 0.5
+
+
+class FusedTerm:
+    """Each object's odds on the overview, sharpened where the image is larger than that."""
+
+    reach: ClassVar[int] = 0
+
+    def __init__(self, factors: Triple) -> None:
+        self._factors = factors
+        self._objects: list[tuple[np.ndarray, Sharpener | None, Weighers]] = []
+
+    def add(self, finder: Finder, odds: np.ndarray) -> None:
+        sharpener = finder.sharpener(odds, self._factors) if max(self._factors) > 1 else None
+        self._objects.append((odds, sharpener, finder.weighers))
+
+    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        return np.array(
+            [
+                weighers["sharpen"](sharpener.evidence(colours, window))
+                if sharpener
+                else odds[window]
+                for odds, sharpener, weighers in self._objects
+            ]
+        )

@@ -1,0 +1,95 @@
+"""Seeds in place of strokes, guessed from a box or from another tool's mask."""
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.filters import diffuse
+from coopcut.unary.appearance import sample_of
+from coopcut.unary.fusion.evidence import Colouring, widened
+from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.mixture import Mixture
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
+
+INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
+
+
+def _distance(overview: Overview, cells: np.ndarray) -> np.ndarray:
+    """Return each coarse cell's distance from these, as a share of the image's side."""
+    coarse = overview.coarse
+    return coarse.paths.distance(cells, coarse.costs["straight"])
+
+
+def _colour_odds(colours: np.ndarray, own: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    colouring = Colouring.fit(Mixture, sample_of(colours, own), sample_of(colours, rest))
+    return colouring.evidence("odds", colours)["odds"]
+
+
+def _unmarked(sketch: Sketch, cells: np.ndarray) -> np.ndarray:
+    """Return the cells that no stroke covers, or all of them where strokes cover them all."""
+    free = cells & ~np.logical_or.reduce([np.zeros_like(cells), *sketch.cells.values()])
+    return free if free.any() else cells
+
+
+def _border(shape: tuple[int, ...]) -> np.ndarray:
+    border = np.ones(shape, bool)
+    border[:, 1:-1, 1:-1] = False
+    return border
+
+
+def seeded_by_box(sketch: Sketch, overview: Overview, inside: np.ndarray) -> Sketch:
+    """Mark a ring round the box as background and, with no object strokes, what stands out in it."""
+    coarse, box = overview.coarse, overview.pooled(inside) > 0
+    ring = ~inside & (overview.unpooled(_distance(overview, box)) < 0.02)
+    ring = ring if ring.any() else _border(inside.shape)
+    sketch = sketch.with_more(BACKGROUND, _unmarked(sketch, ring), overview.colours)
+    if FIRST_OBJECT in sketch.cells:
+        return sketch
+    rest = overview.pooled(sketch.cells[BACKGROUND]) > 0
+    depth = _distance(overview, rest)
+    walled = coarse.paths.distance(rest, coarse.costs["strong edges"])
+    odds = _colour_odds(coarse.colours, box & (depth >= depth[box].max() / 3), rest)
+    standing_out = (
+        diffuse(odds, coarse.links["near"]) + np.log((walled + 1e-4) * (depth + 1e-4)) / 2
+    )
+    standing_out[~box] = standing_out.min()
+    fine = overview.unpooled(standing_out)
+    own = inside & (fine >= np.quantile(fine[inside], 0.9))
+    return sketch.with_more(FIRST_OBJECT, _unmarked(sketch, own), overview.colours)
+
+
+def seeded_by_initial(sketch: Sketch, overview: Overview, initial: np.ndarray) -> Sketch:
+    """Mark the core of a first mask as object, and what is far from it and unlike it as not."""
+    mask = initial >= min(0.5, initial.max())
+    fullness = widened(mask.astype(np.float32), overview.grid, 4)
+    window = [9 if side > 1 else 1 for side in mask.shape]
+    core = mask & (fullness >= 0.95 * ndimage.maximum_filter(fullness * mask, window))
+    away = overview.unpooled(_distance(overview, overview.pooled(mask) > 0))
+    far = ~mask & (away >= min(0.04, away.max() / 2))
+    far = far if far.any() else _border(mask.shape)
+    # The parts that the first mask missed lie out here, and must not be taught as background.
+    alike = _colour_odds(overview.colours, core, far) > 0
+    unlike = far & (widened(alike.astype(np.float32), overview.grid, 2) < 0.02)
+    rest = unlike if unlike.sum() > far.sum() / 20 else far
+    own, rest = _unmarked(sketch, core), _unmarked(sketch, rest)
+    return sketch.with_more(FIRST_OBJECT, own, overview.colours).with_more(
+        BACKGROUND, rest, overview.colours
+    )
+
+
+def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: Sketch) -> np.ndarray:
+    """Return log-odds that keep a first mask's inside, except where strokes correct it."""
+    pull = INITIAL_TRUST * (2 * np.maximum(widened(initial, overview.grid, 3) - 0.5, 0))
+    for mark, cells in strokes.cells.items():
+        if mark != FIRST_OBJECT:
+            pull *= 1 - influence(overview, cells)
+    return pull
+
+
+def influence(overview: Overview, cells: np.ndarray) -> np.ndarray:
+    """Return 1 on strokes, and 0 at other colours, past strong edges, or a tenth of a side away."""
+    coarse, stroked = overview.coarse, overview.pooled(cells) > 0
+    costs = coarse.costs["straight"] * np.float32(0.4) + coarse.costs["strong edges"] / 30
+    near = overview.unpooled(sigmoid(6 - 160 * coarse.paths.distance(stroked, costs)))
+    around = cells | (overview.unpooled(_distance(overview, stroked)) < 0.2)
+    return near * sigmoid(4 * _colour_odds(overview.colours, cells, around) + 1)

@@ -1,0 +1,57 @@
+"""Strokes in a form whose size does not grow with the image's."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from coopcut.numerics.grid import Triple, pool
+from coopcut.unary.appearance import MOST_SAMPLES, sample_of, spread_evenly
+
+# In a plane of marks, object i is FIRST_OBJECT + i.
+UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Seeds:
+    """Where, on the overview, an object and the rest are known, and their full-size colours."""
+
+    own: np.ndarray
+    rest: np.ndarray
+    own_colours: np.ndarray
+    rest_colours: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """For each mark that is painted, the overview's cells that it touches and its colours."""
+
+    cells: dict[int, np.ndarray]
+    colours: dict[int, np.ndarray]
+
+    @classmethod
+    def of(cls, marks: np.ndarray, colours: np.ndarray, factors: Triple) -> Self:
+        sketch = cls({}, {})
+        for mark in range(1, int(marks.max()) + 1):
+            if (painted := marks == mark).any():
+                sketch.cells[mark] = pool(painted, factors) > 0
+                sketch.colours[mark] = sample_of(colours, painted)
+        return sketch
+
+    def with_more(self, mark: int, cells: np.ndarray, overview_colours: np.ndarray) -> Self:
+        """Return the sketch with these cells of the overview marked too."""
+        if not cells.any():
+            return self
+        colours = sample_of(overview_colours, cells)
+        if mark in self.cells:
+            cells = cells | self.cells[mark]
+            colours = np.concatenate([self.colours[mark], colours], axis=1)[:, ::2]
+        return type(self)(self.cells | {mark: cells}, self.colours | {mark: colours})
+
+    def seeds(self, mark: int) -> Seeds:
+        """Return one mark against all the others."""
+        others = [other for other in self.cells if other != mark]
+        colours = np.concatenate([self.colours[other] for other in others], axis=1)
+        colours = colours[:, spread_evenly(np.arange(colours.shape[1]), MOST_SAMPLES)]
+        rest = np.logical_or.reduce([self.cells[other] for other in others])
+        return Seeds(self.cells[mark], rest, self.colours[mark], colours)

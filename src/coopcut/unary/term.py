@@ -1,0 +1,75 @@
+"""The protocol of a unary term, and its evaluation in strips of bounded size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from coopcut.numerics.grid import Grid, Triple, Window, unpool
+from coopcut.progress import Monitor
+
+STRIP_PIXELS = 1_000_000
+UNKNOWN_OBJECT = np.float32(-4)
+
+
+class UnaryTerm(Protocol):
+    """Each object's log-odds against the background, at any window of one image."""
+
+    @property
+    def reach(self) -> int:
+        """How far from a pixel its odds look. Nearer than this to a window's rim they are off."""
+
+    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        """Return (object, *shape) log-odds, given the colours of this window of the grid."""
+
+
+@dataclass(frozen=True, eq=False)
+class Adjusted:
+    """A term plus log-odds given on the overview. `rows` says which of its objects each is.
+
+    An object that the term does not know has the row None.
+    """
+
+    term: UnaryTerm
+    rows: Sequence[int | None]
+    changes: Sequence[np.ndarray]
+    factors: Triple
+
+    @property
+    def reach(self) -> int:
+        return self.term.reach
+
+    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        odds = self.term.odds(colours, grid, window)
+        return np.array(
+            [
+                (UNKNOWN_OBJECT if row is None else odds[row])
+                + unpool(change, self.factors, window)
+                for row, change in zip(self.rows, self.changes, strict=True)
+            ]
+        )
+
+
+def strips(grid: Grid, reach: int) -> Iterator[tuple[Window, Window, Window]]:
+    """Yield each strip, the strip with a margin, and the strip's place within the latter."""
+    axis = int(np.argmax(grid.shape[:2]))
+    length = grid.shape[axis]
+    thickness = max(STRIP_PIXELS * length // grid.size, 4 * reach, 1)
+    for start in range(0, length, thickness):
+        strip = list(grid.whole)
+        strip[axis] = slice(start, min(start + thickness, length))
+        window = strip[0], strip[1], strip[2]
+        yield window, *grid.with_margin(window, reach)
+
+
+def whole_odds(term: UnaryTerm, colours: np.ndarray, grid: Grid, monitor: Monitor) -> np.ndarray:
+    out = np.empty(0)
+    for strip, padded, inner in strips(grid, term.reach):
+        monitor.check()
+        odds = term.odds(colours[:, *padded], grid, padded)
+        if strip == grid.whole:
+            return odds
+        out = out if out.size else np.empty((len(odds), *grid.shape), np.float32)
+        out[:, *strip] = odds[:, *inner]
+    return out

@@ -1,0 +1,57 @@
+"""Local texture: a bank of filters, and a classifier over it that a few strokes can train."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from coopcut.kernels import in_parallel
+from coopcut.numerics.filters import curvatures, scales
+from coopcut.numerics.grid import Grid
+from coopcut.numerics.perceptron import Perceptron
+
+REACH = 32  # No filter looks further than this many pixels.
+RIDGE_SCALES = 3
+
+
+def brightness(colours: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    return sum(plane * np.float32(weight) for plane, weight in zip(colours, axis, strict=True))
+
+
+def filter_bank(colours: np.ndarray, grid: Grid, axis: np.ndarray) -> list[np.ndarray]:
+    """Return the curvatures of brightness at three scales, then four planes for each colour.
+
+    Those are the colour smoothed to σ ≈ 1, and what changes from 0 to 1, 1 to 2 and 2 to 9.
+    """
+
+    def ridges() -> list[np.ndarray]:
+        smoothed = scales(brightness(colours, axis), grid, RIDGE_SCALES)
+        return [
+            plane
+            for level, blurred in enumerate(smoothed)
+            for plane in curvatures(blurred, grid.gaps(2**level))
+        ]
+
+    def bands() -> list[np.ndarray]:
+        planes = []
+        for colour in colours:
+            fine, middle, _, wide = scales(colour, grid, 4)
+            planes += [fine, colour - fine, fine - middle, middle - wide]
+        return planes
+
+    return [plane for part in in_parallel(lambda make: make(), (ridges, bands)) for plane in part]
+
+
+def fit_classifier(
+    objects: np.ndarray, others: np.ndarray, hidden: Sequence[int], steps: int, decay: float
+) -> Perceptron:
+    """Learn to tell two sets of (feature, sample) points apart, giving each set equal weight."""
+    counts = [objects.shape[1], others.shape[1]]
+    return Perceptron.fit(
+        np.concatenate([objects, others], axis=1),
+        np.repeat([1.0, 0.0], counts),
+        np.repeat(1 / np.array(counts), counts),
+        hidden=hidden,
+        steps=steps,
+        rate=0.04,
+        decay=decay,
+    )
