@@ -60,9 +60,9 @@ def test_only_what_changed_is_redone(add, no_processes):
     add("b", 5)
     Path("out/c.png").unlink()
     assert redone() == ["b", "c"]
-    assert redone(smoothness=3) == ["a", "b", "c"]
-    assert redone(smoothness=3.0, spacing=None) == []
-    assert redone(smoothness=3, format="tiff") == ["a", "b", "c"]
+    assert redone(smoothness=137) == ["a", "b", "c"]
+    assert redone(smoothness=137.0, spacing=None) == []
+    assert redone(smoothness=137, format="tiff") == ["a", "b", "c"]
     assert [path.name for path in io.find_images("out")] == ["a.tif", "b.tif", "c.tif"]
 
 
@@ -101,7 +101,7 @@ def test_other_peoples_files_and_edits_are_kept(add):
     assert first.summary.name == "summary-2.csv"
     kept[2].write_text("mine")
     assert run().rows[0].status == "edited"
-    assert "has been edited" in run(smoothness=1).failed[0].error
+    assert "has been edited" in run(smoothness=137).failed[0].error
     assert [path.read_text() for path in kept] == ["mine"] * 3
 
 
@@ -161,6 +161,8 @@ def test_a_model_segments_images_without_strokes(add, command, no_processes, tea
     assert summary()["blank.png"]["check"] == "nothing found"
     again = coopcut.segment_folder("images", "out", model=coopcut.Model.load("m.coopcut"))
     assert again.reused == 4
+    with pytest.raises(InputError, match="Train it again"):
+        coopcut.segment_folder("images", "out", model="m.coopcut", groups=3)
 
 
 def test_strokes_on_one_frame_teach_a_time_series(add, scene, command):

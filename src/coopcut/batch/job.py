@@ -48,7 +48,9 @@ class Job:
         if isinstance(own.get("model"), str | Path):
             own["model"] = coopcut.Model.load(own["model"])
         job = cls(**own, settings=options)
-        job.full_settings()
+        settings = job.full_settings()
+        if job.model is not None:
+            job.model.check_settings(settings)
         return job
 
     def full_settings(self) -> Settings:
