@@ -59,11 +59,14 @@ def clear(session: Session) -> None:
 def keep_and_next(session: Session) -> None:
     """Keep the settled mask, waiting for it if need be."""
     space = session.need_space()
-    session.live.settle(partial(_keep, session, session.frame), all_frames=bool(space.carried))
+    keep = partial(_keep, session, session.frame, space.edits)
+    session.live.settle(keep, all_frames=bool(space.carried))
 
 
-def _keep(session: Session, frame: int) -> None:
+def _keep(session: Session, frame: int, edits: int) -> None:
     space, background = session.need_space(), session.settings.background
+    if space.edits != edits:
+        raise InputError("Nothing was kept, because the strokes changed before the mask was ready.")
     # A carried object is kept in every frame, under one number.
     at = None if space.carried else frame
     is_deleted = OBJECTS in space.own and space.own[OBJECTS] not in space.layers

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from napari.layers import Layer
@@ -42,6 +43,7 @@ class Comparison:
         self.chosen: dict[str, Trial] = {}
         self.difference = np.zeros((1, 1), np.uint8)
         self._space: Workspace | None = None
+        self._shown_with = session.settings
 
     def start(self, truth: Layer | None = None) -> None:
         space, request = self._session.need_space(), self._session.request()
@@ -55,7 +57,7 @@ class Comparison:
         def work(monitor: Monitor) -> Iterator[Outcome]:
             warming.wait(monitor)
             pixels, known = request.read(), None if true is None else np.asarray(true)
-            options = request.options | {"methods": COMPARED, "scores": SCORED}
+            options: dict[str, Any] = request.options | {"methods": COMPARED, "scores": SCORED}
             swept = sweep(pixels, request.strokes, known, monitor=monitor, **options)
             areas = {it: [100 * (t.mask > 0).mean() for t in swept.of(it)] for it in COMPARED}
             ours = swept.at("coopcut", request.settings.smoothness)
@@ -86,17 +88,26 @@ class Comparison:
             colormap = CyclicLabelColormap(colors=["transparent", *COLOURS.values()])
             frame = self.outcome.request.frame
             self.overlays.show(space, frame, "difference", self.difference, colormap=colormap)
+            space.segmentation.visible = False  # Its colours would muddy these.
+            self._shown_with = self._session.settings
 
     def follow(self) -> None:
         """Forget a comparison of other strokes, or of another image."""
         if self.outcome is not None:
             old, new = self.outcome.request, self._session.live.request
-            if self._space is not self._session.space or (new and new.key[-1] != old.key[-1]):
+            if self._space is not self._session.space or (new and new.digests != old.digests):
                 self.clear()
+            elif self._shown_with != self._session.settings:
+                self._give_way()
+
+    def _give_way(self) -> None:
+        if self.overlays.layers and (space := self._space) and space is self._session.space:
+            space.segmentation.visible = True
+        self.overlays.clear()
 
     def clear(self) -> None:
+        self._give_way()
         self.outcome, self.chosen, self._space = None, {}, None
-        self.overlays.clear()
 
     def set_open(self, is_open: bool) -> None:
         if is_open:

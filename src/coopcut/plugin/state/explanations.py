@@ -36,7 +36,7 @@ EXPLANATIONS = {
     "discount": ExplanationLayer(
         "Discount on the boundary",
         "The share of its full price that the boundary was spared: purple is none, yellow is all.",
-        lambda terms, *_: terms.discount.astype(np.float32),
+        lambda terms, _, mask: np.where(mask > 0, terms.discount, np.nan).astype(np.float32),
         {"colormap": "viridis", "contrast_limits": (0, 1)},
     ),
 }

@@ -31,7 +31,7 @@ class History:
 
     def serve(self, layer: Labels) -> None:
         # napari has no undo event, and its keys call these methods.
-        layer.undo, layer.redo = self.undo, self.redo  # type: ignore[method-assign]
+        layer.undo, layer.redo = self.undo, self.redo
 
     def release(self, layer: Labels) -> None:
         del layer.undo, layer.redo

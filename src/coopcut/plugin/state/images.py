@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils import notifications
 
@@ -78,7 +79,8 @@ class Images:
         elif arrived and self.source is not None and arrived[-1] not in self.source.layers:
             # One of the same shape may be a channel or a probability map.
             image = arrived[-1]
-            if image.rgb or strokes or origin.shape_of(image) != self.source.shape:
+            is_photo = image.rgb and origin.path_of(image) is not None
+            if is_photo or strokes or origin.shape_of(image) != self.source.shape:
                 self.choose(image)
             else:
                 self._session.tell(f"To segment {image.name} instead, choose it as the Image.")
@@ -125,6 +127,8 @@ class Images:
         """Work on an image, as it was last left or else as guessed."""
         before = self.source
         known = [it.source for it in self.spaces if image in it.source.layers]
+        if before is not None and not np.array_equal(before.image.extent.world, image.extent.world):
+            self._session.viewer.fit_to_view(layers=[image])
         source = known[-1] if known else self._guess(image)
         if before is not None and not set(before.layers) & set(source.layers):
             for layer in before.layers:
@@ -137,12 +141,9 @@ class Images:
         source = Source.guess(
             image, [it for it in self._layers if it is image or self._is_free(it)]
         )
-        # Strokes with one axis fewer say that the first axis is channels.
         shapes = [origin.shape_of(it) for it in self._unused_strokes()]
-        axes = "C" + source.axes.replace("C", "Z")[1:]
-        if source.shape[1:] in shapes and axes in origin.possible_axes(image):
-            source = replace(source, axes=axes)
-        elif source.shape in shapes and source.axes == "CYX":
+        # Strokes on every plane of a short first axis say that it is not channels.
+        if source.axes == "CYX" and source.shape in shapes and not origin.notes(image).get("axes"):
             source = replace(source, axes="ZYX")
         viewer = self._session.viewer
         if source.is_lazy and not shapes and viewer.dims.ndisplay == 2:
@@ -185,7 +186,9 @@ class Images:
             reason = str(error).partition(" Crop it")[0]
             self.refusal = f"{reason} Crop it: zoom in and press Use view, or use a box."
             return
-        space = same[-1] if same else self._new_space(source, old)
+        space = same[-1] if same else self._new_space(source)
+        if old is not None and old.source.image in source.layers:
+            self._bring_work(old, space, is_new=not same)
         self.spaces = [*(it for it in self.spaces if it is not space), space]
         self.space, space.source = space, source
         space.appear()
@@ -193,18 +196,26 @@ class Images:
         is_background = label in (0, session.settings.background)
         space.take_brush(first_object(session.settings.background) if is_background else label)
 
-    def _new_space(self, source: Source, old: Workspace | None) -> Workspace:
+    def _new_space(self, source: Source) -> Workspace:
         fitting = [it for it in self._unused_strokes() if source.holds(it.data)]
-        strokes = fitting[-1] if fitting else None
-        space = Workspace(self._layers, source, strokes, self._session.poke)
-        if strokes is None and old is not None and old.source.image in source.layers:
-            point = self._session.viewer.dims.point
-            for role in {SCRIBBLES, OBJECTS} & set(old.own):
-                moved = regions.move_labels(old.array(role), old.source, source, point)
-                if moved.any():
-                    space.write(role, None, moved)
-                    space.note_edit()
-        return space
+        return Workspace(self._layers, source, fitting[-1] if fitting else None, self._session.poke)
+
+    def _bring_work(self, old: Workspace, new: Workspace, is_new: bool) -> None:
+        """Copy strokes and kept objects where two workspaces on one image overlap."""
+        # Strokes on a channel axis have no one slice to go back to.
+        if not is_new and old.source.axes.find("C") != new.source.axes.find("C"):
+            return
+        steps, point = [], self._session.viewer.dims.point
+        for role in (it for it in (SCRIBBLES, OBJECTS) if it in old.own):
+            present = new.array(role)
+            moved = regions.move_labels(old.array(role), old.source, new.source, point)
+            if role == OBJECTS:
+                moved = _renumbered(moved, present)
+            merged = np.where(moved > 0, moved, present)
+            if not np.array_equal(merged, present):
+                steps.append(new.write(role, None, merged))
+        if steps:
+            new.history.add(*steps)
 
     def change(self, **changes: Any) -> None:
         """Change the chosen source's channels, axes, region or spacing."""
@@ -224,6 +235,15 @@ class Images:
 
 def first_object(background: int | None) -> int:
     return 3 if background == 2 else 2
+
+
+def _renumbered(arriving: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Number arriving objects after those present, leaving out any that are there already."""
+    if not present.any():
+        return arriving
+    values = np.setdiff1d(arriving[arriving > 0], arriving[present > 0])
+    numbers = int(present.max()) + 1 + np.searchsorted(values, arriving)
+    return np.isin(arriving, values) * numbers
 
 
 def _is_named_strokes(layer: Layer) -> bool:

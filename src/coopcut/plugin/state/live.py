@@ -41,6 +41,7 @@ class Live:
         self._planned_for: Any = None
         self._then: Callable[[], None] | None = None
         self._asked: Any = None
+        self._seen: Any = None
 
     @property
     def is_settled(self) -> bool:
@@ -60,9 +61,10 @@ class Live:
             self.queue, self._planned_for = list(self._plan), inputs
         frame = self.queue[0] if self.queue else session.frame
         request = self.request = session.request(frame)
-        if request.key != self._asked:
+        if (asked := (request.key, space.edits)) != self._seen:
+            self._seen, session.problem = asked, ""
+        if asked != self._asked:
             self.runner.cancel()
-            session.problem = ""
             if not request.is_enough:
                 self._show(space, Answer(request, np.zeros_like(space.mask(frame)), True))
             elif not self.is_settled:
@@ -72,7 +74,7 @@ class Live:
                 explain = self.explained if frame == session.frame else ()
                 work = partial(self._worker.answer, request, len(self.queue) < 2, explain)
                 self.runner.start("Segmenting", work, partial(self._show, space))
-            self._asked = request.key
+            self._asked = asked
         if self.queue and self.is_settled:
             self._advance()
 

@@ -1,6 +1,7 @@
 """Files and samples as napari layers, with their axes, pixel size and units."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,8 @@ def file_layers(
     else:
         image = io.open_image(path, **reading)
         if prod(image.mask_shape) <= limits.MOST_PIXELS:
-            image = io.read_image(path, **reading)
+            with io.formats.explained(path):
+                image = replace(image, data=np.asarray(image.data))
         image = image.upright() if orientation == "upright" else image
     is_upright = image.orientation != io.formats.open_source(path).orientation
     axes = image.axes.removesuffix("C")

@@ -74,7 +74,7 @@ def possible_axes(layer: Image) -> list[str]:
             f"{layer.name} has shape {finest(layer).shape}, which is more than time, depth, "
             "channels, rows and columns. Split the stack and choose one part."
         )
-    return sorted(ways, key=lambda axes: axes == "TYX")
+    return sorted(ways, key=lambda axes: ("T" in axes, not axes.endswith("X")))
 
 
 def guess_axes(layer: Image, header: Header | None) -> str:

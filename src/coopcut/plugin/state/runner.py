@@ -50,7 +50,7 @@ class Runner:
         self._monitor = None
 
     def join(self, seconds: float | None = None) -> None:
-        if self._thread is not None:
+        if self._thread is not None and self._thread is not threading.current_thread():
             self._thread.join(seconds)
 
     def deliver(self) -> None:

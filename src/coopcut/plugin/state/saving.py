@@ -41,7 +41,7 @@ def open_work(session: Session, path: Path) -> None:
     model = teaching.model_from(arrays["model"].tobytes()) if "model" in arrays else None
     session.images.use(_source_for(session, facts, path))
     space = session.need_space()
-    session.recovery.save(space)
+    session.recovery.save(space, in_background=False)
     space.restore_strokes_layer()
     steps = []
     for role in (SCRIBBLES, OBJECTS):

@@ -66,8 +66,11 @@ class Request:
     @cached_property
     def key(self) -> tuple[Any, ...]:
         """Requests with equal keys have the same answer."""
-        arrays = _digest(self.strokes), _digest(self.initial)
-        return self.pixels_key, self.settings, id(self.model), self.box, arrays
+        return self.pixels_key, self.settings, id(self.model), self.box, self.digests
+
+    @cached_property
+    def digests(self) -> tuple[Any, Any]:
+        return _digest(self.strokes), _digest(self.initial)
 
     @cached_property
     def painted(self) -> list[int]:

@@ -15,6 +15,7 @@ from coopcut.errors import InputError
 from coopcut.plugin.state import origin
 
 Region = tuple[tuple[int, int], ...]
+MOST_PIXELS_IN_ALL_FRAMES = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ class Source:
 
     def check_size(self) -> None:
         limits.check_size(self.frame_shape, self.channels, 2)
+        if self.frames * self.pixels > MOST_PIXELS_IN_ALL_FRAMES:
+            raise InputError(
+                f"{self.frames:,} frames of shape {self.frame_shape} are too many to paint on: "
+                f"the limit is {MOST_PIXELS_IN_ALL_FRAMES:,} pixels in all."
+            )
 
     @property
     def unit(self) -> str:
@@ -158,7 +164,7 @@ class Source:
     def plain(self, data: np.ndarray) -> np.ndarray:
         """Undo `spread`."""
         axis = self.axes.find("C")
-        return data if axis <= 0 else data[(*[slice(None)] * axis, 0)]
+        return data if axis <= 0 else np.moveaxis(data, axis, 0)[0]
 
     def holds(self, data: Any) -> bool:
         """Return whether this is what `spread` gives, and can be painted."""

@@ -152,7 +152,9 @@ class Workspace:
             self.array(role, frame).flat[where] = values
             if role == SEGMENTATION:
                 self._shown[... if frame is None else self.source.at(frame)].flat[where] = values
-                self.solved.clear()
+                self.solved = {
+                    it: was for it, was in self.solved.items() if frame not in (None, it)
+                }
             self._refresh(role)
 
         put(new)
@@ -178,13 +180,13 @@ class Workspace:
         """Turn paint on the mask into strokes, and move the brush to where it belongs."""
         if self._is_mask_painted:
             self._is_mask_painted = False
-            self._absorb(None)
+            for frame in range(self.source.frames):
+                self._absorb(frame)
             if self.layers.selection.active is self.segmentation:
                 self.take_brush(self.segmentation.selected_label)
 
-    def _absorb(self, frame: int | None) -> None:
-        drawn = self.array(SEGMENTATION, frame)
-        shown = self._shown if frame is None else self.mask(frame)
+    def _absorb(self, frame: int) -> None:
+        drawn, shown = self.array(SEGMENTATION, frame), self.mask(frame)
         if (changed := drawn != shown).any():
             self.restore_strokes_layer()
             strokes = np.where(changed, drawn, self.array(SCRIBBLES, frame))

@@ -19,6 +19,7 @@ class Docked(widgets.Container):
         self.margins = 0, 0, 0, 0
         self._is_docked = False
         self.bar = widgets.ProgressBar(min=0, max=100, tooltip="How far the work has got.")
+        self.bar.native.setStyleSheet("QProgressBar { border: none }")
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     def lay_out(self, fixed: list[Any], scrolling: list[Any]) -> None:

@@ -16,14 +16,15 @@ class _Driver(QObject):
     woken = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        application: Any = QApplication.instance()
+        super().__init__(application)
         self._session = session
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._tick)
         self._timer.start(TICK_MILLISECONDS)
         # Queued, because a paint event comes before its pixels, and workers wake it too.
         self.woken.connect(self._tick, Qt.ConnectionType.QueuedConnection)
-        QApplication.instance().aboutToQuit.connect(self._quit)
+        application.aboutToQuit.connect(self._quit)
 
     def wake(self) -> None:
         self.woken.emit()
@@ -31,11 +32,12 @@ class _Driver(QObject):
     def _tick(self) -> None:
         if self._session.is_closed:
             self._timer.stop()
+            self.deleteLater()
         else:
             self._session.tick()
 
     def _quit(self) -> None:
-        self._session.close()
+        self._session.recovery.flush()
 
 
 def driven_session(viewer: Any) -> Session:

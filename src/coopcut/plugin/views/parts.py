@@ -12,12 +12,15 @@ from coopcut.plugin.state import origin
 from coopcut.plugin.state.session import Session
 
 GAP = 4
+LABEL_WIDTH = 100
 
 
 def stack(*parts: widgets.Widget, labels: bool = False, layout: str = "vertical") -> Any:
     box = widgets.Container(widgets=parts, labels=labels, layout=layout)
     box.margins = 0, 0, 0, 0
     box.native.layout().setSpacing(GAP)
+    if labels:
+        box.native.setStyleSheet(f"QLabel {{ min-width: {LABEL_WIDTH}px }}")
     return box
 
 
@@ -100,7 +103,7 @@ class Choice(widgets.ComboBox):
 class Fold(widgets.Container):
     """A heading that opens and closes its body."""
 
-    def __init__(self, title: str, tooltip: str, body: widgets.Widget) -> None:
+    def __init__(self, title: str, tooltip: str, body: Any) -> None:
         super().__init__(widgets=[body], labels=False)
         self.margins, self.body = (0, 0, 0, 0), body
         self.native.layout().setSpacing(GAP)

@@ -67,7 +67,7 @@ class TablePanel:
     def _fill(self, columns: list[str], rows: list[table.Row]) -> None:
         columns = [it for it in columns if it not in ("frame", "layer")] + ["layer"]
         cells = [[_cell(row[it]) for it in columns] for row in rows[:MOST_ROWS_SHOWN]]
-        self.table.value = {"data": cells, "columns": columns}
+        self.table.value = {"data": cells, "index": range(len(cells)), "columns": columns}
         self.more.value = f"The first {MOST_ROWS_SHOWN} of {len(rows):,}. The CSV has them all."
         parts.show(self.more, len(rows) > MOST_ROWS_SHOWN)
 

@@ -54,7 +54,7 @@ class SegmentWidget(Docked):
             (self.explain, "Explain the mask", "Layers that show why the mask is as it is."),
             (self.advanced, "Advanced", "The settings that seldom need changing."),
         ]
-        self.folds = {panel: parts.Fold(*words, panel.widget) for panel, *words in folded}
+        self.folds = {it: parts.Fold(title, tooltip, it.widget) for it, title, tooltip in folded}
         for fold in self.folds.values():
             fold.heading.toggled.connect(lambda: session.poke())
         self.lay_out(
@@ -66,7 +66,7 @@ class SegmentWidget(Docked):
             [
                 self.offer.widget,
                 parts.row(self.keep, self.new_object),
-                parts.row(self.undo, self.clear_strokes, self.update, self.live),
+                parts.row(self.undo, self.clear_strokes, self.update_now, self.live),
                 self.carry,
                 self.picture.widget,
                 self.main.widget,
@@ -102,7 +102,7 @@ class SegmentWidget(Docked):
             "Clear this frame's strokes. Undo reverses it.",
             partial(actions.clear, session),
         )
-        self.update = button("Update", "Segment now.", session.refresh)
+        self.update_now = button("Update", "Segment now.", session.refresh)
         self.cancel = button("Cancel", "Stop the running work. Strokes stay.", session.cancel)
         self.carry = button(
             "Carry through all frames",
@@ -137,11 +137,11 @@ class SegmentWidget(Docked):
         parts.set_quietly(self.live, session.live.is_on)
         parts.show(self.carry, space is not None and space.source.frames > 1)
         brushes = self.object, self.background, self.new_object
-        for it in (*brushes, self.keep, self.undo, self.clear_strokes, self.update):
+        for it in (*brushes, self.keep, self.undo, self.clear_strokes, self.update_now):
             it.enabled = space is not None
         self._colour(space.scribbles.selected_label if space else 0)
-        unfolded = [panel for panel, fold in self.folds.items() if fold.is_open]
-        for panel in (self.offer, self.picture, self.main, *unfolded):
+        panels: list[Any] = [self.offer, self.picture, self.main]
+        for panel in panels + [it for it, fold in self.folds.items() if fold.is_open]:
             panel.refresh()
 
     def _colour(self, label: int) -> None:

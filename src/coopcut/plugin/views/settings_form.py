@@ -50,7 +50,9 @@ def _control(name: str) -> Any:
     }
     low, high = bounds.get("ge", 0), bounds.get("le", MOST_WITHOUT_LIMIT)
     if kind is float and high == 1 and field.default >= 0.1:
-        return widgets.FloatSlider(min=low, max=high, step=0.05, **common)
+        slider = widgets.FloatSlider(min=low, max=high, step=0.05, **common)
+        slider.native.setToolTip(field.description)  # for its number too
+        return slider
     if int in (kind, *get_args(kind)):
         control: Any = widgets.SpinBox(min=low - may_be_none(name), max=high, value=low, **common)
     else:

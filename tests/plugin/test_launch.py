@@ -1,0 +1,73 @@
+"""`coopcut gui`, the manifest and the samples."""
+
+import sys
+
+import numpy as np
+import pytest
+import tifffile
+
+from coopcut import cli
+from coopcut.plugin import launch
+from coopcut.samples import SAMPLES
+
+
+def refusal(capsys, *arguments):
+    with pytest.raises(SystemExit, match="1"):
+        cli.main(["gui", *arguments])
+    return capsys.readouterr().err
+
+
+def test_without_the_gui_extra_it_says_what_to_install(monkeypatch, capsys):
+    monkeypatch.setattr(launch, "find_spec", lambda _: None)
+    assert 'pip install "napari-coopcut[gui]"' in refusal(capsys)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems always have a display.")
+def test_without_a_display_it_says_so(monkeypatch, capsys):
+    monkeypatch.setattr(launch, "find_spec", lambda _: True)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    assert "no display" in refusal(capsys)
+
+
+def test_where_qt_would_abort_it_says_so(qapp, monkeypatch, capsys):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "missing")
+    assert "Qt cannot start" in refusal(capsys)
+
+
+def test_strokes_need_an_image(capsys):
+    assert "needs an image" in refusal(capsys, "--scribbles", "strokes.png")
+
+
+def test_gui_opens_a_file_with_its_strokes(make_napari_viewer, qtbot, monkeypatch, scene, tmp_path):
+    viewer = make_napari_viewer()
+    monkeypatch.setattr("napari.Viewer", lambda **_: viewer)
+    monkeypatch.setattr(type(viewer), "show", lambda *_, **__: None)
+    tifffile.imwrite(image := tmp_path / "a.tif", scene.image)
+    tifffile.imwrite(strokes := tmp_path / "b.tif", scene.strokes)
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["gui", str(image), "--scribbles", str(strokes), "--spacing", "2,2"])
+    (widget,) = viewer.window.dock_widgets.values()
+    qtbot.waitUntil(lambda: widget.session.is_idle, timeout=300_000)
+    assert scene.matches(viewer.layers["segmentation"].data, scene.first)
+    assert tuple(viewer.layers["segmentation"].scale) == (2, 2)
+
+
+def test_the_manifest_lists_segment_in_its_menu_and_every_sample():
+    npe2 = pytest.importorskip("npe2", reason="napari is not installed.")
+    listed = npe2.PluginManifest.from_distribution("napari-coopcut").contributions
+    assert "napari-coopcut.segment" in [it.command for it in listed.menus["napari/layers/segment"]]
+    assert [it.key for it in listed.sample_data] == list(SAMPLES)
+
+
+def test_each_sample_opens_with_its_strokes_adopted(request):
+    pytest.importorskip("napari", reason="napari is not installed.")
+    desk = request.getfixturevalue("desk")
+    desk.session.live.is_on = False
+    for name, make in SAMPLES.items():
+        desk.viewer.open_sample("napari-coopcut", name)
+        desk.wait()
+        sample, request = make(), desk.session.request()
+        assert np.array_equal(request.strokes, sample.scribbles)
+        assert np.array_equal(request.read(), sample.image)
+        assert request.spacing == (sample.spacing or (1, 1))

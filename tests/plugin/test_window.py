@@ -1,0 +1,162 @@
+"""The installed plugin, in a real window."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider
+
+import coopcut
+from coopcut.plugin.views import parts
+from coopcut.settings import MAIN_SETTINGS, Settings
+
+PLUGIN = "napari-coopcut"
+PATIENCE = 300_000
+
+
+@pytest.fixture
+def viewer(make_napari_viewer, notices):
+    yield make_napari_viewer(show=True)
+    assert notices == []
+
+
+@pytest.fixture
+def settle(qtbot):
+    return lambda widget: qtbot.waitUntil(lambda: widget.session.is_idle, timeout=PATIENCE)
+
+
+def dock(viewer, name="Segment"):
+    return viewer.window.add_plugin_dock_widget(PLUGIN, name)
+
+
+def drag(qtbot, viewer, start, stop):
+    canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
+    middle = np.array([canvas.height(), canvas.width()]) / 2
+    places = middle + (np.linspace(start, stop, 4) - camera.center[-2:]) * camera.zoom
+    points = [QPoint(round(x), round(y)) for y, x in places]
+    qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=points[0])
+    for point in points[1:]:
+        qtbot.mouseMove(canvas, point)
+        qtbot.wait(20)
+    qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=points[-1])
+
+
+def test_painting_with_the_mouse_gives_a_mask(viewer, qtbot, settle, scene, tmp_path):
+    viewer.add_image(scene.image)
+    _, widget = dock(viewer)
+    qtbot.wait(100)
+    canvas = viewer.window._qt_viewer.canvas.native
+    drag(qtbot, viewer, (14, 10), (14, 16))
+    qtbot.keyClick(canvas, Qt.Key.Key_B)
+    drag(qtbot, viewer, (3, 4), (3, 44))
+    settle(widget)
+    strokes, mask = viewer.layers["scribbles"].data, viewer.layers["segmentation"].data
+    assert (strokes[14, 13], strokes[3, 24]) == (2, 1)
+    assert scene.matches(mask, scene.first)
+    assert_array_equal(mask, coopcut.segment(scene.image, strokes))
+    assert viewer.screenshot(tmp_path / "window.png", canvas_only=False, flash=False).std() > 0
+
+    qtbot.keyClick(canvas, Qt.Key.Key_K)
+    settle(widget)
+    assert scene.matches(viewer.layers["objects"].data, scene.first)
+    qtbot.keyClick(canvas, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    settle(widget)
+    assert not viewer.layers["objects"].data.any()
+    assert scene.matches(mask, scene.first)
+
+    widget.start.draw_box.native.click()
+    drag(qtbot, viewer, (5, 3), (16, 23))
+    settle(widget)
+    assert mask[15, 12]
+    assert not mask[18:].any()
+
+
+def test_closing_mid_solve_and_reopening_is_safe(viewer, qtbot, settle, scene, gate):
+    viewer.add_image(scene.image)
+    viewer.add_labels(scene.strokes.copy(), name="scribbles")
+    docked, widget = dock(viewer)
+    qtbot.waitUntil(gate.reached.is_set, timeout=PATIENCE)
+    viewer.window.remove_dock_widget(docked)
+    assert not widget.session.is_busy
+    viewer.layers["segmentation"].paint((28, 35), 2)
+    gate.open()
+    _, widget = dock(viewer)
+    settle(widget)
+    assert len(viewer.layers) == 3
+    assert scene.matches(viewer.layers["segmentation"].data, scene.first | scene.second)
+
+
+def test_the_window_runs_during_a_solve_and_cancel_stops_it(viewer, qtbot, gate):
+    rng = np.random.default_rng(0)
+    strokes = np.zeros((700, 700), np.uint8)
+    strokes[100, 100:600], strokes[600, 100:600] = 1, 2
+    viewer.add_image(rng.random((700, 700)))
+    viewer.add_labels(strokes, name="scribbles")
+    _, widget = dock(viewer)
+    qtbot.waitUntil(gate.reached.is_set, timeout=PATIENCE)
+    beats, timer = [], QTimer()
+    timer.timeout.connect(lambda: beats.append(widget.session.is_busy))
+    timer.start(10)
+    qtbot.waitUntil(lambda: len(beats) >= 5 and widget.cancel.enabled)
+    timer.stop()
+    assert all(beats)
+    widget.cancel.native.click()
+    widget.session.live.runner.join()
+    qtbot.waitUntil(lambda: "Press Update" in widget.status.value)
+
+
+def test_the_controls(viewer, qtbot, settle, scene, tmp_path, monkeypatch):
+    viewer.add_image(np.stack([scene.image] * 2), name="<b>cells</b> " * 20)
+    viewer.add_labels(scene.strokes.copy(), name="scribbles")
+    _, widget = dock(viewer)
+    settle(widget)
+    assert widget.picture.axes.native.currentText() == "channels, y, x"
+    assert not any(fold.body.visible for fold in widget.folds.values())
+    assert tuple(widget.main.controls) == MAIN_SETTINGS
+    assert {*MAIN_SETTINGS, *widget.advanced.controls} == set(Settings.model_fields) - {"solver"}
+    for fold in widget.folds.values():
+        fold.open()
+    qtbot.waitUntil(lambda: widget.measure.table.shape[0] == 1)
+    assert widget.measure.table.data[0, 1] == str(np.count_nonzero(viewer.layers[1].data))
+    assert widget.native.minimumSizeHint().height() < 400
+    assert widget.scroller.widget().minimumSizeHint().width() < 400
+    for control in widget.native.findChildren(
+        (QAbstractButton, QAbstractSpinBox, QComboBox, QSlider)
+    ):
+        has_tooltip = control.toolTip() or control.parent().toolTip()
+        assert has_tooltip or not control.isVisible(), control
+
+    widget.main.controls["smoothness"].value = 3
+    widget.advanced.controls["preset"].value = "paper"
+    settle(widget)
+    assert widget.session.settings == Settings.of(preset="paper")
+    assert widget.main.controls["smoothness"].value == Settings.of(preset="paper").smoothness
+    widget.advanced.controls["background"].value = 0
+    settle(widget)
+    assert "--background=none" in widget.recipe.command.value
+
+    monkeypatch.setattr(parts, "ask_to_save", lambda _, title, *__: tmp_path / f"{title}.tif")
+    for button in (widget.files.save, widget.files.export, widget.measure.export):
+        button.native.click()
+        settle(widget)
+    assert len(list(tmp_path.glob("*.tif"))) == 3
+    widget.picture.axes.choose("ZYX")
+    settle(widget)
+    assert widget.session.space.segmentation.data.shape == (2, 40, 48)
+
+
+def test_compare_plots_errors_against_a_truth(viewer, settle, scene):
+    viewer.add_image(scene.image)
+    truth = viewer.add_labels(scene.first.astype(int), name="truth")
+    viewer.add_labels(scene.strokes.copy(), name="scribbles")
+    _, widget = dock(viewer, "Compare")
+    widget.truth.choose(truth)
+    widget.compare.native.click()
+    settle(widget)
+    *masks, sweep = widget.plot.figure.axes
+    assert [it.get_title().partition(",")[0] for it in masks] == ["Graph cut", "Cooperative cut"]
+    trials = widget.comparison.outcome.sweep.of("graphcut")
+    assert list(sweep.lines[0].get_ydata()) == [trial.scores["error"] for trial in trials]
+    assert scene.matches(viewer.layers["difference"].data, scene.first)
+    widget.adopt.native.click()
+    assert widget.session.settings.smoothness == widget.comparison.chosen["coopcut"].smoothness
