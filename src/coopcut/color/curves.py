@@ -9,6 +9,7 @@ import numpy as np
 from coopcut.kernels import kernel
 
 FEWEST_POINTS_IN_INTERVAL = 4
+_BINS = 512
 _LEAST_SLOPE = 1e-3
 _PARALLEL = 1e-8
 _LONGEST_MOVE = 0.45
@@ -38,25 +39,37 @@ class Curves:
     def inverse(self) -> "Curves":
         return Curves(self.q, self.p)
 
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, ...]:
+        """The slopes, and even bins that each name the piece in which they start."""
+        edges = np.linspace(self.p[:, 0], self.p[:, -1], _BINS, endpoint=False, axis=1)
+        starts = [np.searchsorted(p[1:-1], at) for p, at in zip(self.p, edges, strict=True)]
+        return np.diff(self.q) / np.diff(self.p), _BINS / np.ptp(self.p, axis=1), np.array(starts)
+
     def __call__(self, points: np.ndarray) -> np.ndarray:
         mapped = np.empty(points.shape)
-        slopes = np.diff(self.q) / np.diff(self.p)
-        _interpolate(np.ascontiguousarray(points, float), self.p, self.q, slopes, mapped)
+        _interpolate(np.ascontiguousarray(points, float), self.p, self.q, *self._index, mapped)
         return mapped
 
 
 @kernel
 def _interpolate(
-    points: np.ndarray, p: np.ndarray, q: np.ndarray, slopes: np.ndarray, mapped: np.ndarray
+    points: np.ndarray,
+    p: np.ndarray,
+    q: np.ndarray,
+    slopes: np.ndarray,
+    scales: np.ndarray,
+    starts: np.ndarray,
+    mapped: np.ndarray,
 ) -> None:
-    for i in range(len(points)):
-        for channel in range(len(p)):
+    last = slopes.shape[1] - 1
+    for channel in range(len(p)):
+        for i in range(len(points)):
             value = points[i, channel]
-            piece, count = 0, slopes.shape[1]
-            while count > 1:
-                half = count // 2
-                piece += half * (p[channel, piece + half] <= value)
-                count -= half
+            place = (value - p[channel, 0]) * scales[channel]
+            piece = starts[channel, int(min(place, _BINS - 1)) if place > 0 else 0]
+            while piece < last and p[channel, piece + 1] < value:
+                piece += 1
             rise = slopes[channel, piece] * (value - p[channel, piece])
             mapped[i, channel] = q[channel, piece] + rise
 

@@ -130,9 +130,11 @@ def _regions(errors: np.ndarray, tolerance: float) -> list[np.ndarray]:
     regions = []
     for covered in np.moveaxis(np.abs(errors) <= tolerance, -1, 0):
         # A tilted function cuts through other regions in thin bands, which an opening removes.
-        labels, count = ndimage.label(ndimage.binary_opening(covered & ~taken, np.ones((2, 2))))
-        regions += [labels == label for label in range(1, count + 1)]
-        taken |= labels > 0
+        solid = ndimage.binary_opening(covered & ~taken, np.ones((2, 2)))
+        # A thin object does not part a region.
+        labels, count = ndimage.label(ndimage.grey_closing(solid, 3))
+        regions += [solid & (labels == label) for label in range(1, count + 1)]
+        taken |= solid
     return sorted(regions, key=lambda region: -region.sum())
 
 
@@ -151,7 +153,8 @@ def _lit_background(
     def is_object(region: np.ndarray) -> bool:
         alike = np.abs(known - np.median(values[region])) < 2 * tolerance
         marked = (region & objects).any() or alike.sum() > 0.25 * len(known)
-        return marked and not (region & background).any()
+        narrow = not ndimage.binary_erosion(region, np.ones((5, 5)), border_value=1).any()
+        return (marked or narrow) and not (region & background).any()
 
     def hue(region: np.ndarray) -> np.ndarray:
         color = np.median(colors[region], axis=0)
@@ -167,7 +170,8 @@ def _lit_background(
     def is_inner_tile(region: np.ndarray) -> bool:
         (box,) = ndimage.find_objects(region.astype(int))
         around = ndimage.binary_dilation(region, iterations=2)
-        return region[box].mean() > 0.85 and sum((around & it).any() for it in outer) >= 3
+        is_box = ndimage.grey_closing(region[box], 3).mean() > 0.85
+        return is_box and sum((around & it).any() for it in outer) >= 3
 
     return [it for it in regions if (it & (frame | background)).any() or is_inner_tile(it)]
 

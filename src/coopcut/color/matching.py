@@ -11,13 +11,14 @@ from coopcut.color.pixels import sample
 from coopcut.errors import InputError
 
 _CLASSES = 3
+_ROUNDS = 2
 _LEVELS = np.linspace(0.04, 0.96, 7)
 _RANGE = (0.002, 0.998)
 _EXPONENTS = np.geomspace(1 / 3, 3, 25)
 _EXPONENT_COST = 1e-3
-_KNOTS, _STIFFNESS = 7, 1.0
+_KNOTS, _STIFFNESS = 7, 1e-3
 _LEAST_SLOPE = 0.05
-# A frame with this much less contrast than the reference, and no two modes, shows no specimen.
+# A frame with this much less contrast than the reference, and a single mode, shows no specimen.
 _EMPTY_CONTRAST = 0.2
 
 
@@ -26,7 +27,7 @@ def summarize(reference: np.ndarray) -> np.ndarray:
     pixels = sample(reference) if reference.ndim >= 2 else np.empty((0, 1))
     if len(pixels) == 0 or not np.ptp(np.quantile(pixels, _RANGE, axis=0), axis=0).any():
         raise InputError("The reference image is blank. Choose one that shows a typical specimen.")
-    classes = _classes(_tone(pixels), _CLASSES)
+    classes = _classes(_tone(pixels))
     shares = np.bincount(classes, minlength=_CLASSES) / len(classes)
     return np.vstack([_quantiles(pixels, classes), np.repeat(shares, len(_LEVELS))])
 
@@ -37,12 +38,16 @@ def match(pixels: np.ndarray, summary: np.ndarray) -> Curves:
     if len(pixels) == 0:
         raise InputError("The image has no finite values to match to the reference.")
     tone = _tone(pixels)
-    own = _quantiles(pixels, _classes(tone, _CLASSES))
+    own = _quantiles(pixels, _classes(tone))
     if not tone.any() or (_contrast(own) < _EMPTY_CONTRAST * _contrast(wanted) and _one_mode(tone)):
         backdrop = wanted.reshape(len(wanted), _CLASSES, -1)[:, shares.argmax(), len(_LEVELS) // 2]
         return _gains(np.median(pixels, axis=0), backdrop)
     ends = np.quantile(pixels, _RANGE, axis=0).T
     curves, error = _fit_curves(own, wanted, ends)
+    # A tone curve moves the bounds between classes, so they are found again once it is undone.
+    for _ in range(_ROUNDS):
+        classes = _classes(_tone(curves(pixels)))
+        curves, error = _fit_curves(_quantiles(pixels, classes), wanted, ends)
     # Two views of one scene have the same shares, and those pair the pixels more exactly.
     tone = _tone(curves(pixels))
     alike = np.searchsorted(np.quantile(tone, np.cumsum(shares)[:-1].clip(0, 1)), tone)
@@ -56,13 +61,13 @@ def _tone(pixels: np.ndarray) -> np.ndarray:
     return ((pixels - low) / np.where(high > low, high - low, np.inf)).clip(0, 1).mean(axis=1)
 
 
-def _classes(tone: np.ndarray, count: int) -> np.ndarray:
+def _classes(tone: np.ndarray) -> np.ndarray:
     """Return k-means classes. They start evenly spaced, however few pixels lie near each."""
-    centres = np.linspace(tone.min(), tone.max(), count)
+    centres = np.linspace(tone.min(), tone.max(), _CLASSES)
     for _ in range(15):
         classes = np.searchsorted((centres[1:] + centres[:-1]) / 2, tone)
-        sizes = np.bincount(classes, minlength=count)
-        np.divide(np.bincount(classes, tone, count), sizes, out=centres, where=sizes > 0)
+        sizes = np.bincount(classes, minlength=_CLASSES)
+        np.divide(np.bincount(classes, tone, _CLASSES), sizes, out=centres, where=sizes > 0)
     return classes
 
 
@@ -77,10 +82,10 @@ def _contrast(quantiles: np.ndarray) -> float:
 
 
 def _one_mode(tone: np.ndarray) -> bool:
-    """Two classes leave 36% of a Gaussian's variance, and 25% of an even spread's."""
-    classes = _classes(tone, 2)
+    """Three classes leave 19% of a Gaussian's variance, and 11% of an even spread's."""
+    classes = _classes(tone)
     means = np.bincount(classes, tone) / np.maximum(np.bincount(classes), 1)
-    return bool(np.var(tone - means[classes]) > 0.2 * np.var(tone))
+    return bool(np.var(tone - means[classes]) > 0.1 * np.var(tone))
 
 
 def _gains(own: np.ndarray, wanted: np.ndarray) -> Curves:

@@ -129,7 +129,7 @@ class MeshFit:
             error = np.square(self.residuals()).sum()
             if error < least:
                 best, least = self.mesh, error
-            if longest_move < 1e-12:
+            if longest_move < 1e-12 or error < 1e-26 * len(self.X):
                 break
         return best
 

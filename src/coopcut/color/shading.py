@@ -34,7 +34,7 @@ class Shading:
             return "The background is too dark to show the light, so nothing is changed."
         return (
             f"Straight edges: {self.edges}. Affine pieces: {self.pieces}. "
-            f"{self.uncovered:.0%} of the frame is objects or clutter that no piece covers."
+            f"Left uncovered, as objects or clutter: {self.uncovered:.0%} of the frame."
         )
 
     def removed_from(self, image: ArrayLike) -> np.ndarray:

@@ -6,38 +6,46 @@ from qtpy.QtGui import QColor, QImage, QPixmap
 from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTableWidgetItem, QWidget
 
 from coopcut.color import ColorFit
+from coopcut.plugin.color_jobs import Outcome
 
 _SIDE = 130
 _MOST_ROWS = 200
 
 
 class Pictures(QWidget):
-    """Before and after, side by side."""
+    """Before and after, side by side, above the shading field if there is one."""
 
     def __init__(self) -> None:
         super().__init__()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        self._frames = QLabel(), QLabel()
-        for column, title in enumerate(("Before", "After")):
-            grid.addWidget(QLabel(title), 0, column, Qt.AlignmentFlag.AlignCenter)
-            grid.addWidget(self._frames[column], 1, column, Qt.AlignmentFlag.AlignCenter)
+        self._titles = [QLabel(title) for title in ("Before", "After", "Light")]
+        self._frames = [QLabel() for _ in self._titles]
+        for index, labels in enumerate(zip(self._titles, self._frames, strict=True)):
+            for row, label in enumerate(labels, 2 * (index // 2)):
+                grid.addWidget(label, row, index % 2, Qt.AlignmentFlag.AlignCenter)
 
-    def show_pair(self, before: np.ndarray, after: np.ndarray, limits: tuple[float, float]) -> None:
-        """Show two channels-last images on one scale. A volume shows its middle plane."""
-        for frame, image in zip(self._frames, (before, after), strict=True):
-            plane = image[tuple(length // 2 for length in image.shape[:-3])]
-            step = max(1, max(plane.shape[:2]) // (4 * _SIDE))
-            shades = (plane[::step, ::step].astype(float) - limits[0]) / (limits[1] - limits[0])
-            rgb = np.broadcast_to(np.nan_to_num(shades).clip(0, 1) * 255, (*shades.shape[:2], 3))
-            rows, columns = rgb.shape[:2]
-            content = rgb.astype(np.uint8).tobytes()
-            picture = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
-            fit, smooth = (
-                Qt.AspectRatioMode.KeepAspectRatio,
-                Qt.TransformationMode.SmoothTransformation,
-            )
-            frame.setPixmap(QPixmap.fromImage(picture.copy()).scaled(_SIDE, _SIDE, fit, smooth))
+    def show_outcome(self, outcome: Outcome, limits: tuple[float, float]) -> None:
+        self._frames[0].setPixmap(_thumbnail(outcome.before, limits))
+        self._frames[1].setPixmap(_thumbnail(outcome.after, limits))
+        if outcome.field is not None:
+            self._frames[2].setPixmap(_thumbnail(outcome.field[..., None], (0, 1)))
+        for label in (self._titles[2], self._frames[2]):
+            label.setVisible(outcome.field is not None)
+        self.show()
+
+
+def _thumbnail(image: np.ndarray, limits: tuple[float, float]) -> QPixmap:
+    """Return a small picture of a channels-last image. A volume shows its middle plane."""
+    plane = image[tuple(length // 2 for length in image.shape[:-3])]
+    step = max(1, max(plane.shape[:2]) // (4 * _SIDE))
+    shades = (plane[::step, ::step].astype(float) - limits[0]) / (limits[1] - limits[0])
+    rows, columns = shades.shape[:2]
+    rgb = np.broadcast_to(np.nan_to_num(shades).clip(0, 1) * 255, (rows, columns, 3))
+    content = rgb.astype(np.uint8).tobytes()
+    picture = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
+    fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+    return QPixmap.fromImage(picture.copy()).scaled(_SIDE, _SIDE, fit, smooth)
 
 
 class PatchTable(QTableWidget):

@@ -239,10 +239,9 @@ class ColorWidget(QWidget):
             self.viewer.add_points(
                 outcome.fit.centres, features=errors, **style, **_placed("ΔE", image)
             )
-        self.pictures.show_pair(outcome.before, outcome.after, tuple(image.contrast_limits))
+        self.pictures.show_outcome(outcome, tuple(image.contrast_limits))
         if outcome.fit is not None:
             self.patches.show_fit(outcome.fit)
-        self.pictures.show()
         self.patches.setVisible(outcome.fit is not None)
         self.save.setVisible(outcome.color_map is not None)
         self.status.setText(outcome.summary)
