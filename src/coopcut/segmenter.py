@@ -1,7 +1,7 @@
 """Segmentation of one image: `segment` for one go, and `Segmenter` for strokes that change."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,12 @@ from coopcut.pipeline.pieces import count_look_alikes, keep_pointed_at
 from coopcut.pipeline.reading import Reading
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
+from coopcut.unary.priors import Priors
 from coopcut.unary.term import UnaryTerm
+
+if TYPE_CHECKING:
+    from coopcut.novelty.images import Unfamiliarity
+    from coopcut.novelty.places import Novelty
 
 
 class Segmenter:
@@ -64,6 +69,7 @@ class Segmenter:
         self._solvers: dict[str, Solver] = {}
         self._settled: previewing.Settled | None = None
         self._last: tuple[np.ndarray, Edges, Cut, tuple[int, ...]] | None = None
+        self._last_read: Reading | None = None
 
     def configure(self, **settings: Any) -> None:
         """Change some settings. Only what depends on them is computed again."""
@@ -85,11 +91,11 @@ class Segmenter:
         layout, reading = self._read(scribbles, box, initial, monitor)
         hints, source = reading.hints, self._source()
         if source not in reading.odds:
-            reading.odds = {source: reading.odds_of(self._term(reading, monitor), monitor)}
+            reading.odds = {source: self._odds(reading, monitor)}
         odds = reading.odds[source]
         monitor.report("Weighing edges", 0.65)
         edges = reading.canvas.edges(settings, model.edge_model if model else None)
-        boundary = boundary_cost(edges, settings, model.side if model else layout.grid.side)
+        boundary = boundary_cost(edges, settings, (model and model.side) or layout.grid.side)
         if settings.solver not in self._solvers:
             self._solvers = {settings.solver: make_solver(settings.solver)}
         solver, cutting = self._solvers[settings.solver], monitor.part(0.7, 1)
@@ -103,7 +109,7 @@ class Segmenter:
             rough = previewing.rough_probabilities(reading)
             self._settled = previewing.Settled(hints.objects, indices, rough)
         self.left_out, self.energy = left_out, found.energy
-        self._last = odds, edges, found, layout.shape
+        self._last, self._last_read = (odds, edges, found, layout.shape), reading
         return hints.values_of(indices).reshape(layout.shape)
 
     def preview(
@@ -130,6 +136,26 @@ class Segmenter:
             raise InputError("There is nothing to explain before the first update.")
         return Explanation.of(*self._last)
 
+    def novelty(self) -> "Novelty":
+        """Return where the last update's strokes say little, and a place for the next one."""
+        from coopcut.novelty.places import Novelty  # It imports scikit-learn.
+
+        if self._last is None or self._last_read is None:
+            raise InputError("There is no novelty before the first update.")
+        (odds, *_, shape), canvas = self._last, self._last_read.canvas
+        familiar = self.model.familiarity if self.model else None
+        marked = self._last_read.hints.marks
+        return Novelty.of(canvas, marked, familiar.colour if familiar else None, odds, shape)
+
+    def unfamiliarity(self) -> "Unfamiliarity | None":
+        """Return how unlike the model's training images this one is, or None if it had none."""
+        if not (self.model and self.model.familiarity):
+            return None
+        if self._canvas is None:
+            self._read(None, None, None, Monitor())
+        assert self._canvas
+        return self.model.familiarity.judge(self._canvas.colours)
+
     def _read(
         self, scribbles: Any, box: Box | None, initial: Any, monitor: Monitor
     ) -> tuple[Layout, Reading]:
@@ -137,14 +163,15 @@ class Segmenter:
         lit_by = hints.marks if self.settings.shading else None
         if self._canvas is None or not np.array_equal(lit_by, self._lit_by):  # type: ignore[arg-type]
             monitor.report("Reading the image", 0)
-            self._canvas = self._reading = self._last = None
+            self._canvas = self._reading = self._last = self._last_read = None
             raw = corrected(self._image, layout, self._correction)
             raw = raw if lit_by is None else unshaded(raw, lit_by, monitor.part(0, 0.05))
             scale = self.model.scale if self.model else None
             self._canvas, self._lit_by = Canvas(raw, layout.grid, scale), lit_by
-        reading, unary = self._reading, self.settings.unary
-        if reading is None or reading.unary != unary or not reading.hints.same_as(hints):
-            reading = self._reading = Reading(self._canvas, hints, unary)
+        reading = self._reading
+        priors = Priors.of(self.settings, self.model.shapes if self.model else None)
+        if reading is None or reading.priors != priors or not reading.hints.same_as(hints):
+            reading = self._reading = Reading(self._canvas, hints, priors)
         monitor.report("Learning from the strokes", 0.05)
         return layout, reading
 
@@ -162,6 +189,10 @@ class Segmenter:
             limits.check_size(layout.shape, layout.channels, 2)
         for name, array in arrays.items():
             layout.check_fits(name, array)
+        if model and not model.term and box is None and not arrays:
+            raise InputError(
+                "This model knows only shapes. Give strokes, a box or a first mask too."
+            )
         taught = (model.objects, model.has_background) if model else ((), False)
         hints = Hints.of(layout, scribbles, box, initial, self.settings.background, *taught)
         if hints.label_count > max(2, self._reading.hints.label_count if self._reading else 0):
@@ -170,20 +201,28 @@ class Segmenter:
 
     def _source(self) -> str:
         """Name what the unary term comes from."""
-        if self.model:
+        if self.model and self.model.term:
             return "model"
         if self.settings.preset == "paper":
             return "colour"
         return "strokes" if self.settings.find == "scribbled" else "alike"
 
+    def _odds(self, reading: Reading, monitor: Monitor) -> np.ndarray:
+        odds, model = reading.odds_of(self._term(reading, monitor), monitor), self.model
+        # The term of the scribbled objects has their shapes in it already.
+        if model and model.shapes and self._source() != "strokes":
+            reading.add_shapes(odds, model.looks or reading.finding.colour_term(), monitor)
+        return odds
+
     def _term(self, reading: Reading, monitor: Monitor) -> UnaryTerm:
-        if model := self.model:
+        if (model := self.model) and model.term:
             hints = reading.hints
             if hints.initial is None and not hints.marks.any():
                 return model.term
             return reading.finding.correcting(model.term, model.rows_of(hints.objects))
         if self._source() == "colour":
-            return reading.finding.colour_term()
+            term = reading.finding.colour_term()
+            return reading.finding.with_sam(term, monitor) if reading.priors.sam else term
         if self._source() == "alike":
             return reading.alike_term(monitor)
         return reading.finding.fused_term(monitor)
@@ -221,6 +260,7 @@ def segment(
         A mask, label image or probability map from elsewhere, to be refined.
     model
         From `coopcut.train`. It needs no strokes, and any that are given are local corrections.
+        One that knows only shapes needs strokes, a box or a first mask.
     color_map, reference
         A map from `coopcut.color`, and a channels-last image whose colours to match.
     monitor

@@ -53,10 +53,16 @@ class Settings(BaseModel):
         title="Preset",
         description="paper is Jegelka and Bilmes's model, which knows only the strokes' colours.",
     )
-    unary: Literal["mixture", "histogram"] = Field(
+    unary: Literal["mixture", "histogram", "kernel-pca", "gibbs", "sam"] = Field(
         default="mixture",
         title="Appearance model",
-        description="How the look of each label is learned.",
+        description="How the look of each label is learned. sam asks a neural network where the "
+        "object is: it needs the sam extra, and downloads its weights on first use.",
+    )
+    shape_model: Literal["kernel-pca", "gibbs"] = Field(
+        default="kernel-pca",
+        title="Shape model",
+        description="Which estimator learns shapes, when a model is trained on some.",
     )
     shading: bool = Field(
         default=False,

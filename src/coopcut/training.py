@@ -1,7 +1,8 @@
 """Teaching a model, from strokes on a few images or from their full masks."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,27 +10,33 @@ from numpy.typing import ArrayLike
 from coopcut import limits
 from coopcut.errors import InputError
 from coopcut.model import Model
+from coopcut.novelty.images import Familiarity, describe_patches
 from coopcut.pipeline.canvas import Canvas, brightness_axis, fit_edge_model, fit_scale
 from coopcut.pipeline.hints import Hints, check_enough_labels, index_marks, labels_in, whole_numbers
 from coopcut.pipeline.intensity import SAMPLED_EDGES, sample_edges
 from coopcut.pipeline.layout import Layout, as_array
 from coopcut.pipeline.lighting import corrected, make_correction, unshaded
 from coopcut.pipeline.reading import Reading
+from coopcut.pipeline.shape_masks import MOST_KINDS, shapes_in
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
 from coopcut.unary.appearance import appearance_model
 from coopcut.unary.colour_only import ColourTerm
+from coopcut.unary.priors import Priors
 from coopcut.unary.recogniser import MOST_POINTS, Lesson, Recogniser
+from coopcut.unary.shape.prior import ShapePrior
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
 
-MOST_KINDS = 16  # Masks with more values than this number the objects of one kind.
+if TYPE_CHECKING:
+    from coopcut.color import Correction
 
 
 def train(
-    images: Sequence[ArrayLike],
+    images: Sequence[ArrayLike] | None = None,
     scribbles: Sequence[ArrayLike] | None = None,
     *,
     masks: Sequence[ArrayLike] | None = None,
+    shapes: Iterable[ArrayLike] | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
     color_map: Any = None,
@@ -48,12 +55,58 @@ def train(
     masks
         In place of strokes, each image's full mask, with 0 for background. Each other value is
         a kind of object. Boolean masks, and those with more than 16 values, give the label 2.
+    shapes
+        Five or more masks of the object, 2-D or 3-D, from any images. All that is not 0 in a mask
+        is one shape, unless it numbers more than 16 objects. With shapes and no images, the model
+        needs strokes or a box wherever it is applied.
     channel_axis, spacing, color_map, reference, monitor, **settings
         As for `segment`. The model keeps the settings, the colour map and the reference.
     """
-    chosen, monitor = Settings.of(**{"find": "alike"} | settings), monitor or Monitor()
+    monitor, correction = monitor or Monitor(), make_correction(color_map, reference)
+    if images is None:
+        if shapes is None or scribbles is not None or masks is not None:
+            raise InputError("Give images with their scribbles or masks, or shapes, or both.")
+        chosen = Settings.of(**settings)
+        prior = learn_shapes(((it, spacing) for it in shapes), chosen, monitor)
+        return Model(chosen, (), False, prior.ndim, correction=correction, shapes=prior)
+    chosen = Settings.of(**{"find": "alike"} | settings)
     if (scribbles is None) == (masks is None):
         raise InputError("Give either scribbles or masks to learn from.")
+    layout = channel_axis, spacing
+    if shapes is None:
+        return _learn_looks(images, scribbles, masks, *layout, correction, chosen, monitor)
+    prior = learn_shapes(((it, spacing) for it in shapes), chosen, monitor.part(0, 0.3))
+    rest = monitor.part(0.3, 1)
+    return with_shapes(
+        _learn_looks(images, scribbles, masks, *layout, correction, chosen, rest), prior
+    )
+
+
+def learn_shapes(
+    masks: Iterable[tuple[ArrayLike, Sequence[float] | None]], settings: Settings, monitor: Monitor
+) -> ShapePrior:
+    """Learn from masks, each with its spacing. Only one is held at a time."""
+    return ShapePrior.fit(shapes_in(masks, monitor), settings.shape_model, monitor)
+
+
+def with_shapes(model: Model, prior: ShapePrior) -> Model:
+    if prior.ndim != model.ndim:
+        raise InputError(
+            f"The shapes are {prior.ndim}-D, but the images are {model.ndim}-D. They must agree."
+        )
+    return replace(model, shapes=prior)
+
+
+def _learn_looks(
+    images: Sequence[ArrayLike],
+    scribbles: Sequence[ArrayLike] | None,
+    masks: Sequence[ArrayLike] | None,
+    channel_axis: int | None,
+    spacing: Sequence[float] | None,
+    correction: "Correction | None",
+    chosen: Settings,
+    monitor: Monitor,
+) -> Model:
     name, drawn = ("scribbles", scribbles) if masks is None else ("masks", masks)
     assert drawn is not None
     layouts = _checked_layouts(images, name, drawn, channel_axis, spacing)
@@ -66,7 +119,6 @@ def train(
     else:
         objects, marks = _marks_of_masks(planes, np.asarray(masks[0]).dtype == bool)
 
-    correction = make_correction(color_map, reference)
     raws = [corrected(it, layout, correction) for it, layout in zip(images, layouts, strict=True)]
     if chosen.shading:
         raws = [unshaded(raw, plane, monitor) for raw, plane in zip(raws, marks, strict=True)]
@@ -77,16 +129,17 @@ def train(
         raw[tuple(sample_edges(it)[..., share])] for raw, it in zip(raws, grids, strict=True)
     ]
     ends = scale.apply(np.concatenate(sampled, axis=1))
-    axis, lessons = brightness_axis(ends), []
+    axis, lessons, patches = brightness_axis(ends), [], []
     for index, (raw, grid, known) in enumerate(zip(raws, grids, marks, strict=True)):
         part = monitor.part(index / (len(raws) + 1), (index + 1) / (len(raws) + 1))
         part.report("Learning", 0)
+        canvas = Canvas(raw, grid, scale)
+        patches.append(describe_patches(canvas.colours))
         if not known.any():
             continue
-        canvas = Canvas(raw, grid, scale)
         if masks is None and chosen.preset != "paper":
             hints = Hints(known, objects, True, None, None, None)
-            known = Reading(canvas, hints, chosen.unary).grown_marks(part)
+            known = Reading(canvas, hints, Priors.of(chosen)).grown_marks(part)
         lessons.append(Lesson.of(canvas.colours, grid, axis, known, 2 * MOST_POINTS // len(raws)))
 
     lesson, look = Lesson.joined(lessons), appearance_model(chosen.unary)
@@ -97,9 +150,8 @@ def train(
         term = Recogniser.fit(lesson, axis, look, monitor, patience=6)
     side = float(np.median([grid.side for grid in grids]))
     edge_model, has_background = fit_edge_model(ends, chosen), BACKGROUND in lesson.marks
-    return Model(
-        chosen, objects, has_background, grids[0].ndim, side, scale, edge_model, term, correction
-    )
+    learned = side, scale, edge_model, term, correction, Familiarity.fit(patches)
+    return Model(chosen, objects, has_background, grids[0].ndim, *learned)
 
 
 def _checked_layouts(

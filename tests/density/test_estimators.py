@@ -55,7 +55,7 @@ def test_units_do_not_matter(kind, scale, shift):
 
 def test_gradient_is_that_of_the_energy_descended(model):
     def energy(points):
-        return model._smooth_energy(points)[0] if is_gibbs else model.potential(points)
+        return model.smooth_energy(points)[0] if is_gibbs else model.potential(points)
 
     is_gibbs = isinstance(model, GibbsModel)
     slopes = [(energy(PROBES + it) - energy(PROBES - it)) / 2e-6 for it in 1e-6 * np.eye(2)]

@@ -40,7 +40,7 @@ class PotentialEstimator(BaseEstimator, ABC):
         """Return each feature's unit of length."""
 
     @abstractmethod
-    def _smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return an energy that rises as about ½(distance / unit)², and its gradient."""
 
     @property
@@ -134,7 +134,7 @@ class PotentialEstimator(BaseEstimator, ABC):
             return position
 
         def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
-            energy, slope = self._smooth_energy(moved(step)[None])
+            energy, slope = self.smooth_energy(moved(step)[None])
             spring = stiffness * step
             return energy[0] + spring @ step / 2, (slope[0] * units)[free] + spring
 

@@ -243,7 +243,7 @@ class GibbsModel(PotentialEstimator):
 
     def gradient(self, X: ArrayLike) -> np.ndarray:
         """Return the potential's gradient at each row, with the bins' steps smoothed."""
-        return self._in_chunks(lambda it: self._smooth_energy(it)[1], X, len(self._field().tables))
+        return self._in_chunks(lambda it: self.smooth_energy(it)[1], X, len(self._field().tables))
 
     def histograms(self, X: ArrayLike) -> np.ndarray:
         """Return the share of the rows in each bin, shaped like `potentials_`."""
@@ -319,6 +319,6 @@ class GibbsModel(PotentialEstimator):
     def _units(self) -> np.ndarray:
         return self.scale_
 
-    def _smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         energies, slope = self._field().smooth_energy(self._whiten(points))
         return energies, slope @ self.whitening_.T / self.scale_

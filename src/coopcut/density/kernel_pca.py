@@ -172,7 +172,7 @@ class KernelPCAPotential(PotentialEstimator):
     def gradient(self, X: ArrayLike) -> np.ndarray:
         """Return the potential's gradient at each row."""
         self._check_fitted()
-        return self._in_chunks(lambda it: 2 * self._smooth_energy(it)[1], X, len(self.centres_))
+        return self._in_chunks(lambda it: 2 * self.smooth_energy(it)[1], X, len(self.centres_))
 
     def _units(self) -> np.ndarray:
         return np.full(self.n_features_in_, self.sigma_)
@@ -190,7 +190,7 @@ class KernelPCAPotential(PotentialEstimator):
         spherical = 1 - 2 * (kernels @ self.mean_coefficients_) + self.mean_norm_
         return spherical - np.einsum("ij,ij->i", projections, projections), projections
 
-    def _smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Near the manifold E ≈ (distance / σ)², so the energy is E / 2.
         kernels = self._kernels(points)
         distances, projections = self._distances(kernels, self.kind)

@@ -11,11 +11,18 @@ from coopcut.unary.colour_only import ColourTerm
 from coopcut.unary.fusion import weighing
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.term import Finder, FusedTerm
+from coopcut.unary.mixture import Mixture
+from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
 from coopcut.unary.prompts import influence, pull_of_initial, seeded_by_box, seeded_by_initial
+from coopcut.unary.sam.guide import sam_odds
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 from coopcut.unary.term import Adjusted, UnaryTerm
 
 CORRECTION = 14.0  # The log-odds with which a stroke overrules a model near it.
+
+
+def _sum(pull: np.ndarray | None, more: np.ndarray) -> np.ndarray:
+    return more if pull is None else pull + more
 
 
 class Finding:
@@ -29,9 +36,10 @@ class Finding:
         model: type[Appearance],
         inside: np.ndarray | None = None,
         initial: np.ndarray | None = None,
+        priors: Priors | None = None,
     ) -> None:
         self.overview, self.factors, self.strokes, self.model = overview, factors, strokes, model
-        self._inside, self._initial = inside, initial
+        self._inside, self._initial, self.priors = inside, initial, priors or Priors()
         self._traced: list[np.ndarray] = []
 
     @cached_property
@@ -61,11 +69,55 @@ class Finding:
         """Return each object's log-odds on the overview."""
         for mark, finder in list(self.finders.items())[len(self._traced) :]:
             monitor.report("Tracing the outline", 0.2 + 0.4 * len(self._traced) / len(self.finders))
-            self._traced.append(finder.traced(monitor, self._pull(mark)))
+            self._traced.append(self._trace(mark, finder, monitor))
         return self._traced
+
+    def _trace(self, mark: int, finder: Finder, monitor: Monitor) -> np.ndarray:
+        pull, seeds = self._pull(mark), finder.locator.seeds
+        if self.priors.unary in MODELS_OF_TEXTURE:
+            pull = _sum(pull, texture_odds(self.overview, seeds, self.model))
+        odds = finder.traced(monitor, pull)
+        if self.priors.sam:
+            pull = _sum(pull, sam_odds(self.overview, seeds, odds, self.priors.sam, monitor))
+            odds = finder.traced(monitor, pull)
+        if self.priors.shapes:
+            looks = ColourTerm.fit(Mixture, self.sketch.colours)
+            odds = odds + self.shape_change(mark, odds, looks, monitor, only_marked=True)
+        return odds
+
+    def shape_change(
+        self,
+        mark: int,
+        odds: np.ndarray,
+        looks: ColourTerm,
+        monitor: Monitor,
+        only_marked: bool = False,
+    ) -> np.ndarray:
+        """Return what the shape prior adds to an object's log-odds on the overview."""
+        from coopcut.unary.shape import feedback  # It imports scikit-learn.
+
+        assert self.priors.shapes
+        nothing = np.zeros(odds.shape, bool)
+        others = [cells for other, cells in self.strokes.cells.items() if other != mark]
+        own = self.strokes.cells.get(mark, nothing)
+        rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
+        seen = odds * feedback.visibility(looks.looks.values(), self.overview.colours)
+        likely = feedback.shape_odds(
+            self.priors.shapes, seen, own, rest, self.overview.grid, only_marked, monitor
+        )
+        return seen - odds + likely if likely.any() else likely
 
     def colour_term(self) -> ColourTerm:
         return ColourTerm.fit(self.model, self.sketch.colours)
+
+    def with_sam(self, term: UnaryTerm, monitor: Monitor) -> Adjusted:
+        """Return a term with the network's log-odds added."""
+        assert self.priors.sam
+        changes = [
+            sam_odds(self.overview, it.locator.seeds, it.sketched(), self.priors.sam, monitor)
+            for it in self.finders.values()
+        ]
+        return Adjusted(term, range(len(changes)), changes, self.factors)
 
     def fused_term(self, monitor: Monitor) -> FusedTerm:
         term = FusedTerm(self.factors)

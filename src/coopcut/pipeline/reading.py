@@ -10,16 +10,19 @@ from coopcut.pipeline.finding import Finding
 from coopcut.pipeline.hints import Hints
 from coopcut.progress import Monitor
 from coopcut.unary.appearance import appearance_model
+from coopcut.unary.colour_only import ColourTerm
+from coopcut.unary.fusion.evidence import SURE
+from coopcut.unary.priors import Priors
 from coopcut.unary.recogniser import MOST_POINTS, Lesson, Recogniser
-from coopcut.unary.sketch import BACKGROUND, UNMARKED, Sketch
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED, Sketch
 from coopcut.unary.term import UnaryTerm, whole_odds
 
 
 class Reading:
     """Joins a canvas and hints, and keeps the odds of the last term that was asked for."""
 
-    def __init__(self, canvas: Canvas, hints: Hints, unary: str) -> None:
-        self.canvas, self.hints, self.unary = canvas, hints, unary
+    def __init__(self, canvas: Canvas, hints: Hints, priors: Priors) -> None:
+        self.canvas, self.hints, self.priors = canvas, hints, priors
         self.odds: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -28,11 +31,22 @@ class Reading:
         inside = None if hints.inside is None else pool(hints.inside, canvas.factors) > 0
         initial = None if hints.initial is None else pool(hints.initial, canvas.factors)
         strokes = Sketch.of(hints.marks, canvas.colours, canvas.factors)
-        model = appearance_model(self.unary)
-        return Finding(canvas.overview, canvas.factors, strokes, model, inside, initial)
+        model = appearance_model(self.priors.unary)
+        return Finding(
+            canvas.overview, canvas.factors, strokes, model, inside, initial, self.priors
+        )
 
     def odds_of(self, term: UnaryTerm, monitor: Monitor) -> np.ndarray:
         return whole_odds(term, self.canvas.colours, self.canvas.grid, monitor)
+
+    def add_shapes(self, odds: np.ndarray, looks: ColourTerm, monitor: Monitor) -> None:
+        """Pull the odds of a term that knows no shapes towards likely ones, in place."""
+        factors = self.canvas.factors
+        for mark, plane in enumerate(odds, FIRST_OBJECT):
+            pooled = pool(plane, factors).clip(-SURE, SURE)
+            change = self.finding.shape_change(mark, pooled, looks, monitor)
+            np.clip(plane, -SURE, SURE, out=plane)
+            plane += unpool(change, factors, self.canvas.grid.whole)
 
     def grown_marks(self, monitor: Monitor) -> np.ndarray:
         """Return the strokes, grown to wherever the default term is sure, to teach from."""

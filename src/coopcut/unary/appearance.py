@@ -26,7 +26,13 @@ class Appearance(Protocol):
 
 
 # Imported when chosen, since some need heavy libraries.
-MODELS = {"mixture": "mixture.Mixture", "histogram": "histogram.Histogram"}
+MODELS = {
+    "mixture": "mixture.Mixture",
+    "histogram": "histogram.Histogram",
+    "kernel-pca": "estimated.KernelPCA",
+    "gibbs": "estimated.Gibbs",
+    "sam": "mixture.Mixture",  # The network finds the object, and mixtures its thin parts.
+}
 
 
 def appearance_model(name: str) -> type[Appearance]:

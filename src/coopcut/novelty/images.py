@@ -1,0 +1,112 @@
+"""How unlike a model's training images another image is, judged from a few hundred patches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from coopcut.archive import folder
+from coopcut.density import KernelPCAPotential
+
+PATCHES, SIDE = 400, 12
+FOLDS = 4
+# A novelty of 1 is this many standard deviations past the training images.
+DEVIATIONS = 3.0
+REASONS = ("unfamiliar colours", "unfamiliar texture", "blurred")
+# Images differ by at least this in each measure, however alike the few training ones are.
+LEAST_SPREADS = np.array([0.3, 0.3, 0.08])
+GRAIN = 0.002
+TEXTURE_UNIT = 0.1  # The colour difference that counts as much as a factor of e in contrast.
+
+
+class Unfamiliarity(NamedTuple):
+    """A `score` above 1 is unlike the training images. `reason` names the largest difference."""
+
+    score: float
+    reason: str
+
+
+def describe_patches(colours: np.ndarray) -> np.ndarray:
+    """Return a row for each patch: its mean colours, then its log contrast at three scales."""
+    shape = np.array(colours.shape[1:])
+    # A Kronecker sequence covers the image more evenly than random places do.
+    shares = (0.5 + np.arange(PATCHES)[:, None] * [0.8191725, 0.6710436, 0.5497005]) % 1
+    z, y, x = (
+        (shares * np.maximum(shape - [0, SIDE - 1, SIDE - 1], 1)).astype(int).T[..., None, None]
+    )
+    rows, columns = np.ogrid[:SIDE, :SIDE]
+    patches = colours[
+        :, z, np.minimum(y + rows, shape[1] - 1), np.minimum(x + columns, shape[2] - 1)
+    ]
+    grey = patches.mean(axis=0)
+    contrasts = [
+        sum(np.diff(grey[:, ::gap, ::gap], 2, axis).std(axis=(1, 2)) for axis in (1, 2))
+        for gap in (1, 2, 3)
+    ]
+    return np.vstack([patches.mean(axis=(2, 3)), TEXTURE_UNIT * np.log(np.add(contrasts, GRAIN))]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Potentials over the training patches, and how a training image that they lack measures."""
+
+    colour: KernelPCAPotential
+    texture: KernelPCAPotential
+    usual: np.ndarray
+    spreads: np.ndarray
+
+    @classmethod
+    def fit(cls, images: Sequence[np.ndarray]) -> Self:
+        """Learn from what `describe_patches` says of each image."""
+        parts = list(images) if len(images) > 1 else [images[0][::2], images[0][1::2]]
+        folds, measures = min(FOLDS, len(parts)), []
+        for fold in range(folds):
+            others = _potentials([it for index, it in enumerate(parts) if index % folds != fold])
+            measures += [_measures(*others, it) for it in parts[fold::folds]]
+        spreads = np.hypot(np.std(measures, axis=0), LEAST_SPREADS * (1 + 2 / len(images)))
+        return cls(*_potentials(parts), np.mean(measures, axis=0), spreads)
+
+    def judge(self, colours: np.ndarray) -> Unfamiliarity:
+        patches = describe_patches(colours)
+        scores = (_measures(self.colour, self.texture, patches) - self.usual) / self.spreads
+        # Blur changes the texture too, and is the more useful word.
+        reason = REASONS[-1 if scores[-1] > DEVIATIONS else scores.argmax()]
+        return Unfamiliarity(float(scores.max() / DEVIATIONS), reason)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"usual": self.usual, "spreads": self.spreads} | {
+            f"{part}/{name}": array
+            for part in ("colour", "texture")
+            for name, array in getattr(self, part).to_arrays().items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        colour, texture = (
+            KernelPCAPotential.from_arrays(folder(arrays, part)) for part in ("colour", "texture")
+        )
+        if not (arrays["spreads"] > 0).all():
+            raise ValueError("a spread is not positive")
+        return cls(colour, texture, arrays["usual"], arrays["spreads"])
+
+
+def fit_potential(rows: np.ndarray, sigma: float) -> KernelPCAPotential:
+    """Fit quickly to rows in units of colour, which may be few or all alike."""
+    rng = np.random.default_rng(0)
+    rows = rows[np.resize(rng.permutation(len(rows)), 1000)]
+    return KernelPCAPotential(sigma, 0.98, n_basis=64).fit(rows + rng.normal(0, 0.005, rows.shape))
+
+
+def _potentials(images: list[np.ndarray]) -> tuple[KernelPCAPotential, KernelPCAPotential]:
+    rows = np.vstack(images)
+    return fit_potential(rows[:, :-3], 0.15), fit_potential(rows, 0.2)
+
+
+def _measures(
+    colour: KernelPCAPotential, texture: KernelPCAPotential, rows: np.ndarray
+) -> np.ndarray:
+    """Return a number for each of `REASONS`, which grows as the reason applies."""
+    potentials = colour.potential(rows[:, :-3]), texture.potential(rows)
+    fine, _, wide = np.exp(2 * rows[:, -3:] / TEXTURE_UNIT).mean(axis=0)
+    return np.log([*(it.mean() + 0.02 for it in potentials), np.sqrt(wide / fine)])

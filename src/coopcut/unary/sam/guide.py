@@ -1,0 +1,91 @@
+"""Strokes as prompts for the network, and the best of its answers as log-odds."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut.errors import InputError
+from coopcut.progress import Monitor
+from coopcut.unary.appearance import spread_evenly
+from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.sam import network
+from coopcut.unary.sketch import Seeds
+from coopcut.unary.texture import brightness
+
+POINTS = 6
+
+_embeddings: WeakKeyDictionary[Overview, tuple[str, Any]] = WeakKeyDictionary()
+
+
+def embedding_of(overview: Overview, name: str, monitor: Monitor) -> Any:
+    """Encode an image, once for as long as its overview lives."""
+    if overview.grid.ndim == 3:
+        raise InputError(
+            "SAM reads 2-D images, and this is a volume. Segment one slice, or choose another "
+            "appearance model."
+        )
+    if overview not in _embeddings or _embeddings[overview][0] != name:
+        monitor.report("Loading SAM", 0.1)
+        loaded, colours = network.load_network(name), overview.colours[:, 0]
+        if len(colours) != 3:
+            grey = brightness(colours, overview.axis)
+            low, high = np.quantile(grey, [0.002, 0.998])
+            colours = np.array([(grey - low) / max(high - low, 1e-3)] * 3)
+        monitor.report("SAM is reading the image", 0.15)
+        _embeddings[overview] = name, loaded.embed(colours)
+    return _embeddings[overview][1]
+
+
+def far_apart(cells: np.ndarray, count: int) -> np.ndarray:
+    """Return (row, column) shares of the sides: a central cell, then each farthest from the rest."""
+    places = np.transpose(np.unravel_index(spread_evenly(np.flatnonzero(cells)), cells.shape))
+    chosen = [np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
+    gaps = np.full(len(places), np.inf)
+    for _ in range(min(count, len(places)) - 1):
+        gaps = np.minimum(gaps, np.square(places - places[chosen[-1]]).sum(axis=1))
+        chosen.append(gaps.argmax())
+    return (places[chosen] + 0.5) / cells.shape
+
+
+def prompts(seeds: Seeds, first: np.ndarray) -> list[dict[int, np.ndarray]]:
+    """Return several ways to ask, each as the points of each label. None is best on all images."""
+    inside, outside = far_apart(seeds.own[0], POINTS), far_apart(seeds.rest[0], POINTS)
+    pieces = ndimage.label((first[0] > 0) | seeds.own[0])[0]
+    found = np.argwhere(np.isin(pieces, pieces[seeds.own[0]]))
+    corners = np.array([found.min(axis=0), found.max(axis=0) + 1]) / pieces.shape
+    box = {network.FIRST_CORNER: corners[:1], network.LAST_CORNER: corners[1:]}
+    return [
+        {network.INSIDE: inside},
+        {network.INSIDE: inside, network.OUTSIDE: outside},
+        box | {network.INSIDE: inside},
+        {network.INSIDE: inside[:1]},
+        {network.INSIDE: far_apart(seeds.own[0], 16)},
+    ]
+
+
+def answers(
+    overview: Overview, seeds: Seeds, first: np.ndarray, name: str, monitor: Monitor
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return every prompt's maps of logits, at the network's own size, and their expected IoUs."""
+    embedding, found = embedding_of(overview, name, monitor), []
+    for prompt in prompts(seeds, first):
+        monitor.report("Asking SAM", 0.4)
+        labels = np.repeat(list(prompt), [len(it) for it in prompt.values()])
+        points = np.vstack(list(prompt.values()))
+        found.append(network.load_network(name).masks(embedding, points, labels))
+    logits, expected = map(np.concatenate, zip(*found, strict=True))
+    return logits, expected
+
+
+def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    zoom = np.divide(shape, plane.shape)
+    return ndimage.zoom(plane.astype(np.float32), zoom, order=1, mode="nearest", grid_mode=True)
+
+
+def sam_odds(
+    overview: Overview, seeds: Seeds, first: np.ndarray, name: str, monitor: Monitor
+) -> np.ndarray:
+    logits, expected = answers(overview, seeds, first, name, monitor)
+    return resized(logits[expected.argmax()], first.shape[1:])[None].clip(-3, 3)
