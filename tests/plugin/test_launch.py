@@ -41,6 +41,7 @@ def test_strokes_need_an_image(capsys):
 
 def test_gui_opens_a_file_with_its_strokes(make_napari_viewer, qtbot, monkeypatch, scene, tmp_path):
     viewer = make_napari_viewer()
+    monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr("napari.Viewer", lambda **_: viewer)
     monkeypatch.setattr(type(viewer), "show", lambda *_, **__: None)
     tifffile.imwrite(image := tmp_path / "a.tif", scene.image)

@@ -1,5 +1,6 @@
 """Opening napari with the Segment widget docked."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -55,4 +56,6 @@ def open_window(image: Path | None, scribbles: Path | None = None, **reading: An
     viewer = napari.Viewer(title="napari: CoopCut")
     opening.add(viewer, layers)
     viewer.window.add_plugin_dock_widget("napari-coopcut", "Segment")
+    # Otherwise each full collection walks all that napari imported, and the window stalls.
+    gc.freeze()
     return viewer

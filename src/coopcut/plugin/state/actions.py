@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from napari.layers import Layer, Shapes
+from napari.layers import Labels, Layer, Shapes
 from skimage.measure import label as number_pieces
 
 from coopcut.errors import InputError
@@ -128,9 +128,10 @@ def start_from(session: Session, layer: Layer | None) -> None:
         space.start = before
         raise
     if layer is not None:
-        for name in ("data", "paint" if hasattr(layer.events, "paint") else "data"):
-            getattr(layer.events, name).connect(space.note_edit)
-        layer.events.set_data.connect(session.poke)
+        layer.events.data.connect(space.note_edit)
+    if isinstance(layer, Labels):
+        layer.events.paint.connect(space.note_edit)
+        layer.events.set_data.connect(session.poke)  # Undo has no event of its own.
     space.note_edit()
 
 

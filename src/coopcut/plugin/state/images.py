@@ -130,12 +130,20 @@ class Images:
         if before is not None and not np.array_equal(before.image.extent.world, image.extent.world):
             self._session.viewer.fit_to_view(layers=[image])
         source = known[-1] if known else self._guess(image)
+        if before is not None and not known and image.ndim > before.image.ndim:
+            self._centre(source)
         if before is not None and not set(before.layers) & set(source.layers):
             for layer in before.layers:
                 layer.visible = False
             for layer in source.layers:
                 layer.visible = True
         self.use(source)
+
+    def _centre(self, source: Source) -> None:
+        """A volume that joins flat images would open at its first slice, which is often blank."""
+        middle = source.image.data_to_world([size // 2 for size in source.shape])
+        for axis in source.along("Z"):
+            self._session.viewer.dims.set_point(axis - len(source.axes), middle[axis])
 
     def _guess(self, image: Image) -> Source:
         source = Source.guess(

@@ -13,17 +13,20 @@ from coopcut.plugin.state.source import Source
 SCRIBBLES, SEGMENTATION, OBJECTS, BOX = "scribbles", "segmentation", "objects", "box"
 BRUSH = 3
 NAPARI_BRUSH = 10
+BACKGROUND_BRUSH = 1 / 150  # of the image's side
 BACKGROUND_COLOUR = "#2f7bff"
 OBJECT_COLOURS = ["#ff3b30", "#ffd60a", "#30d158", "#e04bff", "#ff9500", "#ff8fb8", "#b5e61d"]
+KEPT_COLOURS = ["#00e5c8", "#9d8cff", "#7fdc5a", "#4fc3ff", "#f2e6b1", "#1f9e6e"]
 
 
 def style(role: str) -> dict[str, Any]:
     """Return a Labels layer's look. As in stroke files, 1 is blue and 2 is red."""
     common = {"name": role, "metadata": {NOTES: {"role": role}}}
     if role == OBJECTS:
-        return common | {"opacity": 0.5}
+        colours = ["transparent", *KEPT_COLOURS * 8]
+        return common | {"colormap": CyclicLabelColormap(colors=colours), "opacity": 0.5}
     colours = ["transparent", BACKGROUND_COLOUR, *OBJECT_COLOURS * 7]
-    opacity = 1.0 if role == SCRIBBLES else 0.45
+    opacity = 0.85 if role == SCRIBBLES else 0.45
     return common | {"colormap": CyclicLabelColormap(colors=colours), "opacity": opacity}
 
 

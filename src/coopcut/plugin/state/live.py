@@ -79,7 +79,14 @@ class Live:
             self._advance()
 
     def _inputs(self, space: Workspace) -> Any:
-        return space.edits, space.source, self._session.settings, id(self._session.model)
+        session = self._session
+        return (
+            space.edits,
+            space.source,
+            session.settings,
+            id(session.model),
+            session.images.version,
+        )
 
     def _advance(self) -> None:
         del self.queue[0]
@@ -119,6 +126,9 @@ class Live:
     def settle(self, then: Callable[[], None] | None = None, *, all_frames: bool = False) -> None:
         """Bring masks up to date, live or not, and then act. Cancel or an error drops the act."""
         space = self._session.need_space()
+        if self.queue and then is None and not all_frames:
+            self._session.poke()  # The work in hand goes on, and takes in any change.
+            return
         frames = range(space.source.frames) if all_frames else [self._session.frame]
         # Each frame comes after the neighbour that it starts from.
         self._plan = [it for it in frames if it not in space.carried]
@@ -153,5 +163,5 @@ class Live:
             self.overlays.remove(name)
         elif (space := self._session.space) is not None:
             space.solved.pop(self._session.frame, None)
-            self.cancel()
+            self._asked = None
             self.settle()

@@ -39,7 +39,9 @@ def open_work(session: Session, path: Path) -> None:
     work = Work.load(path)
     facts, arrays = work.facts, work.arrays
     model = teaching.model_from(arrays["model"].tobytes()) if "model" in arrays else None
-    session.images.use(_source_for(session, facts, path))
+    source = _source_for(session, facts, path)
+    session.images.choose(source.image)
+    session.images.use(source)
     space = session.need_space()
     session.recovery.save(space, in_background=False)
     space.restore_strokes_layer()
@@ -100,7 +102,7 @@ def _source_for(session: Session, facts: Facts, path: Path) -> Source:
     named = {it.name: it for it in origin.possible_channels(image, pictures)}
     if image.name in facts.channels and set(facts.channels) <= set(named):
         source = replace(source, layers=tuple(named[name] for name in facts.channels))
-    source = replace(source, axes=facts.axes, region=facts.region)
+    source = replace(source, axes=facts.axes, region=facts.region, is_guess=False)
     if source.spacing == tuple(facts.spacing.values()) and source.unit == facts.unit:
         return source
     return replace(source, given_spacing=tuple(facts.spacing.items()), given_unit=facts.unit)

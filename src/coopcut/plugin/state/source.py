@@ -1,7 +1,7 @@
 """The pixels to segment: which layers, which axis is which, and which region."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import Any, Self
 
@@ -31,16 +31,18 @@ class Source:
     region: Region
     given_spacing: tuple[tuple[str, float], ...] = ()
     given_unit: str | None = None
+    is_guess: bool = field(default=False, compare=False)  # of the axes
 
     @classmethod
     def guess(cls, layer: Image, layers: Iterable[Layer]) -> Self:
         shape, header = origin.shape_of(layer), origin.header_of(layer)
         found = origin.guess_channels(layer, layers), shape, origin.guess_axes(layer, header)
         whole = tuple((0, size) for size in shape)
+        is_guess = found[2] not in (origin.notes(layer).get("axes"), header and header.axes)
         if header and "X" in header.sizes and (layer.scale == 1).all():
             sizes = dict.fromkeys("ZYX", header.sizes["X"]) | header.sizes
-            return cls(*found, whole, tuple(sizes.items()), header.unit)
-        return cls(*found, whole)
+            return cls(*found, whole, tuple(sizes.items()), header.unit, is_guess)
+        return cls(*found, whole, is_guess=is_guess)
 
     @property
     def image(self) -> Image:

@@ -45,9 +45,11 @@ class Workspace:
         self._arrays: dict[str, np.ndarray] = {}
         # The mask as it was last shown. Where the layer differs, someone has painted on it.
         self._shown = np.zeros(source.plain_shape, np.uint16)
-        self._is_mask_painted = False
+        self._is_mask_painted = self._is_background_brush = False
+        self._other_brush = max(made.BRUSH, round(max(source.frame_shape) * made.BACKGROUND_BRUSH))
         self._use(SCRIBBLES, strokes or made.new_labels(source, SCRIBBLES))
         self._use(SEGMENTATION, made.new_labels(source, SEGMENTATION))
+        self.scribbles.bounding_box.visible = not source.is_whole
         if strokes is not None:
             self.history.inherit(strokes)
 
@@ -83,6 +85,7 @@ class Workspace:
         layer.events.paint.connect(self._on_paint)
         layer.events.data.connect(self._on_data)
         if role == SCRIBBLES:
+            layer.colormap = made.style(role)["colormap"]
             layer.events.set_data.connect(self._on_refresh)
             layer.events.selected_label.connect(self._on_label)
             if layer.brush_size == made.NAPARI_BRUSH:
@@ -208,6 +211,13 @@ class Workspace:
     def take_brush(self, label: int) -> None:
         self.restore_strokes_layer()
         self._widen(SCRIBBLES, label)
+        # Objects can be thin and the background seldom is, so each has its own brush size.
+        if self._is_background_brush != (label == self.background):
+            self._is_background_brush = not self._is_background_brush
+            self.scribbles.brush_size, self._other_brush = (
+                self._other_brush,
+                self.scribbles.brush_size,
+            )
         self.layers.selection.active = self.scribbles
         self.scribbles.visible, self.scribbles.selected_label = True, label
         self.scribbles.mode = "paint"
@@ -218,10 +228,14 @@ class Workspace:
         if self.scribbles not in self.layers:
             self.layers.append(self.scribbles)
         made.add_below(self.layers, self.segmentation, self.scribbles)
+        if self.start is not None and notes(self.start).get("role") == made.BOX:
+            self.start.visible = True
         top = max(map(self.layers.index, self.source.layers))
-        for layer in sorted(self.own.values(), key=lambda it: it is self.scribbles):
+        for role, layer in sorted(self.own.items(), key=lambda it: it[0] == SCRIBBLES):
             if layer in self.layers:
                 layer.visible = True
+                if layer.name.startswith((f"{role} [", f"{role} of ")) and role not in self.layers:
+                    layer.name = role
                 if self.layers.index(layer) < top:
                     self.layers.move(self.layers.index(layer), len(self.layers))
                     top = max(map(self.layers.index, self.source.layers))
@@ -229,10 +243,14 @@ class Workspace:
     def withdraw(self) -> None:
         """Hide the layers, or take them away if nothing is on them."""
         self.absorb_paint()
+        if self.start is not None and notes(self.start).get("role") == made.BOX:
+            self.start.visible = False
         for role, layer in self.own.items():
             layer.visible = False
             if not self.array(role).any():
                 made.remove(self.layers, layer)
+            elif layer.name == role:
+                layer.name = f"{role} of {self.source.image.name}"
 
     def follow_image(self) -> None:
         for layer in self.own.values():

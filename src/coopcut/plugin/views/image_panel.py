@@ -28,7 +28,7 @@ class ImagePanel:
         self.axes = Choice(
             "Axes",
             "What each axis is. This is a guess unless the file says; change it if it is wrong.",
-            acting(session, lambda axes: images.change(axes=axes)),
+            acting(session, lambda axes: images.change(axes=axes, is_guess=False)),
         )
         self.channels = parts.stack()
         self.channels.label = "Channels"
@@ -72,6 +72,8 @@ class ImagePanel:
         self.image.offer([(it.name, it) for it in pictures], source and source.image)
         ways = origin.possible_axes(source.image) if source else []
         self.axes.offer([(_in_words(it), it) for it in ways], source and source.axes)
+        if self.axes.label != (label := "Axes (a guess)" if source and source.is_guess else "Axes"):
+            self.axes.label = label
         channels = origin.possible_channels(source.image, pictures) if source else []
         if (ticks := [(it, it.name) for it in channels]) != self._ticks:
             self._ticks = ticks

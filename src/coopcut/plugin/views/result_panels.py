@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from magicgui import widgets
-from qtpy.QtWidgets import QHeaderView
+from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from coopcut.plugin.state import table
 from coopcut.plugin.state.explanations import EXPLANATIONS
@@ -24,6 +24,8 @@ class TablePanel:
         self.runner = Runner(session.poke, session.report)
         self.table = widgets.Table(tooltip="The kept objects, and then the present mask's.")
         self.table.read_only = True
+        # magicgui's own would give every number four decimals.
+        self.table.native.setItemDelegate(QStyledItemDelegate(self.table.native))
         self.table.native.setFixedHeight(TABLE_HEIGHT)
         self.table.native.verticalHeader().hide()
         self.table.native.horizontalHeader().setSectionResizeMode(

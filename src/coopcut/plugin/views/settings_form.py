@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from magicgui import widgets
 from qtpy.QtWidgets import QAbstractSpinBox
 
+from coopcut.model import TAUGHT_SETTINGS
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.settings import MAIN_SETTINGS, Settings
@@ -21,7 +22,11 @@ class SettingsForm:
         self._session, self._shown = session, None
         self.controls = {name: _control(name) for name in names}
         for name, control in self.controls.items():
-            control.changed.connect(parts.acting(session, partial(self._change, name)))
+            change = parts.acting(session, partial(self._change, name))
+            if isinstance(control, widgets.LineEdit):  # Half-typed text is no setting.
+                control.native.editingFinished.connect(lambda it=control, do=change: do(it.value))
+            else:
+                control.changed.connect(change)
         self.widget = parts.stack(*self.controls.values(), labels=True)
 
     def _change(self, name: str, value: Any) -> None:
@@ -30,6 +35,8 @@ class SettingsForm:
         self._session.configure(**{name: None if is_none else value})
 
     def refresh(self) -> None:
+        for name in set(TAUGHT_SETTINGS) & set(self.controls):
+            self.controls[name].enabled = self._session.model is None
         if self._shown is not self._session.settings:
             self._shown = self._session.settings  # type: ignore[assignment]
             for name, control in self.controls.items():
@@ -45,6 +52,8 @@ def _control(name: str) -> Any:
         return widgets.ComboBox(choices=get_args(kind), **common)
     if kind is bool:
         return widgets.CheckBox(**common)
+    if kind is str:
+        return widgets.LineEdit(**common)
     bounds = {
         key: getattr(it, key) for it in field.metadata for key in ("ge", "le") if hasattr(it, key)
     }
