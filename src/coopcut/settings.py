@@ -59,6 +59,12 @@ class Settings(BaseModel):
         description="How the look of each label is learned. sam asks a neural network where the "
         "object is: it needs the sam extra, and downloads its weights on first use.",
     )
+    sam_model: str = Field(
+        default="facebook/sam2.1-hiera-tiny",
+        min_length=1,
+        title="SAM weights",
+        description="For sam: the name of a SAM 2 model on Hugging Face, or a folder with one.",
+    )
     shape_model: Literal["kernel-pca", "gibbs"] = Field(
         default="kernel-pca",
         title="Shape model",

@@ -30,7 +30,7 @@ class Priors:
     def of(cls, settings: Settings, shapes: "ShapePrior | None" = None) -> Self:
         return cls(
             settings.unary,
-            "facebook/sam2.1-hiera-tiny" if settings.unary == "sam" else None,
+            settings.sam_model if settings.unary == "sam" else None,
             shapes,
         )
 
