@@ -80,3 +80,11 @@ def test_segmenting_needs_neither_heavy_library():
         "assert not {'colour', 'sklearn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_matching_to_a_grey_stain_makes_no_new_hues():
+    stained = data.immunohistochemistry()[::4, ::4]
+    grey = stained.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
+    by_channel = match_histograms(stained * 1.0, grey, channel_axis=-1)
+    matched = Correction(reference=grey).apply(stained)
+    assert np.ptp(matched, axis=-1).mean() < np.ptp(by_channel, axis=-1).mean() / 2

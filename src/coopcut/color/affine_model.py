@@ -121,7 +121,9 @@ class PiecewiseAffineModel(RegressorMixin, BaseEstimator):
             )
         return self
 
-    def _merge_equal_inputs(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _merge_equal_inputs(
+        self, X: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the distinct inputs, and the middle and half-width of each one's outputs."""
         X, which = np.unique(X, axis=0, return_inverse=True)
         low, high = np.full(len(X), np.inf), np.full(len(X), -np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coopcut.color.cube import Cube
-from coopcut.color.matching import match, summarize
+from coopcut.color.matching import Palette, match, summarize
 from coopcut.color.pixels import Pointwise, map_pixels, with_channels
 from coopcut.color.pixels import sample as sample_of
 from coopcut.errors import InputError
@@ -53,8 +53,8 @@ class Correction:
         sample = np.asarray(sample)
         steps: list[Pointwise] = [] if self.color_map is None else self.color_map.steps_for(sample)
         if self._palette is not None:
-            with_channels(sample, len(self._palette) - 1, "reference")
-            steps = [*steps, match(map_pixels(steps, sample_of(sample), float), self._palette)]
+            with_channels(sample, len(self._palette.quantiles), "reference")
+            steps = [*steps, *match(map_pixels(steps, sample_of(sample), float), self._palette)]
         channels = sample.shape[-1]
 
         def correct(part: ArrayLike) -> np.ndarray:
@@ -65,13 +65,15 @@ class Correction:
     def to_arrays(self) -> dict[str, np.ndarray]:
         stored = {} if self.color_map is None else self.color_map.to_arrays()
         arrays = {f"map_{name}": array for name, array in stored.items()}
-        return arrays if self._palette is None else arrays | {"palette": self._palette}
+        palette = {} if self._palette is None else self._palette._asdict()
+        return arrays | {f"reference_{name}": array for name, array in palette.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         stored = {name[4:]: array for name, array in arrays.items() if name.startswith("map_")}
         correction = cls(map_from_arrays(stored) if stored else None)
-        correction._palette = arrays.get("palette")
+        if "reference_quantiles" in arrays:
+            correction._palette = Palette(*(arrays[f"reference_{it}"] for it in Palette._fields))
         return correction
 
 

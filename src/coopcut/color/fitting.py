@@ -90,5 +90,5 @@ def fit_reference(image: ArrayLike, reference: ArrayLike) -> PiecewiseLinearMap:
     reference = np.asarray(reference)
     image = with_channels(image, reference.shape[-1], "reference")
     palette = summarize(sample(reference) / full_scale(reference))
-    curves = match(sample(image) / full_scale(image), palette)
-    return PiecewiseLinearMap.of_stages([curves], "Matched to a reference image.")
+    stages = match(sample(image) / full_scale(image), palette)
+    return PiecewiseLinearMap.of_stages(stages, "Matched to a reference image.")

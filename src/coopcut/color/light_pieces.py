@@ -94,7 +94,16 @@ def fit_pieces(
         random,
         out_of_time,
     )
-    regions = _regions(X @ functions[:, :2].T + functions[:, 2] - values[..., None], tolerance)
+    terms = np.dstack([X, np.ones(values.shape)])
+
+    def refitted(regions: list[np.ndarray]) -> np.ndarray:
+        fits = [np.linalg.lstsq(terms[it], values[it])[0] for it in regions if it.sum() >= least]
+        return np.reshape(fits, (-1, 3))
+
+    # A tilted function can cover parts of several level regions. Each is refitted on its own.
+    for _ in range(2):
+        regions = _regions(terms @ functions.T - values[..., None], tolerance)
+        functions = refitted(regions)
     on_background, on_object = cells.touched_by(background), cells.touched_by(objects)
     regions = _lit_background(
         [region for region in regions if region.sum() >= least],
@@ -110,8 +119,7 @@ def fit_pieces(
     if not plain or not regions or np.ptp([values[it].mean() for it in regions]) < 2 * tolerance:
         return None, 1, float(1 - covered.mean())
 
-    terms = np.dstack([X, np.ones(values.shape)])
-    functions = np.array([np.linalg.lstsq(terms[it], values[it])[0] for it in regions])
+    functions = refitted(regions)
     covers = np.reshape(regions, (len(regions), -1))
     order, guards = find_guards(
         X.reshape(-1, 2), covers, random, _MOST_COUNTEREXAMPLES, out_of_time

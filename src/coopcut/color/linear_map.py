@@ -133,7 +133,7 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         n, d = X.shape
         most = min(750, max(2 * n, 2**d))
         sizes = [size for size in _SIZES if size**d <= most and _simplices(size, d) <= 7_000]
-        trials = []
+        trials: list[tuple[float, float, int]] = []
         for size in sizes:
             monitor.report("Choosing the mesh", 0.5 * len(trials) / len(sizes))
             trials.append((*_best_smoothing(X, Y, size), size))

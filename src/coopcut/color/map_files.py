@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def _read_cube(path: Path) -> Cube:
         # colour-science opens only a path, and in the locale's encoding.
         with tempfile.TemporaryDirectory() as folder:
             (plain := Path(folder, "table.cube")).write_text(text, "ascii", errors="replace")
-            lut = read(plain)
+            lut: Any = read(plain)
         if len(lut.table) != int(*sizes.values()):
             raise ValueError(f"it has {len(lut.table)} rows, and states {int(*sizes.values())}")
         return Cube(np.ascontiguousarray(lut.table, float), np.asarray(lut.domain, float))

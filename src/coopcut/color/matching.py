@@ -4,9 +4,12 @@ Matching whole histograms fails when the specimen fills more of one frame than o
 each image is split into dark, middle and light pixels, and like is matched with like.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from coopcut.color.curves import Curves, rising
+from coopcut.color.mesh import Mesh
 from coopcut.color.pixels import sample
 from coopcut.errors import InputError
 
@@ -18,30 +21,39 @@ _EXPONENTS = np.geomspace(1 / 3, 3, 25)
 _EXPONENT_COST = 1e-3
 _KNOTS, _STIFFNESS = 7, 1e-3
 _LEAST_SLOPE = 0.05
+_MOST_MIXED_CHANNELS = 6
+_HARMLESS_STRETCH = 0.7
 # A frame with this much less contrast than the reference, and a single mode, shows no specimen.
 _EMPTY_CONTRAST = 0.2
 
 
-def summarize(reference: np.ndarray) -> np.ndarray:
-    """Return (channels + 1, quantiles): each class's quantiles, then its share of the pixels."""
+class Palette(NamedTuple):
+    """What is kept of a reference: its classes' quantiles and shares, and its spread of colour."""
+
+    quantiles: np.ndarray
+    shares: np.ndarray
+    covariance: np.ndarray
+
+
+def summarize(reference: np.ndarray) -> Palette:
     pixels = sample(reference) if reference.ndim >= 2 else np.empty((0, 1))
-    if len(pixels) == 0 or not np.ptp(np.quantile(pixels, _RANGE, axis=0), axis=0).any():
+    if len(pixels) == 0 or not (tone := _tone(pixels)).any():
         raise InputError("The reference image is blank. Choose one that shows a typical specimen.")
-    classes = _classes(_tone(pixels))
+    classes = _classes(tone)
     shares = np.bincount(classes, minlength=_CLASSES) / len(classes)
-    return np.vstack([_quantiles(pixels, classes), np.repeat(shares, len(_LEVELS))])
+    return Palette(_quantiles(pixels, classes), shares, _moments(pixels, classes)[1])
 
 
-def match(pixels: np.ndarray, summary: np.ndarray) -> Curves:
-    """Return the curves that give finite `pixels` (n, channels) the reference's colours."""
-    wanted, shares = summary[:-1], summary[-1, :: len(_LEVELS)]
+def match(pixels: np.ndarray, palette: Palette) -> list[Curves | Mesh]:
+    """Return the stages that give finite `pixels` (n, channels) the reference's colours."""
+    wanted, shares, covariance = palette
     if len(pixels) == 0:
         raise InputError("The image has no finite values to match to the reference.")
     tone = _tone(pixels)
     own = _quantiles(pixels, _classes(tone))
     if not tone.any() or (_contrast(own) < _EMPTY_CONTRAST * _contrast(wanted) and _one_mode(tone)):
         backdrop = wanted.reshape(len(wanted), _CLASSES, -1)[:, shares.argmax(), len(_LEVELS) // 2]
-        return _gains(np.median(pixels, axis=0), backdrop)
+        return [_gains(np.median(pixels, axis=0), backdrop)]
     ends = np.quantile(pixels, _RANGE, axis=0).T
     curves, error = _fit_curves(own, wanted, ends)
     # A tone curve moves the bounds between classes, so they are found again once it is undone.
@@ -52,7 +64,40 @@ def match(pixels: np.ndarray, summary: np.ndarray) -> Curves:
     tone = _tone(curves(pixels))
     alike = np.searchsorted(np.quantile(tone, np.cumsum(shares)[:-1].clip(0, 1)), tone)
     same_curves, same_error = _fit_curves(_quantiles(pixels, alike), wanted, ends)
-    return same_curves if same_error < error / 2 else curves
+    if same_error < error / 2:
+        curves, classes = same_curves, alike
+    return [curves, *_without_false_hues(*_moments(curves(pixels), classes), covariance)]
+
+
+def _moments(pixels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and the covariance, with each class given the same weight."""
+    weights = 1 / np.bincount(classes)[classes]
+    mean = np.average(pixels, axis=0, weights=weights)
+    return mean, (pixels - mean).T * weights @ (pixels - mean) / weights.sum()
+
+
+def _without_false_hues(mean: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> list[Mesh]:
+    """Return the affine map, if one is needed, that narrows colours spread far wider than wanted.
+
+    Separate curves can pull the channels apart, into hues that neither image has. The optimal
+    transport between two Gaussians is A = S^(−½) (S^½ T S^½)^½ S^(−½), and only its strong
+    contractions are kept.
+    """
+
+    def root(matrix: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(matrix)
+        return vectors * np.sqrt(values.clip(0)) @ vectors.T
+
+    if not 2 <= len(mean) <= _MOST_MIXED_CHANNELS:
+        return []
+    noise = 1e-4 * np.trace(wanted) * np.eye(len(mean))
+    half = root(own + noise)
+    back = np.linalg.inv(half)
+    stretch, axes = np.linalg.eigh(back @ root(half @ (wanted + noise) @ half) @ back)
+    if stretch.min() >= _HARMLESS_STRETCH:
+        return []
+    matrix = axes * np.clip((stretch / _HARMLESS_STRETCH) ** 1.5, 0.1, 1) @ axes.T
+    return [Mesh.affine(matrix, mean - mean @ matrix)]
 
 
 def _tone(pixels: np.ndarray) -> np.ndarray:
@@ -74,7 +119,8 @@ def _classes(tone: np.ndarray) -> np.ndarray:
 def _quantiles(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return (channels, classes × levels). An empty class lies midway between the others."""
     found = {k: np.quantile(pixels[classes == k], _LEVELS, axis=0).T for k in np.unique(classes)}
-    return np.hstack([found.get(k, np.mean([*found.values()], axis=0)) for k in range(_CLASSES)])
+    midway = np.mean([*found.values()], axis=0)
+    return np.hstack([*(dict.fromkeys(range(_CLASSES), midway) | found).values()])
 
 
 def _contrast(quantiles: np.ndarray) -> float:

@@ -94,7 +94,7 @@ def fit_shading(
         depth = _depth_levels(image, top)[:, None, None]
         planes = np.unique(np.linspace(0, len(image) - 1, 15).astype(int))
         image = np.median(image[planes] / np.exp(depth[planes, ..., None]), axis=0)
-        masks = [masks[0].any(axis=0) & ~masks[1].any(axis=0), masks[1].any(axis=0)]
+        masks = [masks[0].max(axis=0) & ~masks[1].max(axis=0), masks[1].max(axis=0)]
     image = np.divide(image, top, dtype=np.float32)
     level = _log_brightness(image)
 

@@ -44,7 +44,7 @@ class Edge:
     def points(self, shape: tuple[int, ...], margin: float, count: int = 240) -> np.ndarray:
         """Return (n, 2) points on the line, at least `margin` inside the frame on both sides."""
         along = np.array([-self.normal[1], self.normal[0]])
-        span = np.hypot(*shape)
+        span = np.hypot(shape[0], shape[1])
         points = self.offset * self.normal + np.linspace(-span, span, 2000)[:, None] * along
         room = margin * np.abs(self.normal)
         points = points[((points >= room) & (points <= np.subtract(shape, 1) - room)).all(axis=1)]
@@ -122,7 +122,7 @@ def _measure(edge: Edge, level: np.ndarray, image: np.ndarray) -> Edge | None:
     rises = np.nan_to_num(strip[:, 3:] - strip[:, :-3])
     rises = np.tanh(rises / max(np.quantile(rises[:, _REACH - 8 : _REACH + 5], 0.9), 0.01))
     ends = np.mgrid[-10:11, -10:11].reshape(2, -1)
-    paths = np.rint(np.linspace(*ends, len(points))).astype(int) + _REACH - 2
+    paths = np.rint(np.linspace(ends[0], ends[1], len(points))).astype(int) + _REACH - 2
     first, last = ends[:, np.take_along_axis(rises, paths, axis=1).sum(axis=0).argmax()] - 0.5
     edge = edge.through(*(points[[0, -1]] + np.outer([first, last], unit * edge.normal)))
 

@@ -100,9 +100,9 @@ def _split(lines: list[str], delimiter: str) -> list[Row]:
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
-    counts = Counter(
-        column for _, cells in rows for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell)
-    )
+    # (5) and 5- count here, so that they are refused by line and not passed over as text.
+    cells = ((column, cell.strip("()-")) for _, row in rows for column, cell in enumerate(row))
+    counts = Counter(column for column, cell in cells if _NUMBER.fullmatch(cell))
     return sorted(column for column, count in counts.items() if 2 * count > max(counts.values()))
 
 
@@ -119,7 +119,8 @@ def _csv(path: Path, text: str) -> Table:
     columns, width = _numeric_columns(rows), max(len(cells) for _, cells in rows)
     if width > 1_000:
         raise InputError(f"{path} has {width} columns. Give one colour, or pair, a row.")
-    names, data = [""] * width, []
+    names = [""] * width
+    data: list[Row] = []
     for line, cells in rows:
         cells += [""] * (width - len(cells))
         filled = [cells[column] for column in columns if cells[column]]

@@ -1,6 +1,7 @@
 """Write corrected images, at full depth and with the geometry of the image that they came from."""
 
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -41,7 +42,7 @@ def write_image(path: PathLike, image: Image) -> None:
         elif suffix in _PLAIN and _is_picture(image) and pixels.dtype == np.uint8:
             exif = PIL.Image.Exif()
             exif[Tag.Orientation] = image.orientation
-            size = {"dpi": image.dpi} if image.dpi else {}
+            size: dict[str, Any] = {"dpi": image.dpi} if image.dpi else {}
             PIL.Image.fromarray(pixels).save(partial, exif=exif, quality=95, subsampling=0, **size)
         elif suffix == ".png" and _is_picture(image) and pixels.dtype == np.uint16:
             # Pillow has no 16-bit RGB, and this writer has no EXIF.

@@ -54,9 +54,12 @@ class PatchTable(QTableWidget):
     def __init__(self) -> None:
         super().__init__(0, 3)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(20)
+        columns, rows = self.horizontalHeader(), self.verticalHeader()
+        assert columns is not None
+        assert rows is not None
+        columns.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        rows.setDefaultSectionSize(20)
+        rows.hide()
 
     def show_fit(self, fit: ColorFit) -> None:
         """List every patch, or the worst of a long table."""

@@ -94,7 +94,7 @@ class ColorWidget(QWidget):
             event.connect(self.reset_choices)
         self._show_controls()
 
-    def _choices(self, kind: type) -> list[tuple[str, Any]]:
+    def _choices(self, kind: type[Image | Labels]) -> list[tuple[str, Any]]:
         layers = (layer for layer in self.viewer.layers if isinstance(layer, kind))
         return [(layer.name, layer.unique_id) for layer in layers if _role(layer) != "shading"]
 
