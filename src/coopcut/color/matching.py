@@ -118,9 +118,11 @@ def _classes(tone: np.ndarray) -> np.ndarray:
 
 def _quantiles(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return (channels, classes × levels). An empty class lies midway between the others."""
-    found = {k: np.quantile(pixels[classes == k], _LEVELS, axis=0).T for k in np.unique(classes)}
-    midway = np.mean([*found.values()], axis=0)
-    return np.hstack([*(dict.fromkeys(range(_CLASSES), midway) | found).values()])
+    found = np.empty((_CLASSES, len(_LEVELS), pixels.shape[1]))
+    present = np.unique(classes)
+    own = [np.quantile(pixels[classes == k], _LEVELS, axis=0) for k in present]
+    found[:], found[present] = np.mean(own, axis=0), own
+    return found.reshape(-1, pixels.shape[1]).T
 
 
 def _contrast(quantiles: np.ndarray) -> float:

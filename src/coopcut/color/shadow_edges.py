@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from coopcut.progress import Monitor
 
-_CANDIDATES = 16
+_CANDIDATES = 24
 _VOTING_SIDE = 160
 _REACH = 24
 _SMALLEST_STEP = 0.04
@@ -134,7 +134,7 @@ def _measure(edge: Edge, level: np.ndarray, image: np.ndarray) -> Edge | None:
     growth = np.ma.median(steps, axis=0).filled(0)
     gap = next((k for k in range(2, _REACH) if growth[k + 1] <= (1 + 0.3 / k) * growth[k]), 0)
     step = float(growth[gap])
-    if step < _SMALLEST_STEP or np.mean(np.abs(steps[:, gap] - step) < 0.3 * step) < 0.4:
+    if step < _SMALLEST_STEP or _agreement(steps[:, gap].compressed(), step).mean() < 0.4:
         return None
     edge = _polished(replace(edge, step=step), level, (gap + 0.5) * unit, unit)
     return _confirmed(edge, level, image, 0.6 * edge.width + 1.2 * unit)
@@ -148,9 +148,9 @@ def _confirmed(edge: Edge, level: np.ndarray, image: np.ndarray, gap: float) -> 
     if len(rises) < 100:
         return None
     step = float(np.median(rises))
-    agrees = np.abs(rises - step) < 0.25 * step
-    everywhere = min(part.mean() for part in np.array_split(agrees, 6)) > 0.2
-    if step < _SMALLEST_STEP or agrees.mean() < 0.6 or not everywhere:
+    agrees = _agreement(rises, step)
+    everywhere = min(part.mean() for part in np.array_split(agrees, 6)) > 0.3
+    if step < _SMALLEST_STEP or agrees.mean() < 0.75 or not everywhere:
         return None
     for channel in np.moveaxis(image, -1, 0):
         dark, lit = _beside(channel, points, edge, sides).T
@@ -158,6 +158,11 @@ def _confirmed(edge: Edge, level: np.ndarray, image: np.ndarray, gap: float) -> 
         if shown.any() and abs(np.median(np.log(lit[shown] / dark[shown])) - step) > 0.3 * step:
             return None
     return replace(edge, step=step)
+
+
+def _agreement(rises: np.ndarray, step: float) -> np.ndarray:
+    """Return where the light rises by about `step`, once texture is averaged out along the line."""
+    return np.abs(ndimage.median_filter(rises, 15) - step) < 0.25 * step
 
 
 def _polished(edge: Edge, level: np.ndarray, gap: float, unit: float) -> Edge:
