@@ -65,6 +65,8 @@ def recovery_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def notices(monkeypatch):
     """The errors and warnings that the user is shown."""
+    if not find_spec("napari"):
+        give_up(missing())
     from napari.utils import notifications
 
     shown = []

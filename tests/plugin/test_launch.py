@@ -43,7 +43,7 @@ def test_gui_opens_a_file_with_its_strokes(make_napari_viewer, qtbot, monkeypatc
     viewer = make_napari_viewer()
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr("napari.Viewer", lambda **_: viewer)
-    monkeypatch.setattr(type(viewer), "show", lambda *_, **__: None)
+    monkeypatch.setattr("napari.run", lambda: None)
     tifffile.imwrite(image := tmp_path / "a.tif", scene.image)
     tifffile.imwrite(strokes := tmp_path / "b.tif", scene.strokes)
     with pytest.raises(SystemExit, match="0"):
@@ -61,9 +61,7 @@ def test_the_manifest_lists_segment_in_its_menu_and_every_sample():
     assert [it.key for it in listed.sample_data] == list(SAMPLES)
 
 
-def test_each_sample_opens_with_its_strokes_adopted(request):
-    pytest.importorskip("napari", reason="napari is not installed.")
-    desk = request.getfixturevalue("desk")
+def test_each_sample_opens_with_its_strokes_adopted(desk):
     desk.session.live.is_on = False
     for name, make in SAMPLES.items():
         desk.viewer.open_sample("napari-coopcut", name)

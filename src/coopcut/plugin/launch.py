@@ -45,6 +45,7 @@ def open_window(image: Path | None, scribbles: Path | None = None, **reading: An
     if reason := why_no_window():
         raise InputError(f"{reason}\n{WITHOUT_WINDOW}")
     import napari
+    from napari.qt import get_qapp
 
     from coopcut.plugin.state import opening, warming
 
@@ -54,8 +55,9 @@ def open_window(image: Path | None, scribbles: Path | None = None, **reading: An
     else:
         layers = opening.file_layers(image, scribbles, **reading)
     viewer = napari.Viewer(title="napari: CoopCut")
-    opening.add(viewer, layers)
     viewer.window.add_plugin_dock_widget("napari-coopcut", "Segment")
+    get_qapp().processEvents()  # The image must be fitted to the canvas that the dock leaves.
+    opening.add(viewer, layers)
     # Otherwise each full collection walks all that napari imported, and the window stalls.
     gc.freeze()
     return viewer

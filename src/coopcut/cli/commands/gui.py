@@ -20,11 +20,13 @@ def command(
     """Open napari with the Segment widget."""
     from coopcut.plugin.launch import open_window
 
-    viewer = open_window(
+    _viewer = open_window(
         image,
         scribbles,
         spacing=options.parse_spacing(spacing),
         channel_axis=options.parse_channel_axis(channel_axis),
         orientation=orientation,
     )
-    viewer.show(block=True)
+    import napari  # Only now is it known to be there.
+
+    napari.run()

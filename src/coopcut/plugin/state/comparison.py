@@ -21,7 +21,7 @@ from coopcut.progress import Monitor
 COMPARED = ("graphcut", "coopcut")
 SCORED = ("error", "iou", "thin_iou")
 BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT = 1, 2, 3
-COLOURS = {"both": "#d9d9d9", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
+COLOURS = {"both": "#ffffff", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,9 @@ class Comparison:
         if (space := self._space) is not None and space is self._session.space:
             colormap = CyclicLabelColormap(colors=["transparent", *COLOURS.values()])
             frame = self.outcome.request.frame
-            self.overlays.show(space, frame, "difference", self.difference, colormap=colormap)
+            self.overlays.show(
+                space, frame, "difference", self.difference, colormap=colormap, opacity=0.9
+            )
             space.segmentation.visible = False  # Its colours would muddy these.
             self._shown_with = self._session.settings
 

@@ -59,7 +59,7 @@ def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
     if not strokes:
         raise InputError("There is nothing to learn from. Paint on an object and the background.")
     # A model is for images with no strokes, so it finds all that is alike.
-    chosen = settings.changes() | {"find": "alike"}
+    chosen: dict[str, Any] = settings.changes() | {"find": "alike"}
 
     def learn(monitor: Monitor) -> Any:
         warming.wait(monitor)
