@@ -102,7 +102,7 @@ class Segmenter:
         found = cut(odds, hints.fixed(), hints.has_background, boundary, settings, solver, cutting)
         indices, left_out = found.indices, 0
         if settings.find == "scribbled" and hints.has_background:
-            indices, left_out = keep_pointed_at(indices, hints)
+            indices, left_out = keep_pointed_at(indices, hints, layout.grid)
         self._settled = None
         if source == "strokes":
             left_out += count_look_alikes(reading.finding, found.indices)

@@ -16,6 +16,7 @@ from coopcut.cut import (
     expand,
     minimize,
 )
+from coopcut.cut.discounts import NO_DISCOUNT
 from coopcut.cut.expansion import NO_BACKGROUND
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
 from coopcut.progress import Monitor
@@ -28,17 +29,32 @@ LOWEST_SLOPE = 0.003
 FIXED = np.float32(1e12)  # More than any pixel's edges can cost.
 
 
-def boundary_cost(edges: Edges, settings: Settings, side: float) -> BoundaryCost:
-    size = side / USUAL_SIDE
-    threshold = min(settings.threshold / size, 1.0)
-    discount: Discount | None
+def smoothness_at(settings: Settings, side: float) -> float:
+    return settings.smoothness * side / USUAL_SIDE
+
+
+def discount_at(settings: Settings, side: float) -> Discount:
+    threshold = min(settings.threshold * USUAL_SIDE / side, 1.0)
     if settings.method == "graphcut" or settings.thin_parts == 0:
-        discount = None
-    elif settings.discount == "square-root":
-        discount = SquareRoot(threshold)
+        return NO_DISCOUNT
+    if settings.discount == "square-root":
+        return SquareRoot(threshold)
+    return Truncated(threshold, LOWEST_SLOPE**settings.thin_parts)
+
+
+def boundary_cost(edges: Edges, settings: Settings, side: float) -> BoundaryCost:
+    return BoundaryCost(edges, smoothness_at(settings, side), discount_at(settings, side))
+
+
+def likeliest(odds: np.ndarray, fixed: np.ndarray, has_background: bool) -> np.ndarray:
+    """Return the object index, or 0 for background, that each pixel would take on its own."""
+    if len(odds) == 1:
+        indices = (odds[0] > 0).view(np.uint8)
     else:
-        discount = Truncated(threshold, LOWEST_SLOPE**settings.thin_parts)
-    return BoundaryCost(edges, settings.smoothness * size, discount)
+        indices = (odds.argmax(axis=0) + 1).astype(np.uint8)
+        indices *= odds.max(axis=0) > (0 if has_background else -np.inf)
+    np.copyto(indices, fixed - np.uint8(1), where=fixed != UNMARKED)
+    return indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +82,7 @@ def cut(
         np.copyto(unary, -FIXED, where=fixed == FIRST_OBJECT)
         # From the empty cut, the first solve is a graph cut, and what that shrinks away
         # never earns its discount. The paper starts there; the default starts at the evidence.
-        start = None if settings.preset == "paper" else unary < 0
+        start = None if settings.preset == "paper" else likeliest(odds, fixed, has_background)
         energy = Energy.on(unary, boundary)
         result = minimize(energy, settings.search, solver, start=start, monitor=monitor)
         return Cut(result.labels.view(np.uint8), result.energy, result.rates)

@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut.numerics.grid import pool
+from coopcut.numerics.grid import Grid, Triple, pool
 from coopcut.pipeline.finding import Finding
 from coopcut.pipeline.hints import Hints
 from coopcut.unary.sketch import FIRST_OBJECT
 
+BRIDGED = 0.01  # As a share of the image's side.
+LONGEST_REACH = 16
 SIZEABLE = 0.05  # As a share of the mask.
 
 
@@ -18,21 +20,38 @@ def label_pieces(mask: np.ndarray) -> tuple[np.ndarray, int]:
     return pieces.reshape(mask.shape), count
 
 
-def keep_pointed_at(indices: np.ndarray, hints: Hints) -> tuple[np.ndarray, int]:
+def bridging_reach(grid: Grid) -> Triple:
+    """Return half of the gap that still joins two pieces: a faint leg often breaks for a pixel."""
+    return grid.gaps(min(grid.side * BRIDGED / 2, LONGEST_REACH))
+
+
+def bridged_pieces(mask: np.ndarray, reach: Triple) -> tuple[np.ndarray, int]:
+    """Number the pieces of a mask that has been grown by a reach along each axis."""
+    grown = mask.copy()
+    for axis, steps in enumerate(reach):
+        planes = np.moveaxis(grown, axis, 0)
+        for _ in range(steps):
+            planes[1:] |= planes[:-1].copy("K")
+            planes[:-1] |= planes[1:].copy("K")
+    return label_pieces(grown)
+
+
+def keep_pointed_at(indices: np.ndarray, hints: Hints, grid: Grid) -> tuple[np.ndarray, int]:
     """Return the pieces that a stroke or the initial mask touches, and how many others there were."""
-    kept, left_out = indices.copy(), 0
+    kept, left_out, reach = indices.copy(), 0, bridging_reach(grid)
     for index, window in enumerate(ndimage.find_objects(indices)):
         if window is None:
             continue
-        pointed = hints.marks[window] == FIRST_OBJECT + index
+        mask, pointed = indices[window] == index + 1, hints.marks[window] == FIRST_OBJECT + index
         if index == 0 and hints.initial is not None:
-            pointed |= hints.initial[window] > 0.5
+            pointed |= mask & (hints.initial[window] > 0.5)
         if not pointed.any():
             continue
-        pieces, count = label_pieces(indices[window] == index + 1)
+        pieces, count = bridged_pieces(mask, reach)
         is_dropped = np.ones(count + 1, bool)
         is_dropped[0] = is_dropped[pieces[pointed]] = False
-        kept[window][is_dropped[pieces]] = 0
+        if is_dropped.any():
+            kept[window][is_dropped[pieces] & mask] = 0
         left_out += int(is_dropped.sum())
     return kept, left_out
 

@@ -6,10 +6,21 @@ from typing import Self
 import numpy as np
 
 from coopcut.numerics.grid import Triple, pool
-from coopcut.unary.appearance import MOST_SAMPLES, sample_of, spread_evenly
+from coopcut.unary.appearance import MOST_SAMPLES, points_at, sample_of, spread_evenly
 
 # In a plane of marks, object i is FIRST_OBJECT + i.
 UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
+
+
+def drawn(pixels: np.ndarray) -> np.ndarray:
+    """Return, in order, the flat indices with the lowest hashes.
+
+    Drawing from each tile's draw gives what drawing from the whole image does.
+    """
+    if pixels.size > MOST_SAMPLES:
+        hashes = pixels.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / golden ratio
+        pixels = pixels[hashes <= np.partition(hashes, MOST_SAMPLES - 1)[MOST_SAMPLES - 1]]
+    return np.sort(pixels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +46,7 @@ class Sketch:
         for mark in range(1, int(marks.max()) + 1):
             if (painted := marks == mark).any():
                 sketch.cells[mark] = pool(painted, factors) > 0
-                sketch.colours[mark] = sample_of(colours, painted)
+                sketch.colours[mark] = points_at(colours, drawn(np.flatnonzero(painted)))
         return sketch
 
     def with_more(self, mark: int, cells: np.ndarray, overview_colours: np.ndarray) -> Self:
