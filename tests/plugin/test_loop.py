@@ -328,3 +328,11 @@ for module in pkgutil.iter_modules(state.__path__):
 sys.exit(any(name.endswith("QtWidgets") for name in sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_flat_image_opened_after_a_volume_is_chosen_and_in_view(desk, scene):
+    desk.open(np.zeros((6, 300, 300)))
+    flat = desk.open(scene.image, scene.strokes)
+    assert desk.space.source.image is flat
+    assert desk.viewer.scene.camera.center[-2:] == (19.5, 23.5)
+    assert scene.matches(desk.layers["segmentation"].data, scene.first)

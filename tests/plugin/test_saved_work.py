@@ -249,3 +249,12 @@ def test_compare_colours_what_each_method_alone_keeps(desk, scene):
     comparison.follow()
     assert "difference" not in desk.layers
     assert desk.space.segmentation.visible
+
+
+def test_the_next_file_of_the_same_shape_starts_with_no_strokes(busy, scene, photo):
+    strokes = busy.space.scribbles
+    tifffile.imwrite(photo.with_name("next.tif"), scene.image[::-1])
+    open_file(busy, photo.with_name("next.tif"))
+    assert not busy.layers["scribbles"].data.any()
+    assert busy.layers["scribbles of my cells"] is strokes
+    assert strokes.data.any()

@@ -77,10 +77,10 @@ class Images:
             active = self._layers.selection.active
             self.choose(active if active in pictures else pictures[-1])
         elif arrived and self.source is not None and arrived[-1] not in self.source.layers:
-            # One of the same shape may be a channel or a probability map.
+            # One of the same shape may be a probability map, or made from the present one.
             image = arrived[-1]
-            is_photo = image.rgb and origin.path_of(image) is not None
-            if is_photo or strokes or origin.shape_of(image) != self.source.shape:
+            is_next_file = origin.path_of(image) is not None and np.dtype(image.dtype).kind != "f"
+            if is_next_file or strokes or origin.shape_of(image) != self.source.shape:
                 self.choose(image)
             else:
                 self._session.tell(f"To segment {image.name} instead, choose it as the Image.")
@@ -128,7 +128,7 @@ class Images:
         before = self.source
         known = [it.source for it in self.spaces if image in it.source.layers]
         if before is not None and not np.array_equal(before.image.extent.world, image.extent.world):
-            self._session.viewer.fit_to_view(layers=[image])
+            regions.look_at(image, self._session.viewer)
         source = known[-1] if known else self._guess(image)
         if before is not None and not known and image.ndim > before.image.ndim:
             self._centre(source)

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Shapes
+from napari.layers import Image, Shapes
 
 from coopcut.errors import InputError
 from coopcut.plugin.state.source import Region, Source
@@ -78,6 +78,16 @@ def viewed_region(source: Source, viewer: ViewerModel) -> Region:
         start = int(np.clip(round(pixels[0, axis]) - count // 2, 0, source.shape[axis] - count))
         region[axis] = start, start + count
     return tuple(region)
+
+
+def look_at(image: Image, viewer: ViewerModel) -> None:
+    """Fit one image to the canvas. napari's `fit_to_view` fails if others have more axes."""
+    shown = np.subtract(viewer.dims.displayed, viewer.dims.ndim)
+    if len(shown) == 2 and shown.min() >= -image.ndim:
+        low, high = image.extent.world[:, shown]
+        sides = high - low + image.extent.step[shown]
+        viewer.scene.camera.center = tuple((low + high) / 2)
+        viewer.scene.camera.zoom = 0.95 * np.divide(viewer.canvas.size, sides).min()
 
 
 def within(source: Source, region: Region | None) -> Source:
