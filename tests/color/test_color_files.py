@@ -11,7 +11,7 @@ TABLES = {
     "fractions": "R,G,B,R,G,B\n.2,.4,.6,.1,0,1\n0,0,0,0,.2,0\n",
     "percent": "20%,40%,60%,10%,0%,100%\n0%,0%,0%,0%,20%,0%\n",
     "numbered": "1 51 102 153 25.5 0 255\n2 0 0 0 0 51 0\n",
-    "spreadsheet": "\ufeffMy chart;;\r\n\r\nname;r1;g1;b1;r2;g2;b2\r\na, b;51;102;153;25,5;0;255\r\n"
+    "spreadsheet": "\ufeffChart;;\r\n\r\nname;r1;g1;b1;r2;g2;b2\r\na, b;51;102;153;25,5;0;255\r\n"
     ";;;\r\nc;0;0;0;0;51;0\r\nTotal;51;102;153;25,5;51;255\r\nMade in May\r\n",
     "reordered": "Target B\tTarget G\tTarget R\tid\tsource_red\tsource_green\tsource_blue\n"
     "255\t0\t25.5\t7\t51\t102\t153\n0\t51\t0\t9\t0\t0\t0\n",

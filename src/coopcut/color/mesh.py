@@ -110,7 +110,7 @@ class Mesh:
     def _starts(self) -> tuple[np.ndarray, np.ndarray, int, np.ndarray]:
         """A coarse grid that names a cell near each place, so that walks are short."""
         d = self.dimensions
-        size = max(1, int(min(32 * self.inner, 32_768) ** (1 / d)))
+        size = max(1, int(min(512 * self.inner, 32_768) ** (1 / d)))
         low, step = self.p.min(axis=0), np.ptp(self.p, axis=0) / size
         centres = low + (np.indices((size,) * d).reshape(d, -1).T + 0.5) * step
         return low, 1 / step, size, self.locate(centres)[0]

@@ -3,14 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from coopcut.color.mesh import Mesh
-from coopcut.kernels import kernel
+from coopcut.color.mesh_loops import (
+    LEAST_VOLUME,
+    guarded_move,
+    interpolated,
+    normal_equations,
+    sums,
+)
 from coopcut.progress import Monitor
 
-# No cell may shrink below this share of the volume that it started with.
-_LEAST_VOLUME = 1e-3
 _RIDGE = 1e-6
 _GUARDED_PASSES = 24
 
@@ -40,22 +44,23 @@ class MeshFit:
 
     def _assign(self) -> None:
         self._cell, self._weights = locate_inside(self.mesh, self.X)
-        self._design = _rows(self.mesh.cells[self._cell], self._weights, len(self.mesh.p) - 1)
+        self._corners = self.mesh.cells[self._cell]
 
     def residuals(self) -> np.ndarray:
-        return self.Y - self._design @ self.mesh.q[:-1]
+        return self.Y - interpolated(self._corners, self._weights, self.mesh.q)
 
     def _guarded(self, vertices: np.ndarray, goal: np.ndarray, first: np.ndarray) -> np.ndarray:
         moved = vertices.copy()
         goal = np.ascontiguousarray(goal)
-        _move(moved, goal, self.mesh.cells, self._stars, self._star_starts, first)
+        guarded_move(moved, goal, self.mesh.cells, self._stars, self._star_starts, first)
         return moved
 
     def _refit(self, passes: int) -> None:
         """With the knots fixed, bring their images as near to least squares as is invertible."""
         mesh = self.mesh
-        normal = (self._design.T @ self._design).toarray()
-        pull = self._design.T @ self.residuals()
+        normal, pull = normal_equations(
+            self._corners, self._weights, self.residuals(), len(mesh.p) - 1
+        )
         if self.smoothing:
             stiffness = self.smoothing * bending(mesh)
             normal += stiffness
@@ -64,7 +69,7 @@ class MeshFit:
         goal = mesh.q[:-1] + linalg.cho_solve(linalg.cho_factor(normal), pull)
         cell, weights = mesh.locate(mesh.p[-1:])
         goal = np.vstack([goal, weights @ goal[mesh.cells[cell[0]]]])
-        if (mesh.volumes(goal) / self._first_q > _LEAST_VOLUME).all() and mesh.winds_once(goal):
+        if (mesh.volumes(goal) / self._first_q > LEAST_VOLUME).all() and mesh.winds_once(goal):
             self.mesh = replace(mesh, q=goal)
             return
         # Vertices that set off together, in short stages, do not block each other.
@@ -77,9 +82,8 @@ class MeshFit:
         """Return each simplex's count of points, and its own best affine map at its corners."""
         mesh, weights = self.mesh, self._weights
         corners = weights.shape[1]
-        members = _rows(self._cell[:, None], np.ones((len(weights), 1)), mesh.inner).T
         both = weights[:, :, None] * np.hstack([weights, self.residuals()])[:, None, :]
-        moments = (members @ both.reshape(len(both), -1)).reshape(mesh.inner, corners, -1)
+        moments = sums(self._cell, both, mesh.inner)
         gram, pull = moments[:, :, :corners], moments[:, :, corners:]
         counts = np.bincount(self._cell, minlength=mesh.inner)
         usable = (counts >= 2 * corners) & (np.linalg.eigvalsh(gram)[:, 0] > 1e-6 * counts)
@@ -97,10 +101,9 @@ class MeshFit:
         vertex = mesh.cells[: mesh.inner].ravel()
         share = np.repeat(counts + 1e-9, d + 1)
         share /= np.bincount(vertex, share)[vertex]
-        averaging = _rows(vertex[:, None], share[:, None], len(mesh.p)).T
 
         def mean(each: np.ndarray) -> np.ndarray:
-            return (averaging @ each.reshape(len(each), -1)).reshape(-1, *each.shape[1:])
+            return sums(vertex, share[:, None, None] * each, len(mesh.p))
 
         slopes = np.repeat(values.transpose(0, 2, 1) @ mesh.gradients[: mesh.inner], d + 1, axis=0)
         values = values.reshape(-1, d, 1)
@@ -136,16 +139,12 @@ class MeshFit:
 
 def locate_inside(mesh: Mesh, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Locate points of the unit cube, giving those on its boundary to a simplex, not to a cone."""
-    cell, _ = mesh.locate(X + 1e-9 * (0.5 - X))
-    offsets = X - mesh.p[mesh.cells[cell, 0]]
-    weights = np.einsum("nkd,nd->nk", mesh.gradients[cell], offsets)
-    weights[:, 0] += 1
+    cell, weights = mesh.locate(X)
+    if (strayed := cell >= mesh.inner).any():
+        cell[strayed], weights[strayed] = mesh.locate(X[strayed] + 1e-9 * (0.5 - X[strayed]))
+        back = 1e-9 * (X[strayed] - 0.5)
+        weights[strayed] += np.einsum("nkd,nd->nk", mesh.gradients[cell[strayed]], back)
     return cell, weights
-
-
-def _rows(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
-    starts = np.arange(len(columns) + 1) * columns.shape[1]
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(columns), width))
 
 
 def bending(mesh: Mesh) -> np.ndarray:
@@ -159,9 +158,10 @@ def bending(mesh: Mesh) -> np.ndarray:
     weights = np.einsum("nkd,nd->nk", mesh.gradients[cell], mesh.p[far] - mesh.p[own[:, 0]])
     weights[:, 0] += 1
     count = len(mesh.p) - 1
-    rows = _rows(np.c_[own, far], np.c_[weights, -np.ones(len(far))], count)
+    rows = np.c_[own, far], np.c_[weights, -np.ones(len(far))]
+    normal, _ = normal_equations(*rows, np.empty((len(far), 0)), count)
     intervals = count ** (1 / mesh.dimensions) - 1
-    return (rows.T @ rows).toarray() * intervals**4 / mesh.inner
+    return normal * intervals**4 / mesh.inner
 
 
 def leave_one_out(mesh: Mesh, X: np.ndarray, Y: np.ndarray, smoothings: np.ndarray) -> np.ndarray:
@@ -171,71 +171,14 @@ def leave_one_out(mesh: Mesh, X: np.ndarray, Y: np.ndarray, smoothings: np.ndarr
     """
     cell, weights = locate_inside(mesh, X)
     corners = mesh.cells[cell]
-    design = _rows(corners, weights, len(mesh.p) - 1)
-    normal = (design.T @ design).toarray() + 1e-10 * np.eye(design.shape[1])
+    normal, pull = normal_equations(corners, weights, Y, len(mesh.p) - 1)
+    normal += 1e-10 * np.eye(len(normal))
     stiffness = bending(mesh)
     errors = []
     for smoothing in smoothings:
         inverse = linalg.inv(normal + smoothing * stiffness)
         blocks = inverse[corners[:, :, None], corners[:, None, :]]
         leverage = np.einsum("nk,nkl,nl->n", weights, blocks, weights)
-        missed = np.linalg.norm(Y - design @ (inverse @ (design.T @ Y)), axis=1)
+        missed = np.linalg.norm(Y - interpolated(corners, weights, inverse @ pull), axis=1)
         errors.append(np.mean(missed / np.maximum(1 - leverage, 1e-9)))
     return np.array(errors)
-
-
-@kernel
-def _volume(vertices: np.ndarray, cell: np.ndarray, edges: np.ndarray) -> float:
-    d = len(edges)
-    for row in range(d):
-        for axis in range(d):
-            edges[row, axis] = vertices[cell[row + 1], axis] - vertices[cell[0], axis]
-    volume = 1.0
-    for axis in range(d):
-        pivot = axis
-        for row in range(axis + 1, d):
-            if abs(edges[row, axis]) > abs(edges[pivot, axis]):
-                pivot = row
-        if edges[pivot, axis] == 0:
-            return 0.0
-        if pivot != axis:
-            volume = -volume
-            for k in range(d):
-                edges[axis, k], edges[pivot, k] = edges[pivot, k], edges[axis, k]
-        volume *= edges[axis, axis]
-        for row in range(axis + 1, d):
-            factor = edges[row, axis] / edges[axis, axis]
-            for k in range(axis, d):
-                edges[row, k] -= factor * edges[axis, k]
-    return volume
-
-
-@kernel
-def _move(
-    vertices: np.ndarray,
-    goal: np.ndarray,
-    cells: np.ndarray,
-    stars: np.ndarray,
-    star_starts: np.ndarray,
-    first_volumes: np.ndarray,
-) -> None:
-    """Move each vertex in turn towards its goal, as far as leaves its cells half their volume.
-
-    A volume is linear in one vertex, so no cell is flat on the way, and the map stays a bijection.
-    """
-    d = vertices.shape[1]
-    edges, start = np.empty((d, d)), np.empty(d)
-    for vertex in range(len(vertices)):
-        share = 1.0
-        for cell in stars[star_starts[vertex] : star_starts[vertex + 1]]:
-            now = _volume(vertices, cells[cell], edges) / first_volumes[cell]
-            for axis in range(d):
-                start[axis], vertices[vertex, axis] = vertices[vertex, axis], goal[vertex, axis]
-            then = _volume(vertices, cells[cell], edges) / first_volumes[cell]
-            for axis in range(d):
-                vertices[vertex, axis] = start[axis]
-            least = min(now, max(now / 2, _LEAST_VOLUME))
-            if then < least:
-                share = min(share, (now - least) / (now - then))
-        for axis in range(d):
-            vertices[vertex, axis] += share * (goal[vertex, axis] - vertices[vertex, axis])
