@@ -98,6 +98,13 @@ def test_any_fitted_map_goes_there_and_back(d, n, vertices, target, noise, seed)
     assert np.abs(fitted.transform(fitted.inverse_transform(points)) - points).max() < 1e-9
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_fit_to_pure_noise_leaves_no_slivers(seed):
+    X, Y = np.random.default_rng(seed).random((2, 500, 2))
+    fitted, points = PiecewiseLinearMap(5).fit(X, Y), 11 * Y - 5
+    assert np.abs(fitted.inverse_transform(fitted.transform(points)) - points).max() < 1e-10
+
+
 def test_the_map_is_continuous_across_the_edge_of_the_gamut():
     X = np.random.default_rng(0).random((600, 3))
     path = np.linspace([-1, -0.6, 0.2], [2, 1.7, 0.9], 5000)

@@ -98,7 +98,11 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         else:
             size, moved = self.vertices, self.move_knots and not too_few
             smoothing = 0.0 if moved else _best_smoothing(X, Y, size)[1]
-        mesh = self._fit_mesh(X, Y, size, smoothing, moved, monitor)
+        # Data that no bijection follows squeezes cells into slivers, which magnify rounding.
+        for least_volume in (1e-3, 1e-2, 0.1, 0.5):
+            mesh = self._fit_mesh(X, Y, size, smoothing, moved, monitor, least_volume=least_volume)
+            if d == 1 or mesh.rounding_error() < 2e-11:
+                break
 
         self.stages_: list[Stage] = [
             replace(mesh, p=mesh.p * span_x + low_x, q=mesh.q * span_y + low_y)
@@ -162,8 +166,9 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         move: bool,
         monitor: Monitor,
         rounds: int | None = None,
+        least_volume: float = 1e-3,
     ) -> Mesh:
-        fit = MeshFit(Mesh.grid(size, X.shape[1]), X, Y, smoothing)
+        fit = MeshFit(Mesh.grid(size, X.shape[1]), X, Y, smoothing, least_volume)
         rounds = rounds if self.max_rounds is None else self.max_rounds
         if not move:
             return fit.mesh

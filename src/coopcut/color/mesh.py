@@ -85,6 +85,17 @@ class Mesh:
         signs = np.sign(self.volumes(self.p)) * np.sign(self.volumes(self.q))
         return abs(signs.sum()) == len(signs) and self.winds_once(self.q)
 
+    def rounding_error(self) -> float:
+        """Return the worst error of a round trip, from points in each cell and far up each cone."""
+        shares = np.random.default_rng(0).dirichlet(np.ones(self.dimensions + 1), 4)
+        errors = []
+        for there, back in ((self, self.inverse), (self.inverse, self)):
+            points = shares @ there.p[self.cells]
+            points[self.inner :] += 20 * (points[self.inner :] - there.p[-1])
+            points = points.reshape(-1, self.dimensions)
+            errors.append(np.abs(back(there(points)) - points).max())
+        return float(max(errors))
+
     def winds_once(self, vertices: np.ndarray) -> bool:
         """Return whether a ray from the centre, in no special direction, lies in just one cone."""
         cones = self.cells[self.inner :]

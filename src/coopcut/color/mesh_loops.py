@@ -7,9 +7,6 @@ import numpy as np
 
 from coopcut.kernels import kernel
 
-# No cell may shrink below this share of the volume that it started with.
-LEAST_VOLUME = 1e-3
-
 
 @kernel
 def sums(groups: np.ndarray, matrices: np.ndarray, count: int) -> np.ndarray:
@@ -83,6 +80,7 @@ def guarded_move(
     stars: np.ndarray,
     star_starts: np.ndarray,
     first_volumes: np.ndarray,
+    least_volume: float,
 ) -> None:
     """Move each vertex in turn towards its goal, as far as leaves its cells half their volume.
 
@@ -99,7 +97,7 @@ def guarded_move(
             then = _volume(vertices, cells[cell], edges) / first_volumes[cell]
             for axis in range(d):
                 vertices[vertex, axis] = start[axis]
-            least = min(now, max(now / 2, LEAST_VOLUME))
+            least = min(now, max(now / 2, least_volume))
             if then < least:
                 share = min(share, (now - least) / (now - then))
         for axis in range(d):

@@ -6,13 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from coopcut.color.mesh import Mesh
-from coopcut.color.mesh_loops import (
-    LEAST_VOLUME,
-    guarded_move,
-    interpolated,
-    normal_equations,
-    sums,
-)
+from coopcut.color.mesh_loops import guarded_move, interpolated, normal_equations, sums
 from coopcut.progress import Monitor
 
 _RIDGE = 1e-6
@@ -23,9 +17,18 @@ class MeshFit:
     """A mesh being fitted to X → Y. It starts as the one affine map that fits best.
 
     `smoothing` weighs the bending between neighbouring simplices against the squared error.
+    No cell may shrink below the share `least_volume` of the volume that it started with.
     """
 
-    def __init__(self, mesh: Mesh, X: np.ndarray, Y: np.ndarray, smoothing: float = 0.0) -> None:
+    def __init__(
+        self,
+        mesh: Mesh,
+        X: np.ndarray,
+        Y: np.ndarray,
+        smoothing: float = 0.0,
+        least_volume: float = 1e-3,
+    ) -> None:
+        self._least_volume = least_volume
         self.X, self.Y, self.smoothing = X, Y, smoothing
         matrix = np.linalg.lstsq(X - X.mean(axis=0), Y - Y.mean(axis=0))[0]
         left, stretch, right = np.linalg.svd(matrix)
@@ -52,7 +55,9 @@ class MeshFit:
     def _guarded(self, vertices: np.ndarray, goal: np.ndarray, first: np.ndarray) -> np.ndarray:
         moved = vertices.copy()
         goal = np.ascontiguousarray(goal)
-        guarded_move(moved, goal, self.mesh.cells, self._stars, self._star_starts, first)
+        guarded_move(
+            moved, goal, self.mesh.cells, self._stars, self._star_starts, first, self._least_volume
+        )
         return moved
 
     def _refit(self, passes: int) -> None:
@@ -69,7 +74,9 @@ class MeshFit:
         goal = mesh.q[:-1] + linalg.cho_solve(linalg.cho_factor(normal), pull)
         cell, weights = mesh.locate(mesh.p[-1:])
         goal = np.vstack([goal, weights @ goal[mesh.cells[cell[0]]]])
-        if (mesh.volumes(goal) / self._first_q > LEAST_VOLUME).all() and mesh.winds_once(goal):
+        if (mesh.volumes(goal) / self._first_q > self._least_volume).all() and mesh.winds_once(
+            goal
+        ):
             self.mesh = replace(mesh, q=goal)
             return
         # Vertices that set off together, in short stages, do not block each other.
