@@ -12,9 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from fusion.cases import FOLDS, SHARES, pictures
+from fusion.cases import FOLDS, SCRIBBLED_SETS, SHARES, pictures, seeded
 from scipy.ndimage import distance_transform_edt as distance
+from skimage.measure import label
 
+from coopcut import Monitor
+from coopcut.evaluate import Truth, correct_strokes
 from coopcut.numerics.elementary import sigmoid
 from coopcut.numerics.perceptron import Perceptron
 from coopcut.pipeline.canvas import Canvas, make_overview
@@ -32,7 +35,7 @@ threads = ThreadPoolExecutor(2)
 
 
 class Subject:
-    """One picture, with how much each of its pixels matters."""
+    """One picture, with its thin parts."""
 
     def __init__(self, picture):
         self.picture = picture
@@ -47,24 +50,19 @@ class Subject:
         zone = (distance(~thin) <= 5) & ~thick if self.thin_count > 50 else thin & False
         self.zone = zone.reshape(truth.shape)
 
-    def importance(self):
-        """A pixel's effect on IoU, plus a share of its effect on thin IoU."""
-        area = self.mask.sum()
-        thin = THIN_EMPHASIS * self.zone / (self.thin_count + 0.05 * area)
-        return (self.scored * (1 / area + thin)).astype("f4")
-
 
 class Case:
     """One set of strokes on a subject, and the latest held-out log-odds for it."""
 
-    def __init__(self, subject, strokes):
-        self.subject, self.kind, self.fold = subject, subject.picture.kind, subject.picture.fold
+    def __init__(self, subject, strokes, kind=None):
+        self.subject, self.fold = subject, subject.picture.fold
+        self.kind = kind or subject.picture.kind
         canvas = subject.canvas
         self.marks = strokes.reshape(canvas.grid.shape)
         seeds = Sketch.of(self.marks, canvas.colours, (1, 1, 1)).seeds(2)
         self.overview = canvas.overview
         self.locator = Locator(self.overview, seeds, Mixture)
-        self.odds = None
+        self.odds, self.scores = None, (0.65, 0.5)
 
     def evidence(self, evidence_of):
         """Return a stage's evidence, and free the planes that are too large to keep for all."""
@@ -77,12 +75,22 @@ class Case:
         is_coarse = self.odds.shape != self.marks.shape
         return self.overview.unpooled(self.odds) if is_coarse else self.odds
 
+    def importance(self):
+        """Each pixel's effect on IoU and, in part, on thin IoU: 1 if missed, the IoU if extra."""
+        subject, area = self.subject, self.subject.mask.sum()
+        iou, thin_iou = np.clip(np.nan_to_num(self.scores), 0.3, 1)
+        thin = THIN_EMPHASIS * subject.zone / (subject.thin_count + 0.05 * area)
+        effect = np.where(subject.mask, 1 / area + thin, iou / area + thin_iou * thin)
+        return (effect * subject.scored * (self.marks == 0)).astype("f4")
+
     def ious(self):
         subject = self.subject
         found = np.where(self.marks > 0, self.marks == 2, self.overview_odds() > 0) & subject.scored
         both, either = found & subject.mask, found | subject.mask
         thin = (
-            both[subject.zone].sum() / either[subject.zone].sum() if subject.zone.any() else np.nan
+            both[subject.zone].sum() / max(either[subject.zone].sum(), 1)
+            if subject.zone.any()
+            else np.nan
         )
         return both.sum() / either.sum(), thin
 
@@ -90,7 +98,7 @@ class Case:
 def draw_points(case, evidence, count, rng):
     """Return features, targets and importances, drawn mostly where the answer is in doubt."""
     subject = case.subject
-    importance = subject.importance() * (case.marks == 0)
+    importance = case.importance()
     target = subject.mask.astype("f4")
     shape = next(iter(evidence.values())).shape
     if shape != target.shape:
@@ -108,26 +116,32 @@ def draw_points(case, evidence, count, rng):
     return np.array(rows, "f4"), target.take(chosen), chances[-1] / count / interest.take(chosen)
 
 
-def fit_stage(cases, evidence_of, hidden, steps):
+def fit_stage(cases, evidence_of, hidden, steps, shares=SHARES):
     """Return a weigher without each fold, and last one with them all."""
     counts = Counter(case.kind for case in cases)
-    total = sum(SHARES[kind] for kind in counts)
+    total = sum(shares[kind] for kind in counts)
 
     def points_of(index):
         case = cases[index]
-        share = SHARES[case.kind] / total / counts[case.kind]
+        share = shares[case.kind] / total / counts[case.kind]
         evidence, rng = case.evidence(evidence_of), np.random.default_rng(index)
         features, targets, importance = draw_points(case, evidence, int(POINTS * share), rng)
         return features, targets, importance * share, np.full(len(targets), case.fold)
 
-    names = list(evidence_of(cases[0]))
+    example = evidence_of(cases[0])
     parts = zip(*threads.map(points_of, range(len(cases))), strict=True)
     features, targets, importance, folds = (np.concatenate(part, axis=-1) for part in parts)
+    # A number that is the same over a whole image could name it, so such numbers are blurred.
+    rng = np.random.default_rng(0)
+    for feature, (name, value) in zip(features, example.items(), strict=True):
+        if not np.ndim(value) and name != "volume":
+            feature += rng.normal(0, 0.5 * feature.std(), feature.size)
 
     def without(fold):
-        options = {"hidden": hidden, "steps": steps, "rate": 0.004, "decay": 1e-4}
+        options = {"hidden": hidden, "steps": steps, "rate": 0.005, "decay": 5e-5}
         return Weigher(
-            names, Perceptron.fit(features, targets, importance * (folds != fold), **options)
+            list(example),
+            Perceptron.fit(features, targets, importance * (folds != fold), **options),
         )
 
     return list(threads.map(without, range(FOLDS + 1)))
@@ -136,15 +150,33 @@ def fit_stage(cases, evidence_of, hidden, steps):
 def advance(stage, cases, evidence_of, weighers):
     def step(case):
         case.odds = weighers[case.fold](case.evidence(evidence_of))
-        return case.ious()
+        case.scores = case.ious()
+        return case.scores
 
     by_kind = defaultdict(list)
     for case, ious in zip(cases, threads.map(step, cases), strict=True):
         by_kind[case.kind].append(ious)
-    means = {kind: 100 * np.mean(ious, axis=0) for kind, ious in by_kind.items()}
-    thin = {kind: 100 * np.nanmean(by_kind[kind], axis=0)[1] for kind in ("twigs", "scenes+")}
-    print(stage, *(f"{kind} {mean[0]:.1f}" for kind, mean in means.items()), sep=", ")
-    print("  thin", *(f"{kind} {iou:.1f}" for kind, iou in thin.items()), sep=", ", flush=True)
+    means = (f"{kind} {100 * np.mean(ious, axis=0)[0]:.1f}" for kind, ious in by_kind.items())
+    print(f"Held-out IoU after {stage}:", ", ".join(means), flush=True)
+
+
+def corrected(case, weighers):
+    """Return the case after a simulated user has answered the first stage's errors a few times."""
+    picture = case.subject.picture
+    truth, rng = Truth(picture.truth), seeded(picture.name)
+    for _ in range(rng.choice([1, 2, 4])):
+        mask = case.overview.unpooled(weighers[case.fold](case.locator.first)) > 0
+        strokes, mask = case.marks.reshape(picture.truth.shape), mask.reshape(picture.truth.shape)
+        for _ in range(rng.choice([1, 2, 3])):
+            before, strokes = (
+                strokes,
+                correct_strokes(strokes, mask, truth, spacing=picture.spacing),
+            )
+            errors = label(np.where(mask == (picture.truth == 255), 0, 1 + mask))
+            mask ^= np.isin(errors, errors[strokes != before]) & (errors > 0)
+        case = Case(case.subject, strokes, "corrected")
+    case.evidence(locating_evidence)
+    return case
 
 
 def sharpening_evidence(case, stages):
@@ -155,34 +187,47 @@ def sharpening_evidence(case, stages):
     overview = make_overview(canvas.colours, canvas.grid, factors, canvas.ends)
     locator = Locator(overview, Sketch.of(case.marks, canvas.colours, factors).seeds(2), Mixture)
     odds = overview.unpooled(weigh["relocate"](locator.again(weigh["locate"](locator.first))))
-    tracer = Tracer(locator)
-    odds = weigh["retrace"](tracer.evidence(weigh["trace"](tracer.evidence(odds))))
+    odds = weigh["trace"](Tracer(locator, odds, Monitor()).evidence())
+    case.scores = (0.85, 0.7)
     look = refit_colouring(locator, sigmoid(odds))
     sharpener = Sharpener(odds, overview.colours, overview.grid, factors, look)
     return sharpener.evidence(canvas.colours, canvas.grid.whole)
 
 
+def locating_evidence(case):
+    return case.locator.first
+
+
+def relocating_evidence(case):
+    return case.locator.again(case.odds)
+
+
 def tracing_evidence(case):
-    return Tracer(case.locator).evidence(case.overview_odds())
-
-
-STAGES = {
-    "locate": (lambda case: case.locator.first, [32, 16], 20_000),
-    "relocate": (lambda case: case.locator.again(case.odds), [32, 16], 20_000),
-    "trace": (tracing_evidence, [24, 12], 25_000),
-    "retrace": (tracing_evidence, [24, 12], 25_000),
-}
+    return Tracer(case.locator, case.overview_odds(), Monitor()).evidence()
 
 
 def main(data, out):
     subjects = threads.map(Subject, pictures(data))
     cases = [Case(subject, strokes) for subject in subjects for strokes in subject.picture.strokes]
+    draft = fit_stage(cases, locating_evidence, [32, 16], 5_000)
+    correctable = [case for case in cases if not case.kind.startswith(("vessels", "networks"))]
+    cases += threads.map(lambda case: corrected(case, draft), correctable[::7])
+
     stages = {}
-    for stage, (evidence_of, hidden, steps) in STAGES.items():
-        stages[stage] = fit_stage(cases, evidence_of, hidden, steps)
+    for stage, evidence_of in (("locate", locating_evidence), ("relocate", relocating_evidence)):
+        stages[stage] = fit_stage(cases, evidence_of, [48, 16], 14_000)
         advance(stage, cases, evidence_of, stages[stage])
-    large = [case for case in cases if case.subject.canvas.grid.side > 200]
-    stages["sharpen"] = fit_stage(large, lambda it: sharpening_evidence(it, stages), [16], 10_000)
+    # Vessels are too thin for the coarse stages, so they count for more here.
+    shares = SHARES | {kind: 2.5 * SHARES[kind] for kind in ("vessels", "vessels+")}
+    stages["trace"] = fit_stage(cases, tracing_evidence, [32, 16], 22_000, shares)
+    advance(
+        "trace",
+        [it for it in cases if it.kind in SCRIBBLED_SETS],
+        tracing_evidence,
+        stages["trace"],
+    )
+    large = [case for case in cases if case.subject.canvas.grid.side > 200][::2]
+    stages["sharpen"] = fit_stage(large, lambda it: sharpening_evidence(it, stages), [16], 8_000)
     out.mkdir(parents=True, exist_ok=True)
     for fold in range(FOLDS + 1):
         name = f"without-{fold}.npz" if fold < FOLDS else "weights.npz"

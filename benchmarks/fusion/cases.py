@@ -4,20 +4,21 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-from skimage import transform
+from skimage import measure, transform
 
 from coopcut import io
-from fusion.scenes import log_uniform, scene
-from fusion.strokes import paint
+from fusion.scenes import log_uniform, network, organ, scene
+from fusion.strokes import paint, paint_along, paint_closely
 
 FOLDS = 3
 SCRIBBLED_SETS = ("twigs", "photos", "medical", "vessels")
 
 # Each kind's share of the loss. A + marks altered images or simulated strokes.
 SHARES = {
-    "twigs": 7, "twigs+": 14, "photos": 15, "photos+": 8, "medical": 12, "medical+": 3,
-    "vessels": 6, "horses+": 4, "cracks+": 2, "roots+": 1, "blood-cells+": 1.5,
-    "hippocampus+": 2, "mitochondria+": 1.5, "scenes+": 20, "volumes+": 5,
+    "twigs": 7, "twigs+": 14, "photos": 16, "photos+": 8, "medical": 15, "medical+": 3,
+    "vessels": 8, "vessels+": 3, "horses+": 4, "cracks+": 2, "roots+": 1, "blood-cells+": 1.5,
+    "hippocampus+": 2.5, "mitochondria+": 1, "scenes+": 20, "volumes+": 5, "organs+": 12,
+    "networks+": 4, "corrected": 18,
 }  # fmt: skip
 
 
@@ -91,6 +92,14 @@ def cropped(picture, rng, sides):
     return replace(picture, image=picture.image[window], truth=picture.truth[window])
 
 
+def only_scribbled(picture):
+    """Leave the objects that have no stroke unscored: they may fairly be found or not."""
+    pieces = measure.label(picture.truth == 255)
+    others = (pieces > 0) & ~np.isin(pieces, pieces[picture.strokes[0] == 2])
+    truth = np.where(others, np.uint8(128), picture.truth)
+    return replace(picture, truth=truth, strokes=picture.strokes[:1])
+
+
 def real_pictures(data):
     for name in SCRIBBLED_SETS:
         for picture in read_set(data, name):
@@ -135,8 +144,37 @@ def generated_pictures(data, count):
             yield repainted(picture, rng, 1 + is_volume)
 
 
+def clinical_pictures(data):
+    """Grey pictures with strokes as they are drawn on scans: close round, or along vessels."""
+    photos = [it for it in read_set(data, "photos") if it.image.shape[-1] == 3]
+    for index in range(160):
+        rng, fold = np.random.default_rng(1000 + index), index % FOLDS
+        shape, grounds = (
+            (rng.integers(160, 280),) * 2,
+            [it.image for it in photos if it.fold == fold],
+        )
+        image, mask, *strong = (organ if index % 4 else network)(rng, shape, grounds)
+        truth = 255 * mask.astype(np.uint8)
+        strokes = paint_along(rng, truth, *strong) if strong else paint_closely(rng, truth)
+        kind = "networks+" if strong else "organs+"
+        yield Picture(kind, str(index), fold, image.astype("f4"), truth, [strokes])
+    for picture in [*read_set(data, "medical"), *photos[::2]]:
+        rng = seeded(f"{picture.name} again")
+        small = altered(picture, rng, rng.uniform(200, 300) / np.sqrt(picture.truth.size))
+        strokes = [
+            paint_closely(rng, small.truth),
+            *small.strokes[:2] * (picture.kind == "medical"),
+        ]
+        yield replace(small, kind="organs+", strokes=strokes)
+    for picture in read_set(data, "vessels"):
+        rng = seeded(picture.name)
+        yield from (repainted(altered(picture, rng, size), rng, 0, True) for size in (0.9, 1.4))
+
+
 def pictures(data):
-    for source in (real_pictures(data), generated_pictures(data, 360)):
+    for source in (real_pictures(data), generated_pictures(data, 360), clinical_pictures(data)):
         for picture in source:
             picture.strokes = [it for it in picture.strokes if (it == 1).any() and (it == 2).any()]
-            yield picture
+            if picture.strokes:
+                is_crowded = picture.kind in ("mitochondria+", "roots+")
+                yield only_scribbled(picture) if is_crowded else picture

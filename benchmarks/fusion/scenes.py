@@ -27,11 +27,13 @@ def body(rng, shape, centre, radius):
     return reach < 1 + rng.choice([0, 0.1, 0.2]) * mottle(rng, shape, max(radius / 3, 1))
 
 
-def limbs(rng, shape, centre, radius, count):
+def limbs(rng, shape, centre, radius, count, widest=None):
     """Wandering, branching lines from the centre: some of one width, and some tapering."""
     side, ndim = max(shape), len(shape)
     bend, taper = rng.choice([0, 0.1, 0.25]), rng.choice([1, 1, 0.95])
     branching, width = rng.choice([0, 0, 0.1]), log_uniform(rng, 0.5, 1.2 + side / 130)
+    if widest:
+        bend, branching, width = 0.25, 0.12, widest
     widths = np.zeros(shape, "f4")
     growing = [(centre, rng.normal(size=ndim), width, 0) for _ in range(count)]
     while growing:
@@ -122,3 +124,41 @@ def scene(rng, shape, photos):
         [0, log_uniform(rng, 0.01, 0.2), log_uniform(rng, 0.03, 0.2)], p=[0.15, 0.45, 0.4]
     )
     return image + rng.normal(0, noise * (0.2 if on_photo else 1), image.shape), truth
+
+
+def network(rng, shape, photos):
+    """Return a grey image of faint vessels, their mask, and the mask of the stronger ones."""
+    side = min(shape)
+    ground = crop(rng, photos, (12, 12)).mean(axis=-1)
+    image = 0.4 * transform.resize(ground, shape, order=3) + 0.02 * mottle(rng, shape, 4)
+    truth, contrast = np.zeros(shape, bool), rng.choice([-1, 1]) * log_uniform(rng, 0.06, 0.25)
+    for count, strength in ((5, 0.3), (3, 0.55), (2, 1)):
+        strong = np.zeros(shape, bool)
+        for _ in range(count):
+            strong |= limbs(
+                rng, shape, rng.random(2) * (side - 1), 0, 3, widest=0.5 + 1.5 * strength
+            )
+        image += contrast * strength * ndimage.gaussian_filter((strong & ~truth) * 1.0, 0.7)
+        truth |= strong
+    grain = ndimage.gaussian_filter(rng.normal(size=shape), rng.choice([0, 0.6]))
+    return (image + grain * rng.uniform(0.005, 0.035))[..., None], truth, strong
+
+
+def organ(rng, shape, photos):
+    """Return a grey image in which a smooth body differs only a little from its clutter."""
+    side = min(shape)
+    centre, radius = rng.uniform(0.3, 0.7, 2) * shape, side * log_uniform(rng, 0.07, 0.3)
+    truth = body(rng, shape, centre, radius)
+    for _ in range(rng.choice([0, 1, 2])):
+        truth |= body(rng, shape, centre + rng.normal(0, 0.7 * radius, 2), 0.7 * radius)
+    if rng.random() < 0.2:
+        truth &= ~body(rng, shape, centre, 0.6 * radius)
+    ground, inside = (
+        ndimage.gaussian_filter(crop(rng, photos, shape).mean(axis=-1), 1.5) for _ in range(2)
+    )
+    showing = rng.uniform(0.1, 1)
+    inside = showing * ground + (1 - showing) * (0.3 * inside + 0.7 * ground[truth].mean())
+    inside += rng.choice([-1, 1]) * log_uniform(rng, 0.03, 0.3)
+    cover = ndimage.gaussian_filter(truth * 1.0, log_uniform(rng, 0.6, 3))
+    speckle = mottle(rng, shape, 1) * log_uniform(rng, 0.003, 0.06)
+    return (ground + cover * (inside - ground) + speckle)[..., None], truth

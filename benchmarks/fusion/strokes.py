@@ -4,6 +4,8 @@ import numpy as np
 from scipy import ndimage
 from skimage import measure, morphology
 
+from fusion.scenes import mottle
+
 distance = ndimage.distance_transform_edt
 
 
@@ -103,3 +105,33 @@ def paint(rng, truth):
             painted = paint_slice(rng, slices[index] == 255, slices[index] == 0)
             np.copyto(np.moveaxis(strokes, axis, 0)[index], painted, "unsafe", painted > 0)
     return strokes
+
+
+def paint_closely(rng, truth):
+    """Return a scribble that fills much of the object, and a loop or strokes close round it."""
+    inside, outside = distance(truth == 255), distance(truth == 0)
+    size = np.sqrt((truth == 255).sum())
+    margin = min(size * rng.uniform(0.04, 0.2), inside.max() * 0.7)
+    own = curves(
+        rng, inside >= margin, inside, rng.choice([1, 2, 4]), size * rng.uniform(1, 3), 0.1
+    )
+    gap = 2 + size * rng.uniform(0.04, 0.3)
+    wobble = 1 + 0.25 * mottle(rng, truth.shape, 20).clip(-2, 2)
+    rest = morphology.skeletonize(np.abs(outside - gap * wobble) < 1.2)
+    if rng.random() < 0.5:
+        rest &= mottle(rng, truth.shape, size / 3 + 2) > -0.5
+    if rng.random() < 0.4:
+        rest |= curves(rng, outside > gap, 1 / (1 + outside), 3, 2 * size, 0.05)
+    brush = rng.choice([1, 1.5, 2])
+    return np.where(widen(own, brush), 2, widen(rest, brush) & (truth == 0)).astype(np.uint8)
+
+
+def paint_along(rng, truth, strong):
+    """Return loose strokes along some strong vessels, and others that avoid those."""
+    skeleton, clear = morphology.skeletonize(strong), distance(~strong) > 5
+    own = skeleton & (mottle(rng, truth.shape, 25) > rng.uniform(-1, 0.7))
+    own = np.roll(own, rng.integers(-1, 2, 2), axis=(0, 1))
+    allowed = clear & (distance(truth == 0) > rng.choice([0, 2]))
+    rest = curves(rng, allowed, allowed, rng.integers(3, 12), 60, 0.05)
+    brush = rng.choice([1, 1.5])
+    return np.where(widen(own, brush), 2, widen(rest, brush)).astype(np.uint8)

@@ -75,7 +75,7 @@ class Locator:
     def _distances(self, alike: np.ndarray) -> Evidence:
         coarse, paths = self.coarse, self.coarse.paths
         changes = paths.differences(smooth(alike, coarse.grid.gaps(1))[None]) + coarse.lengths / 10
-        evidence: Evidence = {}
+        evidence: dict[str, np.ndarray] = {}
         for side, seeds, unlike in (("own", self.own, 1 - alike), ("other", self.rest, alike)):
             through = paths.crossings(unlike + f32(0.01)) / f32(coarse.grid.side)
             for name, costs in (coarse.costs | {"changes": changes, "unlike": through}).items():
@@ -84,8 +84,18 @@ class Locator:
             evidence[f"distance barrier {side}"] = np.log(barrier + f32(0.1))
         outside = paths.distance(coarse.border, coarse.costs["strong edges"], rounds=1)
         evidence["distance strong edges border"] = log_distance(outside)
-        to_rest = evidence["distance straight other"]
-        return evidence | {"distance between seeds": mean_in(to_rest, self.own)}  # type: ignore[arg-type]
+        for name in ("straight", "edges"):
+            lead = evidence[f"distance {name} other"] - evidence[f"distance {name} own"]
+            evidence[f"distance {name} share"] = sigmoid(lead)
+        # Diffusion with the seeds held approaches the random walker's probability.
+        for reach, links in coarse.links.items():
+            walked = sigmoid(2 * lead)
+            for _ in range(4):
+                walked = diffuse(np.where(self.own, f32(1), walked * ~self.rest), links)
+            evidence[f"diffusion {reach} held"] = walked
+        return evidence | {
+            "distance between seeds": mean_in(evidence["distance straight other"], self.own)
+        }
 
     def _diffusion(self) -> Evidence:
         return {

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.filters import smooth
+from coopcut.numerics.filters import line_extremes, smooth
 from coopcut.numerics.geodesic import Paths
 from coopcut.numerics.grid import Grid, Triple, pool, unpool
 from coopcut.unary.fusion.evidence import widened
-from coopcut.unary.texture import RIDGE_SCALES, filter_bank
+from coopcut.unary.texture import RIDGE_SCALES, brightness, filter_bank
 
 f32 = np.float32
 OVERVIEW_CELLS = {2: 700_000, 3: 2_200_000}
@@ -93,15 +93,22 @@ class Overview:
         grain = self.bank[3 * RIDGE_SCALES + 1].reshape(-1)[::7]
         return float(np.log(np.median(np.abs(grain)) + 1e-3))
 
+    def _against_usual(self, strength: np.ndarray) -> np.ndarray:
+        usual = widened(self.pooled(strength), self.coarse.grid, 3)
+        return self.unpooled(1 / (usual + f32(0.3 * usual.mean(dtype=float) + 1e-3)))
+
     @cached_property
     def ridges(self) -> dict[int, list[np.ndarray]]:
-        """For bright (1) and dark (−1) lines, their curvature at each scale over that nearby."""
+        """For bright (1) and dark (−1) lines, their strength by four filters, over that nearby."""
         ridges: dict[int, list[np.ndarray]] = {1: [], -1: []}
         for least, greatest in zip(self.bank[0:9:3], self.bank[1:9:3], strict=True):
-            usual = widened(self.pooled(greatest - least), self.coarse.grid, 3)
-            gain = self.unpooled(1 / (usual + f32(0.3 * usual.mean(dtype=float) + 1e-3)))
+            gain = self._against_usual(greatest - least)
             ridges[1].append(-least * gain)
             ridges[-1].append(greatest * gain)
+        least, greatest = line_extremes(brightness(self.colours, self.axis))
+        gain = self._against_usual(greatest - least)
+        ridges[1].append(greatest * gain)
+        ridges[-1].append(-least * gain)
         return ridges
 
     @cached_property

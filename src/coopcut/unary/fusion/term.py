@@ -47,11 +47,9 @@ class Finder:
         rough = self.rough if pull is None else self.rough + self.overview.pooled(pull)
         monitor.check()
         odds = self.overview.unpooled(self.weighers["relocate"](self.locator.again(rough)))
-        tracer = Tracer(self.locator)
-        for stage in ("trace", "retrace"):
-            evidence = tracer.evidence(odds if pull is None else odds + pull)
-            monitor.check()
-            odds = self.weighers[stage](evidence)
+        evidence = Tracer(self.locator, odds if pull is None else odds + pull, monitor).evidence()
+        monitor.check()
+        odds = self.weighers["trace"](evidence)
         return odds if pull is None else odds + pull
 
     def sharpener(self, odds: np.ndarray, factors: Triple) -> Sharpener:

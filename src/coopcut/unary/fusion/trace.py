@@ -1,11 +1,10 @@
 """Evidence, on the overview, of the object's outline and its thin parts."""
 
-from functools import cached_property
-
 import numpy as np
 
 from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.filters import curvatures, diffuse, scales, smooth
+from coopcut.numerics.filters import curvatures, diffuse, line_extremes, scales, smooth
+from coopcut.progress import Monitor
 from coopcut.unary.appearance import points_at, spread_evenly
 from coopcut.unary.fusion.evidence import (
     Colouring,
@@ -19,6 +18,16 @@ from coopcut.unary.fusion.evidence import (
 from coopcut.unary.fusion.locate import Locator
 
 f32 = np.float32
+FROM_LOCATING = (
+    "distance straight own",
+    "distance straight other",
+    "distance unlike own",
+    "diffusion near held",
+    "distance between seeds",
+    "colour on own seeds",
+    "texture on own seeds",
+    "volume",
+)
 
 
 def refit_colouring(locator: Locator, likely: np.ndarray) -> Colouring:
@@ -33,89 +42,86 @@ def refit_colouring(locator: Locator, likely: np.ndarray) -> Colouring:
 class Tracer:
     """What the seeds of one object and a guess at its log-odds say about each overview pixel."""
 
-    def __init__(self, locator: Locator) -> None:
+    def __init__(self, locator: Locator, guess: np.ndarray, monitor: Monitor) -> None:
         self.locator, self.overview, self.seeds = locator, locator.overview, locator.seeds
+        self.guess, self.likely, self.monitor = guess, sigmoid(guess), monitor
 
-    @cached_property
-    def _from_seeds(self) -> Evidence:
+    def evidence(self) -> Evidence:
+        return gather(self._refitted, lambda: self._shaped() | self._ridges() | self._located())
+
+    def _reach(self, seeds: np.ndarray, resistance: np.ndarray) -> np.ndarray:
+        self.monitor.check()
+        paths = self.overview.paths
+        distance = paths.distance(seeds, paths.crossings(resistance))
+        self.monitor.check()
+        return np.log(distance + f32(0.1))
+
+    def _located(self) -> Evidence:
         overview, looks, first = self.overview, self.locator.looks, self.locator.first
-        distances = ("distance straight own", "distance straight other", "distance unlike own")
-        return {
+        evidence: Evidence = {
             "colour": looks["colour"],
             "texture": looks["texture"],
             "texture around": widened(looks["texture"], overview.grid, 3),
-            "texture on own seeds": first["texture on own seeds"],
             "noise": overview.noise,
-            "volume": first["volume"],
-            **{name: overview.unpooled(np.asarray(first[name])) for name in distances},
-            **self._ridges(),
         }
+        for name in FROM_LOCATING:
+            value = first[name]
+            evidence[name] = overview.unpooled(value) if isinstance(value, np.ndarray) else value
+        return evidence
 
     def _ridges(self) -> Evidence:
         """Return the bright or the dark lines, whichever the object's seeds follow more."""
         own, rest = (spread_evenly(np.flatnonzero(it)) for it in (self.seeds.own, self.seeds.rest))
         ridges = self.overview.ridges
-        lead = float(
-            sum(
-                sign * way * points_at(ridges[sign], seeds).mean(dtype=float)
-                for sign in ridges
-                for way, seeds in ((1, own), (-1, rest))
-            )
+        lead = sum(
+            sign * way * float(points_at(ridges[sign], seeds).mean(dtype=float))
+            for sign in ridges
+            for way, seeds in ((1, own), (-1, rest))
         )
         planes = ridges[1 if lead > 0 else -1]
+        strength = (planes[0] + planes[1]) / 4 + planes[-1] / 2
         return {
-            "ridge lead": min(abs(lead), 1.0),
             **{f"ridge {level}": plane for level, plane in enumerate(planes)},
+            "ridge lead": min(abs(lead), 1.0),
+            "ridge continued": line_extremes(strength)[1],
+            "ridge reached": self._reach(self.seeds.own, np.square(sigmoid(3 - 5 * strength))),
         }
 
-    def evidence(self, guess: np.ndarray) -> Evidence:
-        likely = sigmoid(guess)
-        overview, coarse = self.overview, self.locator.coarse
-        refit = refit_colouring(self.locator, likely).evidence("refit", overview.colours)
-        local = LocalColours.fit(coarse.colours, overview.pooled(likely), coarse.grid)
-        sure = self.seeds.own | (guess > 1)
-        return self._from_seeds | gather(
-            lambda: self._shaped(guess, likely) | self._coloured(refit, likely, sure),
-            lambda: self._contrasted(local.resampled(overview.unpooled), refit["refit"], sure),
-        )
-
-    def _reach(self, seeds: np.ndarray, resistance: np.ndarray) -> np.ndarray:
-        paths = self.overview.paths
-        return np.log(paths.distance(seeds, paths.crossings(resistance)) + f32(0.1))
-
-    def _shaped(self, guess: np.ndarray, likely: np.ndarray) -> Evidence:
+    def _shaped(self) -> Evidence:
         overview, grid = self.overview, self.overview.grid
-        fine, close, _, wide = scales(likely, grid, 4)
-        resistance = np.maximum(1 - guess, 0) / 4
+        fine, close, _, wide = scales(self.likely, grid, 4)
+        resistance = np.maximum(1 - self.guess, 0) / 4
         return {
-            "guess": guess,
+            "guess": self.guess,
             "guess fine": fine,
             "guess close": close,
             "guess wide": wide,
-            "guess nearby": diffuse(likely, overview.links),
+            "guess nearby": diffuse(self.likely, overview.links),
             "guess line": curvatures(close, grid.gaps(2))[0],
             "distance unlikely": self._reach(self.seeds.own, resistance * resistance),
         }
 
-    def _coloured(
-        self, refit: dict[str, np.ndarray], likely: np.ndarray, sure: np.ndarray
-    ) -> Evidence:
-        overview = self.overview
+    def _refitted(self) -> Evidence:
+        overview, rest = self.overview, 1 - self.likely
+        refit = refit_colouring(self.locator, self.likely).evidence("refit", overview.colours)
+        self.monitor.check()
         alike = sigmoid(2 * refit["refit"])
         _, close, _, wide = scales(alike, overview.grid, 4)
-        rest = 1 - likely
-        return refit | {
+        return {
+            **refit,
             "refit close": close,
             "refit wide": wide,
             "refit nearby": diffuse(refit["refit"], overview.links),
             "refit elsewhere": float(np.log((alike * rest).sum() / (rest.sum() + 1) + 3e-3)),
+            **self._contrasted(refit["refit"]),
         }
 
-    def _contrasted(self, local: LocalColours, refit: np.ndarray, sure: np.ndarray) -> Evidence:
-        overview, grid = self.overview, self.overview.grid
-        contrast = local.evidence(overview.colours)
-        evidence: Evidence = dict(contrast)
-        blend = contrast["local blend"]
+    def _contrasted(self, refit: np.ndarray) -> Evidence:
+        overview, grid, coarse = self.overview, self.overview.grid, self.locator.coarse
+        self.monitor.check()
+        local = LocalColours.fit(coarse.colours, overview.pooled(self.likely), coarse.grid)
+        evidence = local.resampled(overview.unpooled).evidence(overview.colours)
+        blend = evidence["local blend"]
         for level, blurred in enumerate(scales(blend, grid, 2)):
             least, greatest, _ = curvatures(blurred, grid.gaps(2**level))
             evidence |= {
@@ -123,6 +129,7 @@ class Tracer:
                 f"ridge of blend {level}": squash(8 * least),
                 f"ridge of blend across {level}": squash(8 * greatest),
             }
-        passable = sigmoid(refit + 5 * np.maximum(blend, smooth(blend, grid.gaps(1))) - 1)
-        evidence["distance alike"] = self._reach(sure, np.square(1 - passable) + f32(0.002))
-        return evidence
+        evidence["ridge of blend continued"] = line_extremes(blend)[1]
+        blocked = sigmoid(1 - refit - 5 * np.maximum(blend, smooth(blend, grid.gaps(1))))
+        sure = self.seeds.own | (self.guess > 1)
+        return {**evidence, "distance alike": self._reach(sure, blocked * blocked + f32(0.002))}
