@@ -15,3 +15,4 @@ from .evaluate.comparison import compare as compare
 from .model import Model as Model
 from .training import train as train
 from .warming import warm_up as warm_up
+from .tiles.run import segment_large as segment_large

@@ -221,8 +221,7 @@ class Segmenter:
                 return model.term
             return reading.finding.correcting(model.term, model.rows_of(hints.objects))
         if self._source() == "colour":
-            term = reading.finding.colour_term()
-            return reading.finding.with_sam(term, monitor) if reading.priors.sam else term
+            return reading.finding.paper_term(monitor)
         if self._source() == "alike":
             return reading.alike_term(monitor)
         return reading.finding.fused_term(monitor)

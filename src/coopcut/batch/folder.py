@@ -78,7 +78,7 @@ def segment_folder(
 
     with closing(Record(out)) as record:
         record.sweep()
-        progress = _Progress(record, pairing, _fingerprint(job, format))
+        progress = _Progress(record, pairing, fingerprint(job, format))
         try:
             if todo := progress.plan(monitor):
                 monitor.report(SEGMENTING, 0)
@@ -212,7 +212,7 @@ def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
             raise InputError(f"{out} holds the {role}. Give the masks a folder of their own.")
 
 
-def _fingerprint(job: Job, format: MaskFormat) -> str:
+def fingerprint(job: Job, format: MaskFormat) -> str:
     """Return a hash of all that a mask depends on, apart from its own files."""
     model = None
     if job.model is not None:

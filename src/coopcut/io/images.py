@@ -13,6 +13,7 @@ from coopcut.files import PathLike
 from coopcut.io.axes import ChannelAxis, Layout, find_layout
 from coopcut.io.formats import decode, explained, open_source
 from coopcut.io.formats.source import Source
+from coopcut.limits import MOST_PIXELS
 
 # For each EXIF orientation: whether to transpose, then the steps along rows and columns.
 TURNS = {
@@ -210,3 +211,8 @@ def _spacing(
             f"{len(stored_axes)} positive numbers."
         )
     return sizes
+
+
+def is_too_large(path: PathLike, channel_axis: ChannelAxis = "auto") -> bool:
+    """Whether an image has more pixels than are segmented whole, from its header alone."""
+    return math.prod(image_size(path, channel_axis)[0]) > MOST_PIXELS

@@ -18,9 +18,9 @@ from coopcut.cut import (
 )
 from coopcut.cut.discounts import NO_DISCOUNT
 from coopcut.cut.expansion import NO_BACKGROUND
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
 
 # λ and θ hold as given for an image of this side. Enlarging it s times multiplies sums over
 # pixels s times more than sums over boundaries, so λ grows with the side and θ falls.

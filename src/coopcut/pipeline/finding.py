@@ -14,7 +14,9 @@ from coopcut.unary.fusion.term import Finder, FusedTerm
 from coopcut.unary.mixture import Mixture
 from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
 from coopcut.unary.prompts import influence, pull_of_initial, seeded_by_box, seeded_by_initial
-from coopcut.unary.sam.guide import sam_odds
+from coopcut.unary.sam.guide import best_logits
+from coopcut.unary.sam.weighing import overruled, pull_of
+from coopcut.unary.shape.feedback import shape_odds, sure_cells, visibility
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 from coopcut.unary.term import Adjusted, UnaryTerm
 
@@ -78,43 +80,56 @@ class Finding:
             pull = _sum(pull, texture_odds(self.overview, seeds, self.model))
         odds = finder.traced(monitor, pull)
         if self.priors.sam:
-            pull = _sum(pull, sam_odds(self.overview, seeds, odds, self.priors.sam, monitor))
-            odds = finder.traced(monitor, pull)
-        if self.priors.shapes:
-            looks = ColourTerm.fit(Mixture, self.sketch.colours)
-            odds = odds + self.shape_change(mark, odds, looks, monitor, only_marked=True)
-        return odds
+            logits = best_logits(self.overview, seeds, odds, self.priors.sam, monitor)
+            steered = finder.traced(monitor, _sum(pull, pull_of(logits))) - pull_of(logits)
+            odds = overruled(steered, logits, odds, self.overview.grid)
+        return self._shaped(mark, odds, pull, monitor) if self.priors.shapes else odds
+
+    def _shaped(
+        self, mark: int, odds: np.ndarray, pull: np.ndarray | None, monitor: Monitor
+    ) -> np.ndarray:
+        """Place a shape on the odds, and trace again with seeds wherever the shape is sure."""
+        visible = visibility(ColourTerm.fit(Mixture, self.sketch.colours), self.overview.colours)
+        likely = self._shape_odds(mark, odds * visible, monitor, only_marked=True)
+        if not likely.any():
+            return odds
+        import os
+        if os.environ.get("NOSEED"): return odds * visible + likely
+        sketch, free = self.sketch, ~np.logical_or.reduce(list(self.sketch.cells.values()))
+        for which, cells in zip((mark, BACKGROUND), sure_cells(likely, self.overview), strict=True):
+            sketch = sketch.with_more(which, cells & free & (visible > 0.5), self.overview.colours)
+        finder = Finder(self.overview, sketch.seeds(mark), self.model, weighing.shipped())
+        return (odds + finder.traced(monitor, pull)) / 2 * visible + likely * float(os.environ.get("G",1))
 
     def shape_change(
-        self,
-        mark: int,
-        odds: np.ndarray,
-        looks: ColourTerm,
-        monitor: Monitor,
-        only_marked: bool = False,
+        self, mark: int, odds: np.ndarray, looks: ColourTerm, monitor: Monitor
     ) -> np.ndarray:
-        """Return what the shape prior adds to an object's log-odds on the overview."""
-        from coopcut.unary.shape import feedback  # It imports scikit-learn.
+        """Return what the shape prior adds to any term's log-odds, given on the overview."""
+        seen = odds * visibility(looks, self.overview.colours)
+        likely = self._shape_odds(mark, seen, monitor, only_marked=False)
+        return seen - odds + likely if likely.any() else likely
 
+    def _shape_odds(
+        self, mark: int, odds: np.ndarray, monitor: Monitor, only_marked: bool
+    ) -> np.ndarray:
         assert self.priors.shapes
         nothing = np.zeros(odds.shape, bool)
         others = [cells for other, cells in self.strokes.cells.items() if other != mark]
         own = self.strokes.cells.get(mark, nothing)
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
-        seen = odds * feedback.visibility(looks.looks.values(), self.overview.colours)
-        likely = feedback.shape_odds(
-            self.priors.shapes, seen, own, rest, self.overview.grid, only_marked, monitor
-        )
-        return seen - odds + likely if likely.any() else likely
+        grid = self.overview.grid
+        return shape_odds(self.priors.shapes, odds, own, rest, grid, only_marked, monitor)
 
     def colour_term(self) -> ColourTerm:
         return ColourTerm.fit(self.model, self.sketch.colours)
 
-    def with_sam(self, term: UnaryTerm, monitor: Monitor) -> Adjusted:
-        """Return a term with the network's log-odds added."""
-        assert self.priors.sam
+    def paper_term(self, monitor: Monitor) -> UnaryTerm:
+        """Return the colour term, with the network's log-odds added if it is chosen."""
+        term = self.colour_term()
+        if not self.priors.sam:
+            return term
         changes = [
-            sam_odds(self.overview, it.locator.seeds, it.sketched(), self.priors.sam, monitor)
+            best_logits(self.overview, it.locator.seeds, it.sketched(), self.priors.sam, monitor)
             for it in self.finders.values()
         ]
         return Adjusted(term, range(len(changes)), changes, self.factors)

@@ -8,7 +8,7 @@ import numpy as np
 
 from coopcut.errors import InputError
 from coopcut.limits import MOST_CHANNELS
-from coopcut.numerics.grid import Grid
+from coopcut.numerics.grid import Grid, Window
 
 
 def as_array(values: Any) -> Any:
@@ -67,6 +67,13 @@ class Layout:
         if self.channel_axis is not None:
             array = np.moveaxis(array, self.channel_axis, -1)
         return array.reshape(*self.grid.shape, self.channels)
+
+    def users_window(self, window: Window) -> tuple[slice, ...]:
+        """Return a window of the grid as slices of the user's shape."""
+        parts = list(window[-self.grid.ndim :])
+        if len(self.shape) > len(parts):
+            parts.insert(self.shape.index(1), slice(0, 1))
+        return tuple(parts)
 
     def check_fits(self, name: str, array: Any) -> None:
         if (shape := tuple(array.shape)) != self.shape:

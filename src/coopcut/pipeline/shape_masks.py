@@ -16,27 +16,28 @@ from coopcut.progress import Monitor
 
 MOST_KINDS = 16  # Masks with more values than this number the objects of one kind.
 
+# A name for messages, a mask, and its spacing.
+NamedMask = tuple[str, ArrayLike, Sequence[float] | None]
 
-def shapes_in(
-    masks: Iterable[tuple[ArrayLike, Sequence[float] | None]], monitor: Monitor
-) -> Iterator[tuple[np.ndarray, Grid]]:
+
+def shapes_in(masks: Iterable[NamedMask], monitor: Monitor) -> Iterator[tuple[np.ndarray, Grid]]:
     ndims = set()
-    for number, (mask, spacing) in enumerate(masks, 1):
+    for name, mask, spacing in masks:
         monitor.check()
         if np.ndim(mask) not in (2, 3):
             raise InputError(
-                f"Shape {number} is an array of shape {np.shape(mask)}. Give a list of 2-D or 3-D "
+                f"{name} is an array of shape {np.shape(mask)}. Give a list of 2-D or 3-D "
                 "masks."
             )
         grid = Layout.of(as_array(mask), None, spacing).grid
         plane = whole_numbers("shapes", mask).reshape(grid.shape)
         ndims.add(grid.ndim)
         if len(ndims) > 1:
-            raise InputError(f"Shape {number} is {grid.ndim}-D, unlike those before it.")
+            raise InputError(f"{name} is {grid.ndim}-D, unlike those before it.")
         labels = labels_in(plane)
         if not labels or (len(labels) == 1 and plane.all()):
             raise InputError(
-                f"Shape {number} is {'all object' if labels else 'empty'}. Each mask needs an "
+                f"{name} is {'all object' if labels else 'empty'}. Each mask needs an "
                 "object on a background of 0."
             )
         # A label is one or a few regions; a grey level of a soft outline is scattered.

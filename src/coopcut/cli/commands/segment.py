@@ -9,7 +9,7 @@ from coopcut.cli import options
 from coopcut.cli.progress_bar import progress_bar
 from coopcut.errors import InputError
 
-FOLDERS = "Folders"
+FOLDERS = "Folders and very large images"
 MOST_FAILURES_SHOWN = 10
 
 
@@ -64,6 +64,14 @@ def command(
             rich_help_panel=FOLDERS,
         ),
     ] = None,
+    tile: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PIXELS",
+            help="Cut one image in tiles of this side. Very large images always are.",
+            rich_help_panel=FOLDERS,
+        ),
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=FOLDERS),
@@ -80,27 +88,41 @@ def command(
         **options.reading_options(spacing, channel_axis, orientation, color_map, reference),
         **settings,
     }
-    if out.is_dir() or not out.suffix or _is_folder_run(images, out):
+    pool = {"workers": workers, "memory": memory and memory * 1e9, "scheduler": scheduler}
+    is_zarr = out.suffix.lower() == ".zarr"
+    if not is_zarr and (out.is_dir() or not out.suffix or _is_folder_run(images, out)):
+        if tile is not None:
+            raise InputError("--tile is for one image, with a .zarr or .tif as --out.")
         if overwrite:
             raise InputError(
                 "--overwrite is for a single mask. A folder run redoes its own masks when their "
                 "inputs change, and never replaces other files."
             )
-        memory = memory and memory * 1e9
-        _folder(
-            images,
-            out,
-            format=format,
-            workers=workers,
-            memory=memory,
-            scheduler=scheduler,
-            **shared,
-        )
-    elif scheduler or format != "auto":
-        raise InputError(f"--scheduler and --format need a folder as --out, not {out}.")
+        _folder(images, out, format=format, **pool, **shared)
+        return
+    if format != "auto":
+        raise InputError(f"--format needs a folder as --out, not {out}.")
+    check_output(out, [reference, color_map], overwrite=True)
+    if is_zarr or tile is not None or scheduler or _is_too_large(images, shared["channel_axis"]):
+        _large(images, out, tile=tile, overwrite=overwrite, **pool, **shared)
     else:
-        check_output(out, [reference, color_map], overwrite=True)
         _single(images, out, overwrite=overwrite, **shared)
+
+
+def _is_too_large(image: Path, channel_axis: Any) -> bool:
+    from coopcut.io.folders import is_folder
+    from coopcut.io.images import is_too_large
+
+    return image.exists() and not is_folder(image) and is_too_large(image, channel_axis)
+
+
+def _large(image: Path, out: Path, **arguments: Any) -> None:
+    from coopcut.tiles.run import segment_large
+
+    with progress_bar("Stopped. Run the same command to resume.") as monitor:
+        result = segment_large(image, out, monitor=monitor, **arguments)
+    typer.echo(f"Wrote {out}" + (f", from {result.tiles:,} tiles." if result.tiles > 1 else "."))
+    _say_left_out(result.left_out)
 
 
 def _is_folder_run(images: Path, out: Path) -> bool:

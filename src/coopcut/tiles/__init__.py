@@ -1,0 +1,1 @@
+"""Images larger than memory, cut in overlapping tiles that share every global quantity."""
