@@ -49,7 +49,7 @@ def main():
     viewer.window.resize(*WINDOW)
     (widget,) = viewer.window.dock_widgets.values()
     wait(widget)
-    viewer.reset_view()
+    viewer.fit_to_view()
     shoot(viewer, widget, "segment")
 
     load(viewer, widget, "neuron")

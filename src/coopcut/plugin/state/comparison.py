@@ -37,7 +37,7 @@ class Outcome:
 class Comparison:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.runner = Runner(session.poke, session.report)
+        self.runner = Runner(session.post, session.report)
         self.overlays = Overlays()
         self.outcome: Outcome | None = None
         self.chosen: dict[str, Trial] = {}

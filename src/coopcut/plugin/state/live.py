@@ -30,7 +30,7 @@ class Live:
 
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self.runner = Runner(session.poke, self._fail)
+        self.runner = Runner(session.post, self._fail)
         self.is_on = True
         self.request: Request | None = None
         self.queue: list[int] = []

@@ -51,8 +51,8 @@ class Session:
         self.is_open = self.is_closed = False
         self._news: tuple[str, Any] = "", None
         self._is_poked = True
-        self._is_ticking = False
-        self.tasks = Runner(self.poke, self.report)
+        self._is_ticking = self._has_post = False
+        self.tasks = Runner(self.post, self.report)
         self.runners = [self.tasks]
         self.live = Live(self)
         self.recovery = Recovery(self)
@@ -94,13 +94,18 @@ class Session:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.is_busy or self._is_poked)
+        return not (self.is_busy or self._is_poked or self._has_post)
 
     def poke(self) -> None:
-        """Note that something may have changed. Any thread may call this."""
+        """Note that something may have changed."""
         if not self._is_poked:
             self._is_poked = True
             self.wake()
+
+    def post(self) -> None:
+        """Note, on any thread, that a runner has something to deliver."""
+        self._has_post = True
+        self.wake()
 
     def _on_slider(self) -> None:
         self.poke()
@@ -111,15 +116,17 @@ class Session:
         self._is_ticking = True
         try:
             was_poked, self._is_poked = self._is_poked, False
+            had_post, self._has_post = self._has_post, False
             if was_poked:
                 # Checking comes first, so that no answer to older strokes is shown.
                 self.attempt(self._check)
+            if had_post:
                 for runner in (self.live.runner, *self.runners):
                     self.attempt(runner.deliver)
                 if self.live.queue and self.live.is_settled:
                     self.poke()
             self.attempt(self.recovery.tick)
-            if was_poked or self.is_busy:
+            if was_poked or had_post or self.is_busy:
                 self.changed.emit()
         finally:
             self._is_ticking = False

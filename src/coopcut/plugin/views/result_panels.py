@@ -21,7 +21,7 @@ class TablePanel:
 
     def __init__(self, session: Session) -> None:
         self._session, self._measured = session, None
-        self.runner = Runner(session.poke, session.report)
+        self.runner = Runner(session.post, session.report)
         self.table = widgets.Table(tooltip="The kept objects, and then the present mask's.")
         self.table.read_only = True
         # magicgui's own would give every number four decimals.
