@@ -23,7 +23,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     smoothness: float = Field(
-        default=3.0,
+        default=6.0,
         ge=0,
         le=10_000,
         title="Smoothness",
@@ -94,7 +94,7 @@ class Settings(BaseModel):
         description="log-ratio makes a boundary look the same in light and in shade.",
     )
     threshold: float = Field(
-        default=0.001,
+        default=0.004,
         ge=0,
         le=1,
         title="Discount threshold",

@@ -8,7 +8,7 @@ from coopcut.pipeline.finding import Finding
 from coopcut.pipeline.hints import Hints
 from coopcut.unary.sketch import FIRST_OBJECT
 
-BRIDGED = 0.01  # As a share of the image's side.
+BRIDGED = 0.025  # As a share of the image's side.
 LONGEST_REACH = 16
 SIZEABLE = 0.05  # As a share of the mask.
 

@@ -17,6 +17,8 @@ from coopcut.unary.fusion.trace import Tracer, refit_colouring
 from coopcut.unary.fusion.weighing import Weighers
 from coopcut.unary.sketch import Seeds
 
+COARSE_SAY = np.float32(3)
+
 
 class Finder:
     """Finds one object on the overview, a stage at a time."""
@@ -46,10 +48,14 @@ class Finder:
         """
         rough = self.rough if pull is None else self.rough + self.overview.pooled(pull)
         monitor.check()
-        odds = self.overview.unpooled(self.weighers["relocate"](self.locator.again(rough)))
-        evidence = Tracer(self.locator, odds if pull is None else odds + pull, monitor).evidence()
+        guess = self.overview.unpooled(self.weighers["relocate"](self.locator.again(rough)))
+        guess += 0 if pull is None else pull
+        tracer = Tracer(self.locator, guess, monitor)
+        evidence = tracer.evidence()
         monitor.check()
         odds = self.weighers["trace"](evidence)
+        # Over wide regions the coarse stages are the better judges.
+        odds += COARSE_SAY * widened(tracer.likely - sigmoid(odds), self.overview.grid, 4)
         return odds if pull is None else odds + pull
 
     def sharpener(self, odds: np.ndarray, factors: Triple) -> Sharpener:
