@@ -1,6 +1,6 @@
 """Teaching a model, from strokes on a few images or from their full masks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from coopcut.pipeline.intensity import SAMPLED_EDGES, sample_edges
 from coopcut.pipeline.layout import Layout, as_array
 from coopcut.pipeline.lighting import corrected, make_correction, unshaded
 from coopcut.pipeline.reading import Reading
-from coopcut.pipeline.shape_masks import MOST_KINDS, shapes_in
+from coopcut.pipeline.shape_masks import MOST_KINDS, NamedMask, shapes_in
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
 from coopcut.unary.appearance import appearance_model
@@ -67,7 +67,7 @@ def train(
         if shapes is None or scribbles is not None or masks is not None:
             raise InputError("Give images with their scribbles or masks, or shapes, or both.")
         chosen = Settings.of(**settings)
-        prior = learn_shapes(((it, spacing) for it in shapes), chosen, monitor)
+        prior = learn_shapes(_named(shapes, spacing), chosen, monitor)
         return Model(chosen, (), False, prior.ndim, correction=correction, shapes=prior)
     chosen = Settings.of(**{"find": "alike"} | settings)
     if (scribbles is None) == (masks is None):
@@ -75,17 +75,19 @@ def train(
     layout = channel_axis, spacing
     if shapes is None:
         return _learn_looks(images, scribbles, masks, *layout, correction, chosen, monitor)
-    prior = learn_shapes(((it, spacing) for it in shapes), chosen, monitor.part(0, 0.3))
+    prior = learn_shapes(_named(shapes, spacing), chosen, monitor.part(0, 0.3))
     rest = monitor.part(0.3, 1)
     return with_shapes(
         _learn_looks(images, scribbles, masks, *layout, correction, chosen, rest), prior
     )
 
 
-def learn_shapes(
-    masks: Iterable[tuple[ArrayLike, Sequence[float] | None]], settings: Settings, monitor: Monitor
-) -> ShapePrior:
-    """Learn from masks, each with its spacing. Only one is held at a time."""
+def _named(shapes: Iterable[ArrayLike], spacing: Sequence[float] | None) -> Iterator[NamedMask]:
+    return ((f"Shape {number}", mask, spacing) for number, mask in enumerate(shapes, 1))
+
+
+def learn_shapes(masks: Iterable[NamedMask], settings: Settings, monitor: Monitor) -> ShapePrior:
+    """Learn from masks, holding one at a time."""
     return ShapePrior.fit(shapes_in(masks, monitor), settings.shape_model, monitor)
 
 

@@ -1,9 +1,9 @@
 """From one image's files to its mask. Single, folder and cluster runs all come through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from coopcut.io.writing import check_mask_name
 from coopcut.progress import Monitor
 from coopcut.settings import Settings
 
+if TYPE_CHECKING:
+    from coopcut.novelty.images import Unfamiliarity
+
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
@@ -26,6 +29,7 @@ class Segmented:
     labels: np.ndarray
     image: io.Image
     left_out: int
+    unfamiliarity: "Unfamiliarity | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,12 @@ class Job:
         return self.model.settings.replace(**self.settings)
 
     def check_guided(self, *guides: PathLike | None) -> None:
-        if all(it is None for it in (self.model, self.box, *guides)):
+        is_prompted = any(it is not None for it in (self.box, *guides))
+        if not is_prompted and self.model is not None and self.model.term is None:
+            raise InputError(
+                "This model knows only shapes. Give --scribbles, --box or --initial too."
+            )
+        if not is_prompted and self.model is None:
             raise InputError(
                 "Nothing says what to segment. Give --scribbles, --model, --box or --initial."
             )
@@ -99,40 +108,42 @@ class Job:
             **self.settings,
         }
         if image.time_axis is not None:
-            return Segmented(self._segment_frames(case, options, monitor), image, 0)
+            return self._segment_frames(case, options, monitor)
         segmenter = coopcut.Segmenter(image.data, model=self.model, **options)
         labels = segmenter.update(
             case.scribbles, box=self.box, initial=case.initial, monitor=monitor
         )
-        return Segmented(labels, image, segmenter.left_out)
+        return Segmented(labels, image, segmenter.left_out, segmenter.unfamiliarity())
 
     def _segment_frames(
         self, case: io.Case, options: dict[str, Any], monitor: Monitor
-    ) -> np.ndarray:
+    ) -> Segmented:
         frames, model = case.image.data, self.model
-        if model is None and case.scribbles is not None:
+        if not (model and model.term) and case.scribbles is not None:
             painted = [time for time, strokes in enumerate(case.scribbles) if strokes.any()]
             if not painted:
                 raise InputError(f"No frame of {case.image.path} has strokes. Paint on one.")
-            model = coopcut.train(
+            if model:
+                options = options | {"shape_model": model.settings.shape_model}
+            taught = coopcut.train(
                 list(frames[painted]), list(case.scribbles[painted]), monitor=monitor, **options
             )
+            model = replace(taught, shapes=model.shapes) if model else taught
             options = options | {"color_map": None, "reference": None}  # The model holds them.
-        masks = []
+        masks, verdicts = [], []
         for time, frame in enumerate(frames):
             monitor.report(f"Frame {time + 1} of {len(frames)}", time / len(frames))
             strokes = None if case.scribbles is None else case.scribbles[time]
+            segmenter = coopcut.Segmenter(frame, model=model, **options)
             masks.append(
-                coopcut.segment(
-                    frame,
+                segmenter.update(
                     strokes if strokes is not None and strokes.any() else None,
                     box=self.box,
                     initial=None if case.initial is None else case.initial[time],
-                    model=model,
-                    **options,
                 )
             )
-        return np.stack(masks)
+            verdicts.append(segmenter.unfamiliarity())
+        return Segmented(np.stack(masks), case.image, 0, max(filter(None, verdicts), default=None))
 
 
 def check_output(out: Path, inputs: Sequence[Any], overwrite: bool) -> None:

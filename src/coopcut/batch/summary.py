@@ -31,6 +31,8 @@ class Row:
     pieces: int | None = None
     left_out: int | None = None
     edge_contrast: float | None = None
+    novelty: float | None = None
+    unfamiliar: str = ""
     seconds: float | None = None
     doubt: float | None = None
     check: str = ""
@@ -64,6 +66,7 @@ def describe(name: str, result: Segmented) -> Row:
         for column, value in (("area", it.size), ("skeleton_length", it.length)):
             by_label[f"{column}_{it.label}"] = by_label.get(f"{column}_{it.label}", 0) + value
     pixels = sum(it.pixels for it in objects)
+    novelty, reason = result.unfamiliarity or (None, "")
     return Row(
         image=name,
         status="ok",
@@ -75,6 +78,8 @@ def describe(name: str, result: Segmented) -> Row:
         pieces=sum(it.pieces for it in objects),
         left_out=result.left_out,
         edge_contrast=_rounded(edge_contrast(image, labels), 3),
+        novelty=novelty and round(novelty, 2),
+        unfamiliar=reason if novelty and novelty > 1 else "",
         by_label={column: _rounded(value) for column, value in by_label.items()},
     )
 
@@ -97,6 +102,12 @@ def rate_doubt(rows: list[Row]) -> None:
             if reason and abs(score) > (row.doubt or 0):
                 row.doubt = round(abs(float(score)), 2)
                 row.check = reason if row.doubt >= DOUBTFUL else ""
+    for row in finished:
+        if row.unfamiliar and row.novelty:
+            row.doubt = max(row.doubt or 0, round(DOUBTFUL * row.novelty, 2))
+            row.check = "; ".join(
+                filter(None, [f"unlike the training images: {row.unfamiliar}", row.check])
+            )
 
 
 def table(rows: list[Row]) -> tuple[list[str], Any]:

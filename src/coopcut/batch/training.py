@@ -1,32 +1,77 @@
 """Training a model from files."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import coopcut
-from coopcut import io
+from coopcut import io, training
 from coopcut.batch.job import Job
 from coopcut.errors import InputError
 from coopcut.files import PathLike
+from coopcut.io.folders import is_folder
+from coopcut.pipeline.lighting import make_correction
+from coopcut.pipeline.shape_masks import NamedMask
 from coopcut.progress import Monitor
+from coopcut.unary.shape.prior import ShapePrior
 
 
 def train_folder(
-    images: PathLike,
+    images: PathLike | None = None,
     *,
     scribbles: PathLike | None = None,
     masks: PathLike | None = None,
+    shapes: PathLike | None = None,
     monitor: Monitor | None = None,
     **options: Any,
 ) -> "coopcut.Model":
     """Return a model learned from those images in a folder that have strokes, or full masks.
 
-    The options are those of `segment_folder`, without `model` and `box`.
+    `shapes` is a folder of masks whose shapes to learn, with or without images. The options are
+    those of `segment_folder`, without `model` and `box`.
     """
-    if (scribbles is None) == (masks is None):
-        raise InputError("Give either --scribbles or --masks to learn from.")
     monitor, job = monitor or Monitor(), Job.of(**options)
+    if images is None:
+        if shapes is None or scribbles is not None or masks is not None:
+            raise InputError("Give IMAGES with --scribbles or --masks, or give --shapes, or both.")
+        prior, correction = (
+            _learn_shapes(shapes, job, monitor),
+            make_correction(job.color_map, job.reference),
+        )
+        return coopcut.Model(
+            job.full_settings(), (), False, prior.ndim, correction=correction, shapes=prior
+        )
+    if (scribbles is None) == (masks is None):
+        alone = " To learn shapes alone, leave out the images." * (shapes is not None)
+        raise InputError(f"Give either --scribbles or --masks to learn from.{alone}")
+    if shapes is None:
+        return _learn_looks(images, scribbles, masks, job, monitor)
+    prior = _learn_shapes(shapes, job, monitor.part(0, 0.3))
+    model = _learn_looks(images, scribbles, masks, job, monitor.part(0.3, 1))
+    return training.with_shapes(model, prior)
+
+
+def shape_files(shapes: PathLike) -> list[Path]:
+    return io.find_images(shapes) if is_folder(shapes) else [Path(shapes)]
+
+
+def _learn_shapes(shapes: PathLike, job: Job, monitor: Monitor) -> ShapePrior:
+    paths = shape_files(shapes)
+
+    def masks() -> Iterator[NamedMask]:
+        for index, path in enumerate(paths):
+            monitor.report("Reading shapes", 0.4 * index / len(paths))
+            mask = io.read_mask(path)
+            yield str(path), mask, job.spacing or io.open_image(path).spacing
+
+    return training.learn_shapes(masks(), job.full_settings(), monitor)
+
+
+def _learn_looks(
+    images: PathLike, scribbles: PathLike | None, masks: PathLike | None, job: Job, monitor: Monitor
+) -> "coopcut.Model":
     pairing = io.pair_folders(images, scribbles=scribbles, mask=masks)
     if pairing.problems:
         raise InputError("\n".join(dict.fromkeys(message for _, message in pairing.problems)))

@@ -95,7 +95,8 @@ def _flag(name: str) -> inspect.Parameter:
     kind: Any = field.annotation
     metavar = None
     if kind is not bool:
-        choices = get_args(kind) if get_origin(kind) is Literal else ["NUMBER"]
+        plain = "NAME" if kind is str else "NUMBER"
+        choices = get_args(kind) if get_origin(kind) is Literal else [plain]
         metavar = "|".join([*map(str, choices), *["none"] * may_be_none(name)])
         # Settings converts and checks the text, so a flag and a file give the same messages.
         kind = str

@@ -151,6 +151,12 @@ class PotentialEstimator(BaseEstimator, ABC):
                 distinct.append(result.x)
         return np.array([moved(step) for step in distinct])
 
+    def without_samples(self) -> Self:
+        """Keep only the samples' mean, for a small model. Scores stay the same; recall is poorer."""
+        self._check_fitted()
+        self.samples_ = self.samples_.mean(axis=0, keepdims=True)
+        return self
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the fitted model as plain arrays, which `numpy.savez` stores with no pickle."""
         self._check_fitted()

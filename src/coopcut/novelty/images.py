@@ -9,13 +9,14 @@ import numpy as np
 from coopcut.archive import folder
 from coopcut.density import KernelPCAPotential
 
-PATCHES, SIDE = 400, 12
-FOLDS = 4
+PATCHES, SIDE, SCALES = 400, 12, 3
+FOLDS = 5
 # A novelty of 1 is this many standard deviations past the training images.
-DEVIATIONS = 3.0
-REASONS = ("unfamiliar colours", "unfamiliar texture", "blurred")
+DEVIATIONS = 2.5
+VIEWS = ("colour", "tint", "texture")
+REASONS = ("unfamiliar colours", "unfamiliar colours", "unfamiliar texture", "blurred")
 # Images differ by at least this in each measure, however alike the few training ones are.
-LEAST_SPREADS = np.array([0.3, 0.3, 0.08])
+LEAST_SPREADS = np.array([0.3, 0.3, 0.3, 0.08])
 GRAIN = 0.002
 TEXTURE_UNIT = 0.1  # The colour difference that counts as much as a factor of e in contrast.
 
@@ -42,7 +43,7 @@ def describe_patches(colours: np.ndarray) -> np.ndarray:
     grey = patches.mean(axis=0)
     contrasts = [
         sum(np.diff(grey[:, ::gap, ::gap], 2, axis).std(axis=(1, 2)) for axis in (1, 2))
-        for gap in (1, 2, 3)
+        for gap in range(1, SCALES + 1)
     ]
     return np.vstack([patches.mean(axis=(2, 3)), TEXTURE_UNIT * np.log(np.add(contrasts, GRAIN))]).T
 
@@ -51,10 +52,13 @@ def describe_patches(colours: np.ndarray) -> np.ndarray:
 class Familiarity:
     """Potentials over the training patches, and how a training image that they lack measures."""
 
-    colour: KernelPCAPotential
-    texture: KernelPCAPotential
+    potentials: list[KernelPCAPotential]
     usual: np.ndarray
     spreads: np.ndarray
+
+    @property
+    def colour(self) -> KernelPCAPotential:
+        return self.potentials[0]
 
     @classmethod
     def fit(cls, images: Sequence[np.ndarray]) -> Self:
@@ -63,13 +67,13 @@ class Familiarity:
         folds, measures = min(FOLDS, len(parts)), []
         for fold in range(folds):
             others = _potentials([it for index, it in enumerate(parts) if index % folds != fold])
-            measures += [_measures(*others, it) for it in parts[fold::folds]]
+            measures += [_measures(others, it) for it in parts[fold::folds]]
         spreads = np.hypot(np.std(measures, axis=0), LEAST_SPREADS * (1 + 2 / len(images)))
-        return cls(*_potentials(parts), np.mean(measures, axis=0), spreads)
+        return cls(_potentials(parts), np.mean(measures, axis=0), spreads)
 
     def judge(self, colours: np.ndarray) -> Unfamiliarity:
         patches = describe_patches(colours)
-        scores = (_measures(self.colour, self.texture, patches) - self.usual) / self.spreads
+        scores = (_measures(self.potentials, patches) - self.usual) / self.spreads
         # Blur changes the texture too, and is the more useful word.
         reason = REASONS[-1 if scores[-1] > DEVIATIONS else scores.argmax()]
         return Unfamiliarity(float(scores.max() / DEVIATIONS), reason)
@@ -77,36 +81,42 @@ class Familiarity:
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"usual": self.usual, "spreads": self.spreads} | {
             f"{part}/{name}": array
-            for part in ("colour", "texture")
-            for name, array in getattr(self, part).to_arrays().items()
+            for part, potential in zip(VIEWS, self.potentials, strict=True)
+            for name, array in potential.to_arrays().items()
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        colour, texture = (
-            KernelPCAPotential.from_arrays(folder(arrays, part)) for part in ("colour", "texture")
-        )
+        potentials = [KernelPCAPotential.from_arrays(folder(arrays, view)) for view in VIEWS]
         if not (arrays["spreads"] > 0).all():
             raise ValueError("a spread is not positive")
-        return cls(colour, texture, arrays["usual"], arrays["spreads"])
+        return cls(potentials, arrays["usual"], arrays["spreads"])
 
 
 def fit_potential(rows: np.ndarray, sigma: float) -> KernelPCAPotential:
     """Fit quickly to rows in units of colour, which may be few or all alike."""
     rng = np.random.default_rng(0)
     rows = rows[np.resize(rng.permutation(len(rows)), 1000)]
-    return KernelPCAPotential(sigma, 0.98, n_basis=64).fit(rows + rng.normal(0, 0.005, rows.shape))
+    noisy = rows + rng.normal(0, 0.005, rows.shape)
+    return KernelPCAPotential(sigma, 0.98, n_basis=64).fit(noisy).without_samples()
 
 
-def _potentials(images: list[np.ndarray]) -> tuple[KernelPCAPotential, KernelPCAPotential]:
-    rows = np.vstack(images)
-    return fit_potential(rows[:, :-3], 0.15), fit_potential(rows, 0.2)
+def _views(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what each of `VIEWS` sees of the patches."""
+    colours = rows[:, :-SCALES]
+    return colours, colours - colours.mean(axis=1, keepdims=True), rows
 
 
-def _measures(
-    colour: KernelPCAPotential, texture: KernelPCAPotential, rows: np.ndarray
-) -> np.ndarray:
+def _potentials(images: list[np.ndarray]) -> list[KernelPCAPotential]:
+    colour, tint, texture = _views(np.vstack(images))
+    # Where the tint hardly varies, as on grey asphalt, a small cast is a large change.
+    of_tint = max(0.015, 0.7 * float(np.sqrt(tint.var(axis=0).sum())))
+    return [fit_potential(colour, 0.15), fit_potential(tint, of_tint), fit_potential(texture, 0.2)]
+
+
+def _measures(potentials: list[KernelPCAPotential], rows: np.ndarray) -> np.ndarray:
     """Return a number for each of `REASONS`, which grows as the reason applies."""
-    potentials = colour.potential(rows[:, :-3]), texture.potential(rows)
-    fine, _, wide = np.exp(2 * rows[:, -3:] / TEXTURE_UNIT).mean(axis=0)
-    return np.log([*(it.mean() + 0.02 for it in potentials), np.sqrt(wide / fine)])
+    pairs = zip(potentials, _views(rows), strict=True)
+    means = [model.potential(view).mean() + 0.02 for model, view in pairs]
+    fine, _, wide = np.exp(2 * rows[:, -SCALES:] / TEXTURE_UNIT).mean(axis=0)
+    return np.log([*means, np.sqrt(wide / fine)])

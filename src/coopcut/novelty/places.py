@@ -14,7 +14,8 @@ from coopcut.unary.fusion.evidence import widened
 
 SIGMA = 0.15
 # The least mean of novelty times doubt, round a place, that is worth a stroke.
-WORTH_A_STROKE = 0.01
+WORTH_A_STROKE = 0.02
+LEAST_DOUBT = 0.04  # A sure answer about something never seen may still be wrong.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,9 @@ class Novelty:
             return fine.reshape(shape)
 
         least_sure = overview.pooled(pool(np.abs(odds).min(axis=0), canvas.factors))
-        need = widened(novel * sigmoid(-least_sure) * ~cells, coarse.grid, 2) * ~cells
+        need = (
+            widened(novel * (sigmoid(-least_sure) + LEAST_DOUBT) * ~cells, coarse.grid, 2) * ~cells
+        )
         if need.max() < WORTH_A_STROKE:
             return cls(enlarged(novel), None)
         place = np.unravel_index(enlarged(need).argmax(), shape)

@@ -16,7 +16,7 @@ from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
 from coopcut.unary.prompts import influence, pull_of_initial, seeded_by_box, seeded_by_initial
 from coopcut.unary.sam.guide import best_logits
 from coopcut.unary.sam.weighing import overruled, pull_of
-from coopcut.unary.shape.feedback import shape_odds, sure_cells, visibility
+from coopcut.unary.shape.feedback import shape_odds, visibility
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 from coopcut.unary.term import Adjusted, UnaryTerm
 
@@ -83,42 +83,28 @@ class Finding:
             logits = best_logits(self.overview, seeds, odds, self.priors.sam, monitor)
             steered = finder.traced(monitor, _sum(pull, pull_of(logits))) - pull_of(logits)
             odds = overruled(steered, logits, odds, self.overview.grid)
-        return self._shaped(mark, odds, pull, monitor) if self.priors.shapes else odds
-
-    def _shaped(
-        self, mark: int, odds: np.ndarray, pull: np.ndarray | None, monitor: Monitor
-    ) -> np.ndarray:
-        """Place a shape on the odds, and trace again with seeds wherever the shape is sure."""
-        visible = visibility(ColourTerm.fit(Mixture, self.sketch.colours), self.overview.colours)
-        likely = self._shape_odds(mark, odds * visible, monitor, only_marked=True)
-        if not likely.any():
-            return odds
-        import os
-        if os.environ.get("NOSEED"): return odds * visible + likely
-        sketch, free = self.sketch, ~np.logical_or.reduce(list(self.sketch.cells.values()))
-        for which, cells in zip((mark, BACKGROUND), sure_cells(likely, self.overview), strict=True):
-            sketch = sketch.with_more(which, cells & free & (visible > 0.5), self.overview.colours)
-        finder = Finder(self.overview, sketch.seeds(mark), self.model, weighing.shipped())
-        return (odds + finder.traced(monitor, pull)) / 2 * visible + likely * float(os.environ.get("G",1))
+        if self.priors.shapes:
+            looks = ColourTerm.fit(Mixture, self.sketch.colours)
+            odds = odds + self.shape_change(mark, odds, looks, monitor, only_marked=True)
+        return odds
 
     def shape_change(
-        self, mark: int, odds: np.ndarray, looks: ColourTerm, monitor: Monitor
+        self,
+        mark: int,
+        odds: np.ndarray,
+        looks: ColourTerm,
+        monitor: Monitor,
+        only_marked: bool = False,
     ) -> np.ndarray:
-        """Return what the shape prior adds to any term's log-odds, given on the overview."""
-        seen = odds * visibility(looks, self.overview.colours)
-        likely = self._shape_odds(mark, seen, monitor, only_marked=False)
-        return seen - odds + likely if likely.any() else likely
-
-    def _shape_odds(
-        self, mark: int, odds: np.ndarray, monitor: Monitor, only_marked: bool
-    ) -> np.ndarray:
+        """Return what the shape prior adds to an object's log-odds on the overview."""
         assert self.priors.shapes
         nothing = np.zeros(odds.shape, bool)
         others = [cells for other, cells in self.strokes.cells.items() if other != mark]
         own = self.strokes.cells.get(mark, nothing)
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
-        grid = self.overview.grid
-        return shape_odds(self.priors.shapes, odds, own, rest, grid, only_marked, monitor)
+        seen, grid = odds * visibility(looks, self.overview.colours), self.overview.grid
+        likely = shape_odds(self.priors.shapes, seen, own, rest, grid, only_marked, monitor)
+        return seen - odds + likely if likely.any() else likely
 
     def colour_term(self) -> ColourTerm:
         return ColourTerm.fit(self.model, self.sketch.colours)

@@ -26,8 +26,7 @@ def shapes_in(masks: Iterable[NamedMask], monitor: Monitor) -> Iterator[tuple[np
         monitor.check()
         if np.ndim(mask) not in (2, 3):
             raise InputError(
-                f"{name} is an array of shape {np.shape(mask)}. Give a list of 2-D or 3-D "
-                "masks."
+                f"{name} is an array of shape {np.shape(mask)}. Give a list of 2-D or 3-D masks."
             )
         grid = Layout.of(as_array(mask), None, spacing).grid
         plane = whole_numbers("shapes", mask).reshape(grid.shape)

@@ -69,7 +69,7 @@ class Gibbs(Estimated):
         quick = GibbsModel(
             6, min_gain=0.03, reference="gaussian", n_chains=500, n_rounds=1, n_directions=12
         )
-        return cls(quick.fit(rows))
+        return cls(quick.fit(rows).without_samples())
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         return self.model.score_samples(rows)
@@ -101,7 +101,9 @@ class KernelPCA(Estimated):
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows.T)))
         whitening = axes / np.sqrt(variances)
         white = (rows - mean) @ whitening
-        model = KernelPCAPotential(SIGMA * channels**0.5, 0.9, n_basis=24).fit(white)
+        model = (
+            KernelPCAPotential(SIGMA * channels**0.5, 0.9, n_basis=24).fit(white).without_samples()
+        )
         # The steepness is the likeliest for the samples, with Z = mean exp(−steepness·E) over
         # draws from the Gaussian.
         drawn = model.potential(np.random.default_rng(1).normal(size=(REFERENCE_DRAWS, channels)))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from coopcut.errors import InputError
+from coopcut.numerics.elementary import sigmoid
 from coopcut.progress import Monitor
 from coopcut.unary.appearance import spread_evenly
 from coopcut.unary.fusion.overview import Overview
@@ -15,6 +16,8 @@ from coopcut.unary.sketch import Seeds
 from coopcut.unary.texture import brightness
 
 POINTS = 6
+AGREEMENT, TEMPERATURE = 0.4, 0.04
+SUREST = 12
 
 _embeddings: WeakKeyDictionary[Overview, tuple[str, Any]] = WeakKeyDictionary()
 
@@ -84,8 +87,28 @@ def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return ndimage.zoom(plane.astype(np.float32), zoom, order=1, mode="nearest", grid_mode=True)
 
 
-def sam_odds(
+def blended(
+    logits: np.ndarray, expected: np.ndarray, seeds: Seeds, first: np.ndarray
+) -> np.ndarray:
+    """Return the mean of the answers that best suit the network, the seeds and the first answer."""
+    inside = logits > 0
+
+    def share_of(cells: np.ndarray) -> np.ndarray:
+        rows, columns = (
+            ((np.argwhere(cells[0]) + 0.5) / cells.shape[1:] * logits.shape[1:]).astype(int).T
+        )
+        return inside[:, rows, columns].mean(axis=1)
+
+    likely = resized(sigmoid(first[0]), logits.shape[1:])
+    both = (inside * likely).sum(axis=(1, 2))
+    agreement = both / (inside.sum(axis=(1, 2)) + likely.sum() - both + 1)
+    merits = expected + 2 * (share_of(seeds.own) - share_of(seeds.rest)) + AGREEMENT * agreement
+    weights = np.exp((merits - merits.max()) / TEMPERATURE)
+    mean = np.average(logits.clip(-SUREST, SUREST), axis=0, weights=weights)
+    return resized(mean, first.shape[1:])[None]
+
+
+def best_logits(
     overview: Overview, seeds: Seeds, first: np.ndarray, name: str, monitor: Monitor
 ) -> np.ndarray:
-    logits, expected = answers(overview, seeds, first, name, monitor)
-    return resized(logits[expected.argmax()], first.shape[1:])[None].clip(-3, 3)
+    return blended(*answers(overview, seeds, first, name, monitor), seeds, first)

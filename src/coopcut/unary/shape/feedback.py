@@ -1,6 +1,6 @@
 """From a first answer to one that has likely shapes."""
 
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
@@ -8,28 +8,29 @@ from scipy import ndimage
 from coopcut.numerics.elementary import sigmoid
 from coopcut.numerics.grid import Grid
 from coopcut.progress import Monitor
-from coopcut.unary.appearance import Appearance
-from coopcut.unary.shape.placing import Placer
-from coopcut.unary.shape.prior import ShapePrior
+from coopcut.unary.colour_only import ColourTerm
+
+if TYPE_CHECKING:
+    from coopcut.unary.shape.prior import ShapePrior
 
 GAIN = 0.75
 DOUBT = 0.01  # No shape is surer of a pixel than this allows.
 AGAINST = 0.6  # A first answer misses more than it invents, so its "no" counts for less.
 STROKE = 3.0
 # Pieces are one object, partly hidden, unless they fit this much better apart.
-BETTER_APART = 0.15
-POOREST_FIT = 0.3
+BETTER_APART = 0.2
+POOREST_FIT, GOOD_FIT = 0.4, 0.65
 MOST_PIECES, SMALLEST_PIECE = 32, 20
 
 
-def visibility(looks: Iterable[Appearance], colours: np.ndarray) -> np.ndarray:
+def visibility(term: ColourTerm, colours: np.ndarray) -> np.ndarray:
     """Return 1 at colours that some label has, and 0 at others, which may hide the object."""
-    best = np.maximum.reduce([look.log_density(colours) for look in looks])
+    best = np.maximum.reduce([look.log_density(colours) for look in term.looks.values()])
     return sigmoid((best - 2 * len(colours) + 8) / 2.5)
 
 
 def shape_odds(
-    prior: ShapePrior,
+    prior: "ShapePrior",
     odds: np.ndarray,
     own: np.ndarray,
     rest: np.ndarray,
@@ -41,6 +42,8 @@ def shape_odds(
 
     With `only_marked`, pieces that touch nothing of `own` get no shape.
     """
+    from coopcut.unary.shape.placing import Placer  # It imports scikit-learn.
+
     evidence = np.tanh(odds / 2)
     evidence[evidence < 0] *= AGAINST
     evidence[rest], evidence[own] = -STROKE, STROKE
@@ -53,26 +56,34 @@ def shape_odds(
     if not order.size:
         return np.zeros_like(odds)
 
-    def placed(guess: np.ndarray) -> tuple[np.ndarray, float]:
+    def placed(guess: np.ndarray) -> np.ndarray:
         monitor.report("Placing the shape", 0.6)
         (box,) = ndimage.find_objects(guess.view(np.uint8))
         window, _ = grid.with_margin(box, max(part.stop - part.start for part in box) // 2 + 1)
-        near = Grid(guess[window].shape, grid.spacing)
-        likely = np.zeros_like(odds)
-        likely[window], score = Placer(prior, evidence[window], guess[window], near).place(monitor)
-        return likely, score
+        near, likely = Grid(guess[window].shape, grid.spacing), np.zeros_like(odds)
+        likely[window] = Placer(prior, evidence[window], guess[window], near).place(monitor)
+        return likely
+
+    def held(likely: np.ndarray, found: np.ndarray) -> float:
+        """Return the evidence inside a shape, as a share of all that is in these pieces."""
+        votes = evidence.clip(-1, 1)
+        return float((likely * votes).sum() / max(votes[found].sum(), 1))
 
     every = np.isin(pieces, order)
-    likely, score = placed(every)
-    if order.size > 1 and score < 1 - 2 * BETTER_APART:
-        # A piece that gets no shape is left as it is.
-        apart, total, tried = np.zeros_like(odds), 0.0, order[:MOST_PIECES]
-        for piece in tried:
-            one, fit = placed(pieces == piece)
-            np.maximum(apart, one if fit > POOREST_FIT else (pieces == piece) / 2, out=apart)
-            total += fit * sizes[piece] / sizes[tried].sum()
-        if total > score + BETTER_APART:
-            likely, score = np.where(np.isin(pieces, order[MOST_PIECES:]), 0.5, apart), total
-    if score < POOREST_FIT:
+    likely = placed(every)
+    if order.size > 1 and (together := held(likely, every)) < GOOD_FIT:
+        apart, waiting = np.zeros_like(odds), every.copy()
+        for piece in order[:MOST_PIECES]:
+            if waiting[guess := pieces == piece].any():
+                one = placed(guess)
+                is_covered = np.bincount(pieces.reshape(-1), one.reshape(-1)) > sizes / 2
+                found = guess | waiting & is_covered[pieces]
+                if held(one, found) > POOREST_FIT:
+                    np.maximum(apart, one, out=apart)
+                    waiting &= ~found
+        if held(apart, every) > together + BETTER_APART:
+            # A piece that gets no shape is left as it is.
+            likely = np.where(waiting, np.float32(0.5), apart)
+    if held(likely, every) < POOREST_FIT:
         return np.zeros_like(odds)
-    return GAIN * np.log((likely + DOUBT) / (1 - likely + DOUBT), dtype=np.float32)
+    return GAIN * np.log((likely + DOUBT) / (1 - likely + DOUBT))

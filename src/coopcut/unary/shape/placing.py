@@ -18,12 +18,12 @@ from coopcut.unary.shape.prior import ShapePrior
 SIZES = (0.9, 1.03, 1.18, 1.35)  # as multiples of the first guess's radius
 SHIFTS = {2: (-0.3, -0.15, 0, 0.15, 0.3), 3: (-0.2, 0, 0.2)}  # in radii
 SEARCHED_POINTS = 1000
-STARTS = 8
-STEPS = 20
+STARTS = 12
+STEPS = 12
 SHARPNESS = 4.0
 BEYOND_IMAGE = -0.3
 # The costs of an unlikely code and of a distorted pose, as shares of the object's area.
-POTENTIAL_COST = 0.4
+POTENTIAL_COST = 1.0
 NAT_COST = 0.002
 DISTORTION_COST = 0.5
 TEMPERATURE = 0.05
@@ -32,11 +32,10 @@ EVERY_POINT = slice(None)
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A shape whose frame's point u lies at `pose` @ (u, 1), and the share of the evidence it holds."""
+    """A shape whose frame's point u lies at `pose` @ (u, 1)."""
 
     code: np.ndarray
     pose: np.ndarray
-    share: float = 0.0
     cost: float = 0.0
 
 
@@ -127,10 +126,7 @@ class Placer:
         found = minimize(
             cost, still, jac=True, method="L-BFGS-B", options={"maxfun": STEPS, "maxiter": STEPS}
         )
-        code, pose = unpacked(found.x)
-        volume = self.share * abs(np.linalg.det(pose[:, :ndim]))
-        held = volume * self._inside(code) @ self._seen(pose, self.points)[0]
-        return Fit(code, pose, float(held), found.fun)
+        return Fit(*unpacked(found.x), found.fun)
 
     def _drawn(self, fit: Fit) -> np.ndarray:
         lattice, ndim = self.prior.lattice, self.prior.ndim
@@ -143,8 +139,8 @@ class Placer:
             inside, back * self.steps, offset, self.evidence.shape, order=1
         )
 
-    def place(self, monitor: Monitor) -> tuple[np.ndarray, float]:
-        """Return how likely each pixel is to be inside, over the best fits, and their best share."""
+    def place(self, monitor: Monitor) -> np.ndarray:
+        """Return how likely each pixel is to be inside, over the shapes that fit best."""
         fits = []
         for start in self._starts(monitor):
             monitor.check()
@@ -153,4 +149,4 @@ class Placer:
         weights = np.exp((costs.min() - costs) / TEMPERATURE)
         mean = np.average([self._drawn(fit) for fit in fits], axis=0, weights=weights)
         pooled = mean.reshape(self.grid.pooled(self.factors).shape).astype(np.float32)
-        return unpool(pooled, self.factors, self.grid.whole), max(fit.share for fit in fits)
+        return unpool(pooled, self.factors, self.grid.whole)

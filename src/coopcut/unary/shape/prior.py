@@ -64,12 +64,14 @@ class ShapePrior:
             rows.append(np.tanh(outline.depth_at(turn @ points) / EDGE_WIDTH))
         mean = np.mean(rows, axis=0)
         components = randomized_svd(rows - mean, COMPONENTS, random_state=0)[2]
+        codes = (rows - mean) @ components.T
+        # The potential is level beyond a few σ, and fits start far from the samples.
         estimator = (
-            KernelPCAPotential()
+            KernelPCAPotential(1.5 * float(np.sqrt(codes.var(axis=0).sum())), 20)
             if kind == "kernel-pca"
             else GibbsModel(20, n_chains=2000, n_rounds=2)
         )
-        estimator.fit((rows - mean) @ components.T, monitor=monitor.part(0.6, 1))
+        estimator.fit(codes, monitor=monitor.part(0.6, 1))
         # Whatever faces left may face right.
         return cls(
             lattice, mean, components, turns(ndim)[np.union1d(chosen, chosen ^ 1)], estimator
