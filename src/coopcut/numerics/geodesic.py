@@ -7,6 +7,7 @@ from coopcut.numerics.grid import ACROSS_PLANES, IN_PLANE, Grid
 
 f32 = np.float32
 UNREACHED = f32(1e6)
+MOST_SWEEPS = 128
 
 
 class Paths:
@@ -37,14 +38,20 @@ class Paths:
         return costs
 
     def distance(
-        self, seeds: np.ndarray, costs: np.ndarray, rounds: int = 2, highest_step: bool = False
+        self,
+        seeds: np.ndarray,
+        costs: np.ndarray,
+        rounds: int = 2,
+        highest_step: bool = False,
+        follow_within: float = 0,
     ) -> np.ndarray:
         """Return the least cost from the seeds, summed or at its `highest_step`.
 
-        Each round follows a path through two more turns between up and down.
+        Each round follows every path through two more turns between up and down. Paths that
+        cost less than `follow_within` are followed on after that, however much they wind.
         """
         distance = np.where(seeds, f32(0), UNREACHED)
-        _sweep(distance, costs, self.offsets, rounds, highest_step)
+        _sweep(distance, costs, self.offsets, 2 * rounds, highest_step, f32(follow_within))
         return distance
 
 
@@ -55,25 +62,38 @@ def _extend(distance: f32, cost: f32, highest_step: bool) -> f32:
 
 @vector_kernel
 def _sweep(
-    distance: np.ndarray, costs: np.ndarray, offsets: np.ndarray, rounds: int, highest_step: bool
+    distance: np.ndarray,
+    costs: np.ndarray,
+    offsets: np.ndarray,
+    full_sweeps: int,
+    highest_step: bool,
+    follow_within: f32,
 ) -> None:
     depth, rows, columns = distance.shape
-    for sweep in range(2 * rounds):
-        way = 1 - 2 * (sweep % 2)
+    before = np.empty(columns, f32)
+    improved_in, latest = np.full(depth * rows, -2), -2
+    for sweep in range(MOST_SWEEPS):
+        is_full, way = sweep < full_sweeps, 1 - 2 * (sweep % 2)
+        if not is_full and latest < sweep - 1:
+            break
         for count in range(depth * rows):
             row = count if way > 0 else depth * rows - 1 - count
-            here = pointer(distance, row * columns)
+            here, is_fed = pointer(distance, row * columns), sweep == 0
+            for x in range(columns):
+                before[x] = here[x]
             for k in range(1, len(offsets)):
                 z, y = row // rows - way * offsets[k, 0], row % rows - way * offsets[k, 1]
-                if 0 <= z < depth and 0 <= y < rows:
-                    dx = way * offsets[k, 2]
+                if not (0 <= z < depth and 0 <= y < rows):
+                    continue
+                if is_full or improved_in[z * rows + y] >= sweep - 1:
+                    dx, is_fed = way * offsets[k, 2], True
                     source = (z * rows + y) * columns - dx
-                    there = pointer(distance, source)
-                    cost = pointer(
-                        costs, k * distance.size + (source if way > 0 else row * columns)
-                    )
+                    first_end = source if way > 0 else row * columns
+                    there, cost = pointer(distance, source), pointer(costs, k * distance.size + first_end)
                     for x in range(max(dx, 0), columns + min(dx, 0)):
                         here[x] = min(here[x], _extend(there[x], cost[x], highest_step))
+            if not is_fed:
+                continue
             cost, reached = pointer(costs, row * columns), here[0]
             for x in range(1, columns):
                 reached = min(here[x], _extend(reached, cost[x - 1], highest_step))
@@ -81,3 +101,8 @@ def _sweep(
             for x in range(columns - 2, -1, -1):
                 reached = min(here[x], _extend(reached, cost[x], highest_step))
                 here[x] = reached
+            gains = 0
+            for x in range(columns):
+                gains += (here[x] < follow_within) & (here[x] < f32(0.8) * before[x])
+            if gains:
+                improved_in[row] = latest = sweep

@@ -18,6 +18,7 @@ from coopcut.unary.fusion.evidence import (
 from coopcut.unary.fusion.locate import Locator
 
 f32 = np.float32
+NEARBY = 8.0  # About the cost of crossing eight pixels of sure background.
 FROM_LOCATING = (
     "distance straight own",
     "distance straight other",
@@ -34,6 +35,9 @@ def refit_colouring(locator: Locator, likely: np.ndarray) -> Colouring:
     """Learn the colours again from a guess on the overview, together with those of the seeds."""
     overview, seeds = locator.overview, locator.seeds
     near = overview.unpooled(widened(overview.pooled(likely), locator.coarse.grid, 4)) > 0.01
+    # What the strokes say is unmistakably object may be a thin part that the guess missed.
+    is_plain = (locator.looks["colour"] > 5) & (locator.looks["texture"] > 4)
+    likely = np.maximum(likely, is_plain * f32(0.5))
     own, rest = guessed_samples(overview.colours, likely, near, seeds.own, seeds.rest)
     own = np.concatenate([own, seeds.own_colours[:, ::5]], axis=1)
     return Colouring.fit(locator.model, own, rest)
@@ -52,7 +56,7 @@ class Tracer:
     def _reach(self, seeds: np.ndarray, resistance: np.ndarray) -> np.ndarray:
         self.monitor.check()
         paths = self.overview.paths
-        distance = paths.distance(seeds, paths.crossings(resistance))
+        distance = paths.distance(seeds, paths.crossings(resistance), follow_within=NEARBY)
         self.monitor.check()
         return np.log(distance + f32(0.1))
 
