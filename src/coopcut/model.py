@@ -66,6 +66,11 @@ class Model:
     def looks(self) -> ColourTerm | None:
         return self.term.colour if isinstance(self.term, Recogniser) else self.term
 
+    @property
+    def taught_settings(self) -> tuple[str, ...]:
+        """The settings that cannot change when the model is applied."""
+        return (TAUGHT_SETTINGS if self.term else ()) + (("shape_model",) if self.shapes else ())
+
     def rows_of(self, objects: tuple[int, ...]) -> list[int | None]:
         """Return the place of each of these objects in the model's odds, or None."""
         return [self.objects.index(it) if it in self.objects else None for it in objects]
@@ -77,8 +82,8 @@ class Model:
         if self.channels is None:
             if layout.grid.ndim != self.ndim:
                 raise InputError(
-                    f"The model's shapes are {self.ndim}-D, but this image is {layout.grid.ndim}-D. "
-                    "Check the channel axis, or train a model on shapes like this image's."
+                    f"The model's shapes are {self.ndim}-D, but this image is "
+                    f"{layout.grid.ndim}-D. Check the channel axis, or train on other shapes."
                 )
         elif (layout.grid.ndim, layout.channels) != (self.ndim, self.channels):
             raise InputError(
@@ -88,8 +93,7 @@ class Model:
             )
 
     def check_settings(self, settings: Settings) -> None:
-        names = [*(TAUGHT_SETTINGS if self.term else ()), *(["shape_model"] if self.shapes else ())]
-        for name in names:
+        for name in self.taught_settings:
             if getattr(settings, name) != (taught := getattr(self.settings, name)):
                 raise InputError(
                     f"The model was trained with {name}={taught!r}. Train it again to change that."

@@ -62,7 +62,9 @@ class Segmenter:
         self.configure(**settings)
         self.left_out, self.energy = 0, float("nan")
         self._image, self._channel_axis, self._spacing = as_array(image), channel_axis, spacing
-        self._correction = make_correction(color_map, reference) or (model and model.correction)
+        self._correction = make_correction(color_map, reference) or (
+            model.correction if model else None
+        )
         self._canvas: Canvas | None = None
         self._lit_by: np.ndarray | None = None  # The strokes by which the canvas lost its shading.
         self._reading: Reading | None = None

@@ -165,7 +165,7 @@ def _checked_layouts(
 ) -> list[Layout]:
     if not len(images) == len(drawn) > 0 or np.ndim(drawn[0]) < 2:
         raise InputError(
-            f"Give a list of images and an equally long list of {name}, as in train([image], [...])."
+            f"Give a list of images and an equally long list of {name}, as in train([a], [b])."
         )
     layouts: list[Layout] = []
     for image, labels in zip(map(as_array, images), map(as_array, drawn), strict=True):

@@ -152,7 +152,7 @@ class PotentialEstimator(BaseEstimator, ABC):
         return np.array([moved(step) for step in distinct])
 
     def without_samples(self) -> Self:
-        """Keep only the samples' mean, for a small model. Scores stay the same; recall is poorer."""
+        """Keep only the samples' mean, for a small model. It scores the same, and recalls less."""
         self._check_fitted()
         self.samples_ = self.samples_.mean(axis=0, keepdims=True)
         return self

@@ -47,7 +47,7 @@ class Novelty:
         planes = [*coarse.colours, TEXTURE_UNIT * overview.roughness]
         rows = np.reshape(planes, (len(planes), -1)).T
         cells = overview.pooled(pool(marks, canvas.factors)) > 0
-        novel = np.ones(len(rows))
+        novel: np.ndarray = np.ones(len(rows))
         if cells.any():
             novel = np.minimum(novel, fit_potential(rows[cells.ravel()], SIGMA).potential(rows))
         if taught is not None:

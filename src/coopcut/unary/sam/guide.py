@@ -42,7 +42,7 @@ def embedding_of(overview: Overview, name: str, monitor: Monitor) -> Any:
 
 
 def far_apart(cells: np.ndarray, count: int) -> np.ndarray:
-    """Return (row, column) shares of the sides: a central cell, then each farthest from the rest."""
+    """Return (row, column) shares of the sides: a central cell, then the farthest ones."""
     places = np.transpose(np.unravel_index(spread_evenly(np.flatnonzero(cells)), cells.shape))
     chosen = [np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
     gaps = np.full(len(places), np.inf)

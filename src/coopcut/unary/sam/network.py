@@ -21,17 +21,20 @@ class Network:
     def __init__(self, name: str) -> None:
         try:
             import torch
-            from transformers import Sam2Model
+            from transformers import Sam2Config, Sam2Model
         except ImportError as error:
             raise InputError(
                 f"SAM needs PyTorch and transformers ({error}). Install them with: "
                 'pip install "napari-coopcut[sam]", or choose another appearance model.'
             ) from error
         try:
+            # The published files are for video too, of which from_pretrained alone would warn.
+            config = Sam2Config.from_dict(Sam2Config.get_config_dict(name)[0])
             # Weights in any other format are pickles.
-            model, report = Sam2Model.from_pretrained(
-                name, use_safetensors=True, output_loading_info=True
+            loaded: Any = Sam2Model.from_pretrained(
+                name, config=config, use_safetensors=True, output_loading_info=True
             )
+            model, report = loaded
             if report["missing_keys"]:
                 raise ValueError("they are another network's")
         except Exception as error:  # The hub, the configuration and the reader each have their own.

@@ -13,10 +13,9 @@ from coopcut.unary.colour_only import ColourTerm
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
 
-GAIN = 0.75
 DOUBT = 0.01  # No shape is surer of a pixel than this allows.
-AGAINST = 0.6  # A first answer misses more than it invents, so its "no" counts for less.
-STROKE = 3.0
+AGAINST = 0.45  # A first answer misses more than it invents, so its "no" counts for less.
+STROKE = 6.0  # A stroke's pixel counts as this many others.
 # Pieces are one object, partly hidden, unless they fit this much better apart.
 BETTER_APART = 0.2
 POOREST_FIT, GOOD_FIT = 0.4, 0.65
@@ -86,4 +85,4 @@ def shape_odds(
             likely = np.where(waiting, np.float32(0.5), apart)
     if held(likely, every) < POOREST_FIT:
         return np.zeros_like(odds)
-    return GAIN * np.log((likely + DOUBT) / (1 - likely + DOUBT))
+    return np.log((likely + DOUBT) / (1 - likely + DOUBT))

@@ -19,12 +19,12 @@ SIZES = (0.9, 1.03, 1.18, 1.35)  # as multiples of the first guess's radius
 SHIFTS = {2: (-0.3, -0.15, 0, 0.15, 0.3), 3: (-0.2, 0, 0.2)}  # in radii
 SEARCHED_POINTS = 1000
 STARTS = 12
-STEPS = 12
-SHARPNESS = 4.0
-BEYOND_IMAGE = -0.3
+STEPS = 16
+SHARPNESS = 5.0
+BEYOND_IMAGE = -0.6
 # The costs of an unlikely code and of a distorted pose, as shares of the object's area.
-POTENTIAL_COST = 1.0
-NAT_COST = 0.002
+POTENTIAL_COST = 0.6
+NAT_COST = 0.001
 DISTORTION_COST = 0.5
 TEMPERATURE = 0.05
 EVERY_POINT = slice(None)

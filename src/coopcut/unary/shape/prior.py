@@ -21,7 +21,10 @@ ENOUGH_SHAPES = 600
 BEND = 0.04  # in radii
 COMPONENTS = 60
 EDGE_WIDTH = 0.08  # A shape is described by tanh(depth / this).
-ESTIMATORS = {"kernel-pca": KernelPCAPotential, "gibbs": GibbsModel}
+ESTIMATORS: dict[str, type[KernelPCAPotential | GibbsModel]] = {
+    "kernel-pca": KernelPCAPotential,
+    "gibbs": GibbsModel,
+}
 
 
 @dataclass(frozen=True, eq=False)
