@@ -83,7 +83,7 @@ class Cutter:
         """
         grid = self.source.grid
         solved, core = grid.with_margin(window, self.overlap)
-        read, inner = grid.with_margin(solved, self.term.reach)
+        read, inner = grid.with_margin(solved, self.term.reach(grid))
         colours = self.scale.apply(self.source.raw(read))
         odds = np.ascontiguousarray(self.term.odds(colours, grid, read)[:, *inner])
         offsets, weights, groups = self.edge_model.edges(colours[:, *inner].copy(), grid)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +17,9 @@ class ColourTerm:
     """The appearance of each mark."""
 
     looks: dict[int, Appearance]
-    reach: ClassVar[int] = 0
+
+    def reach(self, grid: Grid) -> int:
+        return 0
 
     @classmethod
     def fit(cls, model: type[Appearance], samples: Mapping[int, np.ndarray]) -> Self:

@@ -1,8 +1,8 @@
 """A unary term that knows objects by their colour and texture alone, wherever they are."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -15,13 +15,15 @@ from coopcut.unary.colour_only import ColourTerm
 from coopcut.unary.fusion.evidence import SURE, squash
 from coopcut.unary.sketch import BACKGROUND
 from coopcut.unary.term import strips
-from coopcut.unary.texture import REACH, filter_bank
+from coopcut.unary.texture import filter_bank, reach_of, smoothed_colours
 
 MOST_POINTS = 24_000
 BALANCE = 0.35  # 0 weighs each label by its area, and 1 weighs the labels alike.
 STEPS = 500
 DECAY = 1e-3
-GAIN = 1.0
+GAIN = np.float32(0.6)  # A few images make a classifier too sure, so the cut gets more say.
+JITTER = 0.07  # The most by which a point's colour is shifted, as other images' will be.
+SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would outweigh a tile.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +49,11 @@ class Lesson:
             chosen = spread_evenly(pixels, share * most // (len(present) + 2) + 1)
             drawn.reshape(-1)[chosen], areas[mark] = True, pixels.size / np.unique(chosen).size
         texture = []
-        for strip, padded, inner in strips(grid, REACH):
+        for strip, padded, inner in strips(grid, Recogniser.reach(grid)):
             here = np.zeros_like(drawn[padded])
             here[inner] = drawn[strip]
             if here.any():
-                bank = filter_bank(colours[:, *padded], grid, axis)
+                bank = filter_bank(colours[:, *padded], grid, axis, SURROUNDINGS[grid.ndim])
                 texture.append(
                     (
                         points_at(bank, np.flatnonzero(here)),
@@ -69,6 +71,14 @@ class Lesson:
         fields = zip(*(vars(lesson).values() for lesson in lessons), strict=True)
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
+    def jittered(self) -> Self:
+        rng, (channels, count) = np.random.default_rng(0), self.colours.shape
+        shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
+        shifts = (JITTER * rng.random(count) * shifts).astype(np.float32)
+        texture = self.texture.copy()
+        texture[smoothed_colours(len(texture), channels)] += shifts
+        return replace(self, colours=self.colours + shifts, texture=texture)
+
     def colour_samples(self) -> dict[int, np.ndarray]:
         return {
             mark: self.colours[:, spread_evenly(np.flatnonzero(self.marks == mark))]
@@ -83,7 +93,10 @@ class Recogniser:
     colour: ColourTerm
     axis: np.ndarray
     classifiers: list[Perceptron]
-    reach: ClassVar[int] = REACH
+
+    @staticmethod
+    def reach(grid: Grid) -> int:
+        return reach_of(SURROUNDINGS[grid.ndim])
 
     @classmethod
     def fit(
@@ -95,6 +108,7 @@ class Recogniser:
         patience: int = 1,
     ) -> Self:
         """Learn from a lesson. `patience` multiplies the time taken, for a model that is kept."""
+        lesson = lesson.jittered()
         colour = ColourTerm.fit(model, lesson.colour_samples())
         importance = lesson.areas / np.bincount(lesson.marks, lesson.areas)[lesson.marks] ** BALANCE
         objects = [mark for mark in colour.looks if mark != BACKGROUND]
@@ -116,7 +130,7 @@ class Recogniser:
         return cls(colour, axis, classifiers)
 
     def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
-        bank = filter_bank(colours, grid, self.axis)
+        bank = filter_bank(colours, grid, self.axis, SURROUNDINGS[grid.ndim])
         pairs = zip(self.classifiers, self.colour.relative_odds(colours), strict=True)
         logits = np.array([classify([squash(odds), *bank]) for classify, odds in pairs])
         return GAIN * logits.clip(-SURE, SURE)

@@ -16,9 +16,8 @@ UNKNOWN_OBJECT = np.float32(-4)
 class UnaryTerm(Protocol):
     """Each object's log-odds against the background, at any window of one image."""
 
-    @property
-    def reach(self) -> int:
-        """How far from a pixel its odds look. Nearer than this to a window's rim they are off."""
+    def reach(self, grid: Grid) -> int:
+        """Return how far from a pixel its odds look. Nearer a window's rim they are off."""
 
     def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         """Return (object, *shape) log-odds, given the colours of this window of the grid."""
@@ -36,9 +35,8 @@ class Adjusted:
     changes: Sequence[np.ndarray]
     factors: Triple
 
-    @property
-    def reach(self) -> int:
-        return self.term.reach
+    def reach(self, grid: Grid) -> int:
+        return self.term.reach(grid)
 
     def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         odds = self.term.odds(colours, grid, window)
@@ -65,7 +63,7 @@ def strips(grid: Grid, reach: int) -> Iterator[tuple[Window, Window, Window]]:
 
 def whole_odds(term: UnaryTerm, colours: np.ndarray, grid: Grid, monitor: Monitor) -> np.ndarray:
     out = np.empty(0)
-    for strip, padded, inner in strips(grid, term.reach):
+    for strip, padded, inner in strips(grid, term.reach(grid)):
         monitor.check()
         odds = term.odds(colours[:, *padded], grid, padded)
         if strip == grid.whole:

@@ -1,6 +1,7 @@
 """Local texture: a bank of filters, and a classifier over it that a few strokes can train."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from coopcut.numerics.filters import curvatures, scales
 from coopcut.numerics.grid import Grid
 from coopcut.numerics.perceptron import Perceptron
 
-REACH = 32  # No filter looks further than this many pixels.
 RIDGE_SCALES = 3
 
 
@@ -17,10 +17,23 @@ def brightness(colours: np.ndarray, axis: np.ndarray) -> np.ndarray:
     return sum(plane * np.float32(weight) for plane, weight in zip(colours, axis, strict=True))
 
 
-def filter_bank(colours: np.ndarray, grid: Grid, axis: np.ndarray) -> list[np.ndarray]:
-    """Return the curvatures of brightness at three scales, then four planes for each colour.
+def reach_of(surroundings: int) -> int:
+    """Return how many pixels away the bank's widest filter looks."""
+    return 32 * 2**surroundings
 
-    Those are the colour smoothed to σ ≈ 1, and what changes from 0 to 1, 1 to 2 and 2 to 9.
+
+def smoothed_colours(planes: int, channels: int) -> slice:
+    """Return those of a bank's planes that change when a constant is added to the colours."""
+    return slice(3 * RIDGE_SCALES, None, (planes - 3 * RIDGE_SCALES) // channels)
+
+
+def filter_bank(
+    colours: np.ndarray, grid: Grid, axis: np.ndarray, surroundings: int = 0
+) -> list[np.ndarray]:
+    """Return the curvatures of brightness at three scales, then some planes for each colour.
+
+    Those are the colour smoothed to σ ≈ 1, and what changes from 0 to 1, 1 to 2 and 2 to 9,
+    and on to 18, 37, ... for as many `surroundings`.
     """
 
     def ridges() -> list[np.ndarray]:
@@ -34,8 +47,8 @@ def filter_bank(colours: np.ndarray, grid: Grid, axis: np.ndarray) -> list[np.nd
     def bands() -> list[np.ndarray]:
         planes = []
         for colour in colours:
-            fine, middle, _, wide = scales(colour, grid, 4)
-            planes += [fine, colour - fine, fine - middle, middle - wide]
+            fine, middle, _, *wide = scales(colour, grid, 4 + surroundings)
+            planes += [fine, *(a - b for a, b in pairwise([colour, fine, middle, *wide]))]
         return planes
 
     return [plane for part in in_parallel(lambda make: make(), (ridges, bands)) for plane in part]

@@ -1,7 +1,6 @@
 """The stages of the fusion in order, as a unary term."""
 
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -78,11 +77,12 @@ class Finder:
 class FusedTerm:
     """Each object's odds on the overview, sharpened where the image is larger than that."""
 
-    reach: ClassVar[int] = 0
-
     def __init__(self, factors: Triple) -> None:
         self._factors = factors
         self._objects: list[tuple[np.ndarray, Sharpener | None, Weighers]] = []
+
+    def reach(self, grid: Grid) -> int:
+        return 0
 
     def add(self, finder: Finder, odds: np.ndarray) -> None:
         sharpener = finder.sharpener(odds, self._factors) if max(self._factors) > 1 else None
