@@ -213,7 +213,7 @@ class Segmenter:
         odds, model = reading.odds_of(self._term(reading, monitor), monitor), self.model
         # The term of the scribbled objects has their shapes in it already.
         if model and model.shapes and self._source() != "strokes":
-            reading.add_shapes(odds, model.looks or reading.finding.colour_term(), monitor)
+            reading.add_shapes(odds, model.looks, monitor)
         return odds
 
     def _term(self, reading: Reading, monitor: Monitor) -> UnaryTerm:

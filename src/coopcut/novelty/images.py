@@ -75,8 +75,10 @@ class Familiarity:
         patches = describe_patches(colours)
         scores = (_measures(self.potentials, patches) - self.usual) / self.spreads
         # Blur changes the texture too, and is the more useful word.
-        reason = REASONS[-1 if scores[-1] > DEVIATIONS else scores.argmax()]
-        return Unfamiliarity(float(scores.max() / DEVIATIONS), reason)
+        reason = REASONS[scores.argmax()]
+        if (reason == REASONS[-2] and scores[-1] > DEVIATIONS / 2) or scores[-1] > DEVIATIONS:
+            reason = REASONS[-1]
+        return Unfamiliarity(max(0.0, float(scores.max() / DEVIATIONS)), reason)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"usual": self.usual, "spreads": self.spreads} | {

@@ -14,8 +14,8 @@ from coopcut.unary.fusion.evidence import widened
 
 SIGMA = 0.15
 # The least mean of novelty times doubt, round a place, that is worth a stroke.
-WORTH_A_STROKE = 0.02
-LEAST_DOUBT = 0.04  # A sure answer about something never seen may still be wrong.
+WORTH_A_STROKE = 0.006
+FLOOR = 0.05  # An answer that is only novel, or only in doubt, may still be wrong.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,8 @@ class Novelty:
 
         least_sure = overview.pooled(pool(np.abs(odds).min(axis=0), canvas.factors))
         need = (
-            widened(novel * (sigmoid(-least_sure) + LEAST_DOUBT) * ~cells, coarse.grid, 2) * ~cells
+            widened((novel + FLOOR) * (sigmoid(-least_sure) + FLOOR / 2) * ~cells, coarse.grid, 2)
+            * ~cells
         )
         if need.max() < WORTH_A_STROKE:
             return cls(enlarged(novel), None)

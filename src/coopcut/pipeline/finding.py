@@ -1,5 +1,6 @@
 """What one set of hints says about an image, worked out on its overview."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -85,22 +86,22 @@ class Finding:
             odds = overruled(steered, logits, odds, self.overview.grid)
         if self.priors.shapes:
             looks = ColourTerm.fit(Mixture, self.sketch.colours)
-            odds = odds + self.shape_change(mark, odds, looks, monitor, only_marked=True)
+            odds = odds + self.shape_change([mark], odds, looks, monitor, only_marked=True)
         return odds
 
     def shape_change(
         self,
-        mark: int,
+        marks: Sequence[int],
         odds: np.ndarray,
         looks: ColourTerm,
         monitor: Monitor,
         only_marked: bool = False,
     ) -> np.ndarray:
-        """Return what the shape prior adds to an object's log-odds on the overview."""
+        """Return what the shape prior adds, on the overview, to the log-odds of these marks."""
         assert self.priors.shapes
         nothing = np.zeros(odds.shape, bool)
-        others = [cells for other, cells in self.strokes.cells.items() if other != mark]
-        own = self.strokes.cells.get(mark, nothing)
+        others = [cells for other, cells in self.strokes.cells.items() if other not in marks]
+        own = np.logical_or.reduce([self.strokes.cells.get(mark, nothing) for mark in marks])
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
         seen, grid = odds * visibility(looks, self.overview.colours), self.overview.grid
         likely = shape_odds(self.priors.shapes, seen, own, rest, grid, only_marked, monitor)

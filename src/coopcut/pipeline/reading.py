@@ -39,14 +39,18 @@ class Reading:
     def odds_of(self, term: UnaryTerm, monitor: Monitor) -> np.ndarray:
         return whole_odds(term, self.canvas.colours, self.canvas.grid, monitor)
 
-    def add_shapes(self, odds: np.ndarray, looks: ColourTerm, monitor: Monitor) -> None:
-        """Pull the odds of a term that knows no shapes towards likely ones, in place."""
-        factors = self.canvas.factors
-        for mark, plane in enumerate(odds, FIRST_OBJECT):
-            pooled = pool(plane, factors).clip(-SURE, SURE)
-            change = self.finding.shape_change(mark, pooled, looks, monitor)
-            np.clip(plane, -SURE, SURE, out=plane)
-            plane += unpool(change, factors, self.canvas.grid.whole)
+    def add_shapes(self, odds: np.ndarray, taught: ColourTerm | None, monitor: Monitor) -> None:
+        """Pull the odds of a term that knows no shapes towards likely ones, in place.
+
+        A model's kinds of object, whose looks are `taught`, are parts of one shape.
+        """
+        factors, looks = self.canvas.factors, taught or self.finding.colour_term()
+        marks = range(FIRST_OBJECT, FIRST_OBJECT + len(odds))
+        np.clip(odds, -SURE, SURE, out=odds)
+        for rows in [slice(None)] if taught else [slice(it, it + 1) for it in range(len(odds))]:
+            pooled = pool(odds[rows].max(axis=0), factors)
+            change = self.finding.shape_change(marks[rows], pooled, looks, monitor)
+            odds[rows] += unpool(change, factors, self.canvas.grid.whole)
 
     def grown_marks(self, monitor: Monitor) -> np.ndarray:
         """Return the strokes, grown to wherever the default term is sure, to teach from."""
