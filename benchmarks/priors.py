@@ -2,7 +2,7 @@
 
 python benchmarks/priors.py DATA [--parts appearance shape novelty sam] [--held-out DIR]
 
-Each part takes a minute or two, except sam, which needs the extra and runs only if named.
+--most 10 takes about two minutes. sam needs the extra, is slow, and runs only if named.
 """
 
 import argparse

@@ -174,7 +174,7 @@ class Model:
             raise ValueError("its shapes and images have different dimensions")
         if not (self.term and self.scale and self.edge_model and self.familiarity):
             return
-        grid = Grid((1, 2, 2))
+        grid = Grid((2 if self.ndim == 3 else 1, 2, 2))
         colours = self.scale.apply(np.zeros((*grid.shape, len(self.scale.low))))
         if self.edge_model.centres.shape[1:] != (len(colours),):
             raise ValueError("its edge groups are for other channels")

@@ -16,16 +16,12 @@ from coopcut.unary.mixture import Mixture
 from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
 from coopcut.unary.prompts import influence, pull_of_initial, seeded_by_box, seeded_by_initial
 from coopcut.unary.sam.guide import best_logits
-from coopcut.unary.sam.weighing import overruled, pull_of
+from coopcut.unary.sam.weighing import overruled
 from coopcut.unary.shape.feedback import shape_odds, visibility
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 from coopcut.unary.term import Adjusted, UnaryTerm
 
 CORRECTION = 14.0  # The log-odds with which a stroke overrules a model near it.
-
-
-def _sum(pull: np.ndarray | None, more: np.ndarray) -> np.ndarray:
-    return more if pull is None else pull + more
 
 
 class Finding:
@@ -78,12 +74,12 @@ class Finding:
     def _trace(self, mark: int, finder: Finder, monitor: Monitor) -> np.ndarray:
         pull, seeds = self._pull(mark), finder.locator.seeds
         if self.priors.unary in MODELS_OF_TEXTURE:
-            pull = _sum(pull, texture_odds(self.overview, seeds, self.model))
+            texture = texture_odds(self.overview, seeds, self.model)
+            pull = texture if pull is None else pull + texture
         odds = finder.traced(monitor, pull)
         if self.priors.sam:
             logits = best_logits(self.overview, seeds, odds, self.priors.sam, monitor)
-            steered = finder.traced(monitor, _sum(pull, pull_of(logits))) - pull_of(logits)
-            odds = overruled(steered, logits, odds, self.overview.grid)
+            odds = overruled(odds, logits, self.overview.grid)
         if self.priors.shapes:
             looks = ColourTerm.fit(Mixture, self.sketch.colours)
             odds = odds + self.shape_change([mark], odds, looks, monitor, only_marked=True)
