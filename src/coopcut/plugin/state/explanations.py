@@ -2,21 +2,52 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from coopcut.segmenter import Segmenter
+
+NEXT_STROKE = "next stroke"
+
+
+class Insight:
+    """What a segmenter can say of its last update, worked out only when a layer asks."""
+
+    def __init__(self, segmenter: Segmenter) -> None:
+        self._segmenter = segmenter
+
+    @cached_property
+    def terms(self) -> Any:
+        return self._segmenter.explain()
+
+    @cached_property
+    def novelty(self) -> Any:
+        return self._segmenter.novelty()
+
+
+def _ring(centre: tuple[int, ...] | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a ring in the centre's slice, or nothing where there is no centre."""
+    ring = np.zeros(shape, np.uint8)
+    if centre is not None:
+        *plane, row, column = centre
+        radius = max(4, max(shape[-2:]) / 25)
+        distance = np.hypot(*np.ogrid[-row : shape[-2] - row, -column : shape[-1] - column])
+        ring[tuple(plane)] = abs(distance - radius) < max(0.8, radius / 10)
+    return ring
+
 
 @dataclass(frozen=True)
 class ExplanationLayer:
-    """`compute(explanation, request, mask)` runs on the worker, and returns one frame.
+    """`compute(insight, request, mask)` runs on the worker, and returns one frame.
 
     Integers make a Labels layer and floats an Image layer, with the arguments in `style`.
     """
 
     title: str
     tooltip: str
-    compute: Callable[[Any, Any, np.ndarray], np.ndarray]
+    compute: Callable[[Insight, Any, np.ndarray], np.ndarray]
     style: dict[str, Any]
 
 
@@ -24,19 +55,31 @@ EXPLANATIONS = {
     "unary term": ExplanationLayer(
         "Appearance (unary term)",
         "What each pixel would be on its own, as log-odds: red for object, blue for background.",
-        lambda terms, *_: terms.unary.astype(np.float32),
+        lambda it, *_: it.terms.unary.astype(np.float32),
         {"colormap": "coolwarm", "contrast_limits": (-6, 6), "opacity": 0.8},
     ),
     "edge groups": ExplanationLayer(
         "Edge groups",
         "Edges of one colour look alike, and share a discount. Clear edges earn none.",
-        lambda terms, *_: terms.edge_groups.astype(np.uint8),
+        lambda it, *_: it.terms.edge_groups.astype(np.uint8),
         {"opacity": 0.7},
     ),
     "discount": ExplanationLayer(
         "Discount on the boundary",
         "The share of its full price that the boundary was spared: purple is none, yellow is all.",
-        lambda terms, _, mask: np.where(mask > 0, terms.discount, np.nan).astype(np.float32),
+        lambda it, _, mask: np.where(mask > 0, it.terms.discount, np.nan).astype(np.float32),
         {"colormap": "viridis", "contrast_limits": (0, 1)},
+    ),
+    "novelty": ExplanationLayer(
+        "Novelty",
+        "Glows where the colour and texture are unlike those under any stroke.",
+        lambda it, *_: it.novelty.map,
+        {"colormap": "magenta", "contrast_limits": (0, 1), "blending": "additive", "opacity": 0.8},
+    ),
+    NEXT_STROKE: ExplanationLayer(
+        "Suggest the next stroke",
+        "A ring round the place that is most unlike the strokes and most in doubt.",
+        lambda it, _, mask: _ring(it.novelty.suggestion, mask.shape),
+        {"colormap": {None: "transparent", 1: "yellow"}, "opacity": 1.0},
     ),
 }

@@ -36,6 +36,7 @@ class Live:
         self.queue: list[int] = []
         self.explained: tuple[str, ...] = ()
         self.overlays = Overlays()
+        self.suggestion: tuple[int, ...] | None = None
         self._worker = Worker()
         self._plan: list[int] = []
         self._planned_for: Any = None
@@ -100,6 +101,7 @@ class Live:
         space.show_mask(request.frame, answer.mask)
         if answer.is_settled:
             space.solved[request.frame] = request.key, answer.left_out
+            self.suggestion = answer.suggestion
             for name in self.explained:
                 if (array := (answer.explanations or {}).get(name)) is not None:
                     style = EXPLANATIONS[name].style

@@ -11,7 +11,7 @@ from napari.layers import Shapes
 
 from coopcut.pipeline.hints import labels_in
 from coopcut.plugin.state import origin, warming
-from coopcut.plugin.state.explanations import EXPLANATIONS
+from coopcut.plugin.state.explanations import EXPLANATIONS, NEXT_STROKE, Insight
 from coopcut.plugin.state.layers import SCRIBBLES
 from coopcut.plugin.state.regions import box_in
 from coopcut.plugin.state.workspace import Workspace
@@ -78,7 +78,7 @@ class Request:
 
     @property
     def is_enough(self) -> bool:
-        prompts = self.box, self.initial, self.model
+        prompts = self.box, self.initial, self.model and self.model.term
         return len(self.painted) > 1 or any(it is not None for it in prompts)
 
     @property
@@ -102,6 +102,7 @@ class Answer:
     is_settled: bool
     left_out: int = 0
     explanations: dict[str, np.ndarray] | None = None
+    suggestion: tuple[int, ...] | None = None
 
 
 class Worker:
@@ -121,9 +122,10 @@ class Worker:
         if preview:
             yield Answer(request, segmenter.preview(strokes, **prompts), is_settled=False)
         mask = segmenter.update(strokes, **prompts)
-        terms = segmenter.explain() if explain else None
-        shown = {name: EXPLANATIONS[name].compute(terms, request, mask) for name in explain}
-        yield Answer(request, mask, True, segmenter.left_out, shown)
+        insight = Insight(segmenter)
+        shown = {name: EXPLANATIONS[name].compute(insight, request, mask) for name in explain}
+        suggestion = insight.novelty.suggestion if NEXT_STROKE in explain else None
+        yield Answer(request, mask, True, segmenter.left_out, shown, suggestion)
 
     def _segmenter(self, request: Request) -> Segmenter:
         key = request.pixels_key, id(request.model)

@@ -2,6 +2,7 @@
 
 from napari.layers import Shapes
 
+from coopcut.plugin.state.explanations import NEXT_STROKE
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.warming import COMPILING
 
@@ -32,6 +33,10 @@ def _next_step(session: Session) -> str:
             is_first = live.runner.progress[0] == COMPILING
             return "Getting ready for first use. Go on painting." if is_first else "Segmenting…"
         return "The mask is not up to date. Press Update."
+    if NEXT_STROKE in live.explained and live.suggestion:
+        *plane, _, _ = live.suggestion
+        where = f", in slice {plane[0]} (from 0)" if plane else ""
+        return f"Paint in the yellow ring{where}, as object or background."
     if left_out := space.solved[request.frame][1]:
         pieces = "1 similar piece" if left_out == 1 else f"{left_out:,} similar pieces"
         return f"Left out {pieces} with no stroke. Paint on one to keep it, or set Find to alike."

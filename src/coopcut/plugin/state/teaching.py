@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,34 @@ def load_model(session: "Session", path: Path) -> None:
     model = coopcut.Model.load(path)
     session.model, session.model_path, session.model_bytes = model, path, path.read_bytes()
     session.use(model.settings)
-    session.tell(f"Using the model {path.name}. Strokes now correct it.")
+    then = "Strokes now correct it." if model.term else "Strokes or a box place its shapes."
+    session.tell(f"Using the model {path.name}. {then}")
+
+
+def learn_shapes(session: "Session", masks: Path) -> None:
+    """Learn shapes from a folder of masks, and use them with any model that is loaded."""
+    _check_free(session)
+    loaded, settings = session.model, session.settings
+
+    def work(monitor: Monitor) -> Iterator[tuple[Any, bytes]]:
+        from coopcut.training import with_shapes  # It imports scikit-learn.
+
+        warming.wait(monitor)
+        model = coopcut.train_folder(shapes=masks, monitor=monitor, **settings.model_dump())
+        if loaded and loaded.term and model.shapes:
+            model = with_shapes(replace(loaded, settings=settings), model.shapes)
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(path := Path(folder) / "model")
+            content = path.read_bytes()
+        yield model, content
+
+    def use(learned: tuple[Any, bytes]) -> None:
+        (session.model, session.model_bytes), session.model_path = learned, None
+        taught = {name: getattr(settings, name) for name in session.model.taught_settings}
+        session.use(session.settings.replace(**taught))
+        session.tell(f"Using the shapes in {masks.name}. Save model… keeps them.")
+
+    session.tasks.start("Learning shapes", work, use)
 
 
 def forget_model(session: "Session") -> None:
@@ -60,12 +88,14 @@ def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
         raise InputError("There is nothing to learn from. Paint on an object and the background.")
     # A model is for images with no strokes, so it finds all that is alike.
     chosen: dict[str, Any] = settings.changes() | {"find": "alike"}
+    shapes = session.model and session.model.shapes
 
     def learn(monitor: Monitor) -> Any:
         warming.wait(monitor)
         images = [read() for read in readers]
         layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": spacing}
-        return coopcut.train(images, strokes, monitor=monitor, **layout, **chosen)
+        model = coopcut.train(images, strokes, monitor=monitor, **layout, **chosen)
+        return replace(model, shapes=shapes) if shapes and shapes.ndim == model.ndim else model
 
     return learn
 
@@ -77,7 +107,10 @@ def _check_free(session: "Session") -> None:
 
 def save_model(session: "Session", path: Path, every_image: bool = False) -> None:
     _check_free(session)
-    learn = _lesson(session, every_image)
+    model = session.model
+    # With nothing painted, shapes that were learned here are all there is to save.
+    is_as_it_is = model and model.shapes and not (session.space and session.space.has_work())
+    learn = (lambda _: model) if is_as_it_is else _lesson(session, every_image)
 
     def work(monitor: Monitor) -> Iterator[str]:
         model = learn(monitor)
@@ -91,7 +124,8 @@ def save_model(session: "Session", path: Path, every_image: bool = False) -> Non
 def run_folder(session: "Session", images: Path, out: Path, every_image: bool = False) -> None:
     """Segment a folder with the loaded model, or else with one learned from the strokes."""
     _check_free(session)
-    model, source = session.model, session.images.source
+    model = session.model if session.model and session.model.term else None
+    source = session.images.source
     learn = _lesson(session, every_image) if model is None else lambda _: model
     options = {} if model is None else session.settings.model_dump()
     if source is not None and origin.path_of(source.image) is not None:

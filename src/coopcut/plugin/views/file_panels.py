@@ -101,6 +101,12 @@ class ModelPanel:
         self.load = button(
             session, "Load model…", "Segment with a model. Strokes then correct it.", self._load
         )
+        self.shapes = button(
+            session,
+            "Learn shapes…",
+            "Choose a folder of five or more masks. The mask is then pulled towards their shapes.",
+            self._learn_shapes,
+        )
         self.forget = button(
             session,
             "Unload",
@@ -119,7 +125,10 @@ class ModelPanel:
             tooltip="Also use the strokes on other open images that have the same channels.",
         )
         self.widget = parts.stack(
-            parts.row(self.save, self.load), parts.row(self.run, self.forget), self.every_image
+            parts.row(self.save, self.load),
+            parts.row(self.shapes, self.forget),
+            self.run,
+            self.every_image,
         )
 
     def _save(self) -> None:
@@ -132,9 +141,13 @@ class ModelPanel:
         if path := parts.ask_to_open(self._session, "Load model", FILES):
             teaching.load_model(self._session, path)
 
+    def _learn_shapes(self) -> None:
+        if masks := parts.ask_for_folder(self._session, "The folder of masks"):
+            teaching.learn_shapes(self._session, masks)
+
     def _run(self) -> None:
         session = self._session
-        if session.model is None and not session.need_space().has_work():
+        if not (session.model and session.model.term) and not session.need_space().has_work():
             raise InputError("Paint some strokes or load a model first.")
         images = parts.ask_for_folder(session, "The folder of images")
         if images and (out := parts.ask_for_folder(session, "A folder for the masks")):

@@ -7,7 +7,6 @@ from typing import Any, Literal, get_args, get_origin
 from magicgui import widgets
 from qtpy.QtWidgets import QAbstractSpinBox
 
-from coopcut.model import TAUGHT_SETTINGS
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.settings import MAIN_SETTINGS, Settings
@@ -35,8 +34,9 @@ class SettingsForm:
         self._session.configure(**{name: None if is_none else value})
 
     def refresh(self) -> None:
-        for name in set(TAUGHT_SETTINGS) & set(self.controls):
-            self.controls[name].enabled = self._session.model is None
+        taught = self._session.model.taught_settings if self._session.model else ()
+        for name, control in self.controls.items():
+            control.enabled = name not in taught
         if self._shown is not self._session.settings:
             self._shown = self._session.settings  # type: ignore[assignment]
             for name, control in self.controls.items():
