@@ -1,6 +1,7 @@
 """Segment Anything 2, through transformers. Nothing else here touches PyTorch."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,9 @@ class Network:
             if report["missing_keys"]:
                 raise ValueError("they are another network's")
         except Exception as error:  # The hub, the configuration and the reader each have their own.
+            where = repr(name) if Path(name).is_dir() else f"{name!r}, which is no folder here"
             raise InputError(
-                f"Cannot load SAM 2's weights from {name!r}: {str(error).partition(chr(10))[0]} "
+                f"Cannot load SAM 2's weights from {where}: {str(error).partition(chr(10))[0]} "
                 "Connect to the internet for the first use, or set sam_model to a folder that "
                 "holds config.json and model.safetensors."
             ) from error
