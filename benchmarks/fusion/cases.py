@@ -4,11 +4,11 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+from fusion.scenes import log_uniform, network, organ, scene
+from fusion.strokes import paint, paint_along, paint_closely
 from skimage import measure, transform
 
 from coopcut import io
-from fusion.scenes import log_uniform, network, organ, scene
-from fusion.strokes import paint, paint_along, paint_closely
 
 FOLDS = 3
 SCRIBBLED_SETS = ("twigs", "photos", "medical", "vessels")

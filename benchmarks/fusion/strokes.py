@@ -1,10 +1,9 @@
 """Simulated strokes in many hands, so that the fusion depends on no one way of painting."""
 
 import numpy as np
+from fusion.scenes import mottle
 from scipy import ndimage
 from skimage import measure, morphology
-
-from fusion.scenes import mottle
 
 distance = ndimage.distance_transform_edt
 

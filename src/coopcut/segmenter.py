@@ -126,10 +126,11 @@ class Segmenter:
 
         It builds on the last update. Where there is no quicker way, it is the update itself.
         """
-        layout, reading = self._read(scribbles, box, initial, monitor or Monitor())
+        monitor = monitor or Monitor()
+        layout, reading = self._read(scribbles, box, initial, monitor)
         if self._source() != "strokes" or "strokes" in reading.odds:
             return self.update(scribbles, box=box, initial=initial, monitor=monitor)
-        indices = previewing.preview(reading, self._settled)
+        indices = previewing.preview(reading, self._settled, monitor)
         return reading.hints.values_of(indices).reshape(layout.shape)
 
     def explain(self) -> Explanation:

@@ -11,6 +11,7 @@ from coopcut import limits
 from coopcut.errors import InputError
 from coopcut.model import Model
 from coopcut.novelty.images import Familiarity, describe_patches
+from coopcut.numerics.grid import Grid
 from coopcut.pipeline.canvas import Canvas, brightness_axis, fit_edge_model, fit_scale
 from coopcut.pipeline.hints import Hints, check_enough_labels, index_marks, labels_in, whole_numbers
 from coopcut.pipeline.intensity import SAMPLED_EDGES, sample_edges
@@ -29,6 +30,8 @@ from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
+
+MOST_SPAN_RATIO = 50
 
 
 def train(
@@ -126,6 +129,7 @@ def _learn_looks(
         raws = [unshaded(raw, plane, monitor) for raw, plane in zip(raws, marks, strict=True)]
     grids = [layout.grid for layout in layouts]
     scale = fit_scale(raws, grids)
+    _check_same_units(raws, grids, marks)
     share = slice(max(2 * SAMPLED_EDGES // len(raws), 64))
     sampled = [
         raw[tuple(sample_edges(it)[..., share])] for raw, it in zip(raws, grids, strict=True)
@@ -179,6 +183,22 @@ def _checked_layouts(
                 f"{np.shape(images[0])}. Train on images with the same axes and channels."
             )
     return layouts
+
+
+def _check_same_units(raws: list[np.ndarray], grids: list[Grid], marks: list[np.ndarray]) -> None:
+    """Refuse images whose objects one shared intensity scale would flatten."""
+    spans = {
+        number: fit_scale([raw], [grid]).span.max()
+        for number, (raw, grid, known) in enumerate(zip(raws, grids, marks, strict=True), 1)
+        if known.max() > BACKGROUND
+    }
+    least, most = min(spans, key=spans.__getitem__), max(spans, key=spans.__getitem__)
+    if spans[most] > MOST_SPAN_RATIO * spans[least]:
+        raise InputError(
+            f"The intensities of training image {least} span {spans[least]:.3g}, but those of image "
+            f"{most} span {spans[most]:.3g}. A model keeps one intensity scale, so bring them to "
+            "the same units first, or match them to one image with `reference`."
+        )
 
 
 def _marks_of_strokes(

@@ -73,16 +73,17 @@ class _Solve:
         return first + ([(stop - self.reach, stop)] if stop < self.new.terminal.size else [])
 
     def _solve_block(self, block: Span, clock: int) -> int:
-        cursor = trees.new_cursor(*block, clock)
+        cursor, part = trees.new_cursor(*block, clock), slice(*block)
         if self.old is None:
             loading.load_edges(
                 *block, self.nodes, self.directions, loading.capacity_arrays(self.new)
             )
-            loading.plant_trees(self.nodes, cursor, self.new.terminal)
+            self.nodes.excess[part] = self.new.terminal[part]
+            loading.sweep_excess(*block, self.nodes, self.directions)
+            loading.plant_trees(self.nodes, cursor)
             return self._push_flow(cursor)
         self._reweigh(block, block, crossing=False)
         if self.old.terminal is not self.new.terminal:
-            part = slice(*block)
             self.nodes.excess[part] += self.new.terminal[part] - self.old.terminal[part]
         for rim in self._rims(block):
             self.nodes.flags[slice(*rim)] |= trees.TOUCHED

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.cut.network import Network, capacity
+from coopcut.cut.network import FULL_SCALE, Network, capacity
 from coopcut.cut.trees import (
     CLOCK,
     FREE,
@@ -53,13 +53,37 @@ def load_edges(
 
 
 @kernel
-def plant_trees(nodes: Nodes, block: np.ndarray, terminal: np.ndarray) -> None:
-    """Start with no flow: a node with a terminal edge is a root, active if a neighbour differs."""
-    n, cursor, given = pointers(nodes), pointer(block, 0), pointer(terminal, 0)
+def sweep_excess(start: int, stop: int, nodes: Nodes, directions: tuple[int, ...]) -> None:
+    """Push the source's excess forwards through the block and then back, as far as edges allow.
+
+    Under strong smoothing, the trees would carry each node's small excess to the boundary on a
+    long path of its own. A sweep carries them all together.
+    """
+    n, degree = pointers(nodes), len(directions)
+    for way in range(2):
+        for count in range(start, stop):
+            p = start + stop - 1 - count if way else count
+            if not 0 < n.excess[p] <= FULL_SCALE:
+                continue
+            for d in range(way, degree, 2):
+                q = p + n.steps[d]
+                if start <= q < stop:
+                    flow = min(n.excess[p], n.residual[p * degree + d])
+                    n.residual[p * degree + d] -= flow
+                    n.residual[q * degree + (d ^ 1)] += flow
+                    n.excess[p] -= flow
+                    n.excess[q] += flow
+                    if n.excess[p] == 0:
+                        break
+
+
+@kernel
+def plant_trees(nodes: Nodes, block: np.ndarray) -> None:
+    """Make each node that has an excess a root, and activate those whose neighbours differ."""
+    n, cursor = pointers(nodes), pointer(block, 0)
     start, stop = cursor[START], cursor[STOP]
     for p in range(start, stop):
-        n.excess[p] = given[p]
-        n.tree[p] = SOURCE * (given[p] > 0) + SINK * (given[p] < 0)
+        n.tree[p] = SOURCE * (n.excess[p] > 0) + SINK * (n.excess[p] < 0)
         n.parent[p] = ROOT
     for step in nodes.steps:
         for p in range(max(start, start - step), min(stop, stop - step)):

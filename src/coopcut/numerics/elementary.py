@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coopcut.kernels import vector_inlined
+from coopcut.kernels import vector_inlined, vector_kernel
 
 f32 = np.float32
 
@@ -29,5 +29,27 @@ def log(x: np.float32) -> np.float32:
     return series + f32(np.int32((bits >> 23) - 127)) * f32(0.6931472)
 
 
-def sigmoid(logit: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(logit, -30, 30)))
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return _sigmoid(np.ravel(logits).astype(f32, copy=False)).reshape(np.shape(logits))
+
+
+def squash(values: np.ndarray) -> np.ndarray:
+    """Return ±ln(1 + |x|), which compresses far values and keeps their sign."""
+    return _squash(np.ravel(values).astype(f32, copy=False)).reshape(np.shape(values))
+
+
+@vector_kernel
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    out = np.empty_like(logits)
+    for i in range(out.size):
+        out[i] = f32(1) / (f32(1) + exp(min(-logits[i], f32(30))))
+    return out
+
+
+@vector_kernel
+def _squash(values: np.ndarray) -> np.ndarray:
+    out = np.empty_like(values)
+    for i in range(out.size):
+        size = log(f32(1) + abs(values[i]))
+        out[i] = size if values[i] > 0 else -size
+    return out

@@ -89,7 +89,10 @@ def _sweep(
                     dx, is_fed = way * offsets[k, 2], True
                     source = (z * rows + y) * columns - dx
                     first_end = source if way > 0 else row * columns
-                    there, cost = pointer(distance, source), pointer(costs, k * distance.size + first_end)
+                    there, cost = (
+                        pointer(distance, source),
+                        pointer(costs, k * distance.size + first_end),
+                    )
                     for x in range(max(dx, 0), columns + min(dx, 0)):
                         here[x] = min(here[x], _extend(there[x], cost[x], highest_step))
             if not is_fed:

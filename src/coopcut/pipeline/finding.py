@@ -14,7 +14,13 @@ from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.term import Finder, FusedTerm
 from coopcut.unary.mixture import Mixture
 from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
-from coopcut.unary.prompts import influence, pull_of_initial, seeded_by_box, seeded_by_initial
+from coopcut.unary.prompts import (
+    held_to_initial,
+    influence,
+    pull_of_initial,
+    seeded_by_box,
+    seeded_by_initial,
+)
 from coopcut.unary.sam.guide import best_logits
 from coopcut.unary.sam.weighing import overruled
 from coopcut.unary.shape.feedback import shape_odds, visibility
@@ -80,6 +86,8 @@ class Finding:
         if self.priors.sam:
             logits = best_logits(self.overview, seeds, odds, self.priors.sam, monitor)
             odds = overruled(odds, logits, self.overview.grid)
+        if self._initial is not None and mark == FIRST_OBJECT:
+            odds = held_to_initial(self.overview, odds, self._initial, self.strokes)
         if self.priors.shapes:
             looks = ColourTerm.fit(Mixture, self.sketch.colours)
             odds = odds + self.shape_change([mark], odds, looks, monitor, only_marked=True)

@@ -7,6 +7,7 @@ import numpy as np
 from coopcut.numerics.elementary import sigmoid
 from coopcut.numerics.grid import unpool
 from coopcut.pipeline.reading import Reading
+from coopcut.progress import Monitor
 from coopcut.unary.sketch import UNMARKED
 
 LEAST_CHANGE = 0.3  # In the first stage's probability. Below it, the settled mask is trusted.
@@ -25,8 +26,10 @@ def rough_probabilities(reading: Reading) -> np.ndarray:
     return sigmoid(np.array([finder.rough for finder in reading.finding.finders.values()]))
 
 
-def preview(reading: Reading, settled: Settled | None) -> np.ndarray:
+def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.ndarray:
     """Return object indices: the settled mask with what the strokes changed, or else a first look."""
+    for finder in reading.finding.finders.values():
+        finder.study(monitor)
     canvas, hints, rough = reading.canvas, reading.hints, rough_probabilities(reading)
 
     def enlarged(plane: np.ndarray) -> np.ndarray:

@@ -12,6 +12,9 @@ from coopcut.unary.mixture import Mixture
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
+INITIAL_HOLD = 15.0
+STRONGEST_HOLD = 6.0  # Below the surest evidence, so that an object may move between frames.
+THIN_CHANGE = 0.3  # Adding a thin part changes less than this share of its neighbourhood.
 
 
 def _distance(overview: Overview, cells: np.ndarray) -> np.ndarray:
@@ -54,7 +57,10 @@ def seeded_by_box(sketch: Sketch, overview: Overview, inside: np.ndarray) -> Ske
     )
     standing_out[~box] = standing_out.min()
     fine = overview.unpooled(standing_out)
-    own = inside & (fine >= np.quantile(fine[inside], 0.9))
+    own = inside & (fine >= np.quantile(fine[inside], 0.7))
+    likeness = overview.unpooled(odds)
+    best = np.quantile(likeness[own], 0.9)
+    own &= likeness >= min(best, 0.3 * best)
     return sketch.with_more(FIRST_OBJECT, _unmarked(sketch, own), overview.colours)
 
 
@@ -84,6 +90,19 @@ def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: Sketch) ->
         if mark != FIRST_OBJECT:
             pull *= 1 - influence(overview, cells)
     return pull
+
+
+def held_to_initial(
+    overview: Overview, odds: np.ndarray, initial: np.ndarray, strokes: Sketch
+) -> np.ndarray:
+    """Return log-odds that differ from a first mask only in thin parts, at its rim, or by strokes."""
+    freedom = [influence(overview, cells) for cells in strokes.cells.values()]
+    hold = INITIAL_HOLD * (1 - np.maximum.reduce([np.zeros_like(odds), *freedom]))
+    held = np.zeros_like(odds)
+    for _ in range(2):
+        change = widened(initial - sigmoid(odds + held), overview.grid, 3)
+        held += hold * (change - change.clip(-THIN_CHANGE, THIN_CHANGE))
+    return odds + held.clip(-STRONGEST_HOLD, STRONGEST_HOLD)
 
 
 def influence(overview: Overview, cells: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 
 from coopcut.archive import folder
+from coopcut.numerics.elementary import squash
 from coopcut.numerics.grid import Grid, Window
 from coopcut.numerics.perceptron import Perceptron
 from coopcut.progress import Monitor
 from coopcut.unary.appearance import Appearance, points_at, spread_evenly
 from coopcut.unary.colour_only import ColourTerm
-from coopcut.unary.fusion.evidence import SURE, squash
+from coopcut.unary.fusion.evidence import SURE
 from coopcut.unary.sketch import BACKGROUND
 from coopcut.unary.term import strips
 from coopcut.unary.texture import filter_bank, reach_of, smoothed_colours

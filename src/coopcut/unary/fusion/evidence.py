@@ -1,31 +1,28 @@
 """Small pieces that every stage of the fusion uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from coopcut.kernels import in_parallel
+from coopcut.numerics.elementary import squash
 from coopcut.numerics.filters import scales
 from coopcut.numerics.grid import Grid
 from coopcut.unary.appearance import Appearance, sample_of
 
 Evidence = dict[str, np.ndarray | float]
+Value = TypeVar("Value")
 
 SURE = 8.0  # Log-odds are clipped here.
 f32 = np.float32
 
 
-def gather(*sources: Callable[[], Evidence]) -> Evidence:
+def gather(*sources: Callable[[], Mapping[str, Value]]) -> dict[str, Value]:
     """Collect evidence from several sources, on every core."""
     parts = in_parallel(lambda source: source(), sources)
     return {name: value for part in parts for name, value in part.items()}
-
-
-def squash(values: np.ndarray) -> np.ndarray:
-    """Compress far values to their logarithm, keeping the sign."""
-    return np.copysign(np.log(1 + np.abs(values)), values)
 
 
 def mean_in(plane: np.ndarray, mask: np.ndarray) -> float:

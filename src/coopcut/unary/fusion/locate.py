@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.elementary import sigmoid, squash
 from coopcut.numerics.filters import diffuse, scales, smooth
 from coopcut.unary.appearance import Appearance, sample_of
 from coopcut.unary.fusion.evidence import (
@@ -15,7 +15,6 @@ from coopcut.unary.fusion.evidence import (
     gather,
     guessed_samples,
     mean_in,
-    squash,
     widened,
 )
 from coopcut.unary.fusion.overview import Overview
@@ -41,19 +40,25 @@ class Locator:
     def looks(self) -> dict[str, np.ndarray]:
         """Colour and texture on the overview, as the seeds teach them."""
         seeds, bank = self.seeds, self.overview.bank
-        colouring = Colouring.fit(self.model, seeds.own_colours, seeds.rest_colours)
-        samples = (sample_of(bank, mask, 1500) for mask in (seeds.own, seeds.rest))
-        texture = fit_classifier(*samples, hidden=[8], steps=80, decay=3e-3)  # type: ignore[misc]
-        colour = colouring.evidence("colour", self.overview.colours)
-        return colour | {"texture": texture(bank).clip(-SURE, SURE)}
+
+        def colour() -> dict[str, np.ndarray]:
+            colouring = Colouring.fit(self.model, seeds.own_colours, seeds.rest_colours)
+            return colouring.evidence("colour", self.overview.colours)
+
+        def texture() -> dict[str, np.ndarray]:
+            own, rest = (sample_of(bank, mask, 1500) for mask in (seeds.own, seeds.rest))
+            classify = fit_classifier(own, rest, hidden=[8], steps=80, decay=3e-3)
+            return {"texture": classify(bank).clip(-SURE, SURE)}
+
+        return gather(colour, texture)
 
     @cached_property
     def first(self) -> Evidence:
         looks = {name: self.overview.pooled(plane) for name, plane in self.looks.items()}
         alike = sigmoid(looks["colour"] + looks["texture"] / 2)
         return gather(
-            lambda: self._appearance(looks, alike) | self._geometry() | self._diffusion(),
             lambda: self._distances(alike),
+            lambda: self._appearance(looks, alike) | self._geometry() | self._diffusion(),
         )
 
     def _appearance(self, looks: dict[str, np.ndarray], alike: np.ndarray) -> Evidence:

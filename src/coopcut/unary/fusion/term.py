@@ -33,6 +33,12 @@ class Finder:
         """The first stage's log-odds, on the coarse grid."""
         return self.weighers["locate"](self.locator.first)
 
+    def study(self, monitor: Monitor) -> None:
+        """Do the slow steps that `rough` needs, with a chance to stop after each."""
+        for owner, step in ((self.overview, "bank"), (self.locator, "looks"), (self, "rough")):
+            getattr(owner, step)
+            monitor.check()
+
     def sketched(self) -> np.ndarray:
         """Return the first stage's log-odds on the overview, where colour settles what is unsure."""
         colour = self.locator.looks["colour"]
@@ -45,9 +51,10 @@ class Finder:
         `pull` is log-odds there from another source, such as a first mask. It is added to each
         stage's answer.
         """
+        self.study(monitor)
         rough = self.rough if pull is None else self.rough + self.overview.pooled(pull)
-        monitor.check()
         guess = self.overview.unpooled(self.weighers["relocate"](self.locator.again(rough)))
+        monitor.check()
         guess += 0 if pull is None else pull
         tracer = Tracer(self.locator, guess, monitor)
         evidence = tracer.evidence()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid
+from coopcut.numerics.elementary import sigmoid, squash
 from coopcut.numerics.filters import curvatures, diffuse, line_extremes, scales, smooth
 from coopcut.progress import Monitor
 from coopcut.unary.appearance import points_at, spread_evenly
@@ -12,7 +12,6 @@ from coopcut.unary.fusion.evidence import (
     LocalColours,
     gather,
     guessed_samples,
-    squash,
     widened,
 )
 from coopcut.unary.fusion.locate import Locator
@@ -77,6 +76,7 @@ class Tracer:
         """Return the bright or the dark lines, whichever the object's seeds follow more."""
         own, rest = (spread_evenly(np.flatnonzero(it)) for it in (self.seeds.own, self.seeds.rest))
         ridges = self.overview.ridges
+        self.monitor.check()
         lead = sum(
             sign * way * float(points_at(ridges[sign], seeds).mean(dtype=float))
             for sign in ridges
@@ -126,6 +126,7 @@ class Tracer:
         local = LocalColours.fit(coarse.colours, overview.pooled(self.likely), coarse.grid)
         evidence = local.resampled(overview.unpooled).evidence(overview.colours)
         blend = evidence["local blend"]
+        self.monitor.check()
         for level, blurred in enumerate(scales(blend, grid, 2)):
             least, greatest, _ = curvatures(blurred, grid.gaps(2**level))
             evidence |= {
@@ -133,6 +134,7 @@ class Tracer:
                 f"ridge of blend {level}": squash(8 * least),
                 f"ridge of blend across {level}": squash(8 * greatest),
             }
+        self.monitor.check()
         evidence["ridge of blend continued"] = line_extremes(blend)[1]
         blocked = sigmoid(1 - refit - 5 * np.maximum(blend, smooth(blend, grid.gaps(1))))
         sure = self.seeds.own | (self.guess > 1)

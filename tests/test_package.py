@@ -1,0 +1,22 @@
+import subprocess
+import sys
+
+
+def loaded_by(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print('LOADED', *sys.modules)"
+    output = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    return set(output.stdout.split("LOADED")[1].split())
+
+
+def test_help_imports_nothing_heavy():
+    loaded = loaded_by("from coopcut.cli import main; main(['segment', '--help'])")
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "scipy", "numba", "napari", "dask"}
+
+
+def test_the_library_imports_no_window_and_nothing_gpl():
+    loaded = loaded_by("import coopcut; [getattr(coopcut, name) for name in coopcut.__all__]")
+    assert "coopcut.segmenter" in loaded
+    assert not loaded & {"napari", "qtpy", "PyQt6", "magicgui", "maxflow", "torch", "distributed"}
