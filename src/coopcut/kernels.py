@@ -50,7 +50,7 @@ def _address(_context: Any, array: Any, start: Any) -> Any:
 
 # pointer(array, start)[i] is array.flat[start + i], for negative i too, with no index checks.
 # It holds no reference, so use it only on a kernel's arguments.
-pointer: Callable[[Any, int], Any] = _address
+pointer: Any = _address
 
 
 def thread_count() -> int:

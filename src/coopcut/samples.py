@@ -59,11 +59,14 @@ def _as_bytes(image: np.ndarray) -> np.ndarray:
 def tripod() -> Sample:
     """A real photo: scikit-image's `camera` (CC0, by Lav Varshney)."""
     image = data.camera()
-    objects = [[(90, 200), (180, 130), (300, 80), (480, 80)], [(160, 270), (170, 300), (215, 290)]]
+    objects = [
+        [(150, 228), (90, 200), (180, 130), (300, 80), (480, 80)],
+        [(160, 270), (170, 300), (215, 290), (460, 293)],
+    ]
     others = [
         [(120, 30), (30, 120), (40, 420), (150, 470), (260, 450), (490, 470)],
-        [(400, 185), (490, 180)],
-        [(440, 320), (495, 340)],
+        [(325, 205), (490, 180)],
+        [(240, 335), (200, 350), (195, 440)],
     ]
     return Sample("tripod", image, _strokes(image.shape, objects, others))
 
@@ -110,7 +113,7 @@ def neuron() -> Sample:
 
 
 def vessel() -> Sample:
-    """A generated volume with a branching tube, whose slices are twice as far apart as its pixels."""
+    """A generated branching tube, in a volume whose slices are two pixels apart."""
     rng, shape = np.random.default_rng(0), (64, 96, 96)
     trunk = [(32, 10, 48), (32, 45, 46)]
     branches = [[trunk[1], (40, 65, 30), (54, 90, 18)], [trunk[1], (24, 62, 66), (10, 88, 80)]]

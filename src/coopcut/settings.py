@@ -13,7 +13,7 @@ MAIN_SETTINGS = ("smoothness", "thin_parts", "find")
 # What a preset changes, unless the user sets it too.
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike", "search": "tangent"},
+    "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike"},
 }
 
 

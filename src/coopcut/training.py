@@ -195,9 +195,9 @@ def _check_same_units(raws: list[np.ndarray], grids: list[Grid], marks: list[np.
     least, most = min(spans, key=spans.__getitem__), max(spans, key=spans.__getitem__)
     if spans[most] > MOST_SPAN_RATIO * spans[least]:
         raise InputError(
-            f"The intensities of training image {least} span {spans[least]:.3g}, but those of image "
-            f"{most} span {spans[most]:.3g}. A model keeps one intensity scale, so bring them to "
-            "the same units first, or match them to one image with `reference`."
+            f"The intensities of training image {least} span {spans[least]:.3g}, but those of "
+            f"image {most} span {spans[most]:.3g}. A model keeps one intensity scale, so bring "
+            "them to the same units first, or match them to one image with `reference`."
         )
 
 

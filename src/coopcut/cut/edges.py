@@ -76,7 +76,7 @@ class Edges:
 
     def _without_outside_edges(self, weights: np.ndarray) -> np.ndarray:
         """Zero the edges that leave the grid, so that flat loops may wrap round its rows."""
-        rims = [
+        rims: list[tuple[int | slice, ...]] = [
             (index, *(slice(None),) * axis, rim)
             for index, (here, _) in enumerate(self.regions())
             for axis, inside in enumerate(here)

@@ -85,7 +85,7 @@ def _terminal(start: int, stop: int, unary: np.ndarray, scale: float, out: np.nd
     limit = 1.5 * FULL_SCALE
     costs, terminal = pointer(unary, 0), pointer(out, 0)
     for p in range(start, stop):
-        exact = -np.float64(costs[p]) * scale
+        exact: float = -scale * costs[p]
         exact = limit if exact > limit else exact
         terminal[p] = np.int32(np.rint(-limit if exact < -limit else exact))
 

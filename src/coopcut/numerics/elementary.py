@@ -1,4 +1,4 @@
-"""exp and log in plain float32 arithmetic, which compiles to SIMD where the C library's does not."""
+"""exp and log in plain float32 arithmetic, which compiles to SIMD where libm's does not."""
 
 import numpy as np
 

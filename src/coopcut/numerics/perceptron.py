@@ -60,7 +60,7 @@ class Perceptron:
         return cls(centre, gain, widths, weights)
 
     def __call__(self, features: Sequence[np.ndarray | float] | np.ndarray) -> np.ndarray:
-        """Return the logits, given an array or one number for each feature. The first is an array."""
+        """Return the logits. The first feature is an array, and others may be single numbers."""
         flat = [np.reshape(feature, -1) if np.ndim(feature) else feature for feature in features]
         out = np.empty(np.size(flat[0]), f32)
 

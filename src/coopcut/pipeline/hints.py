@@ -54,7 +54,7 @@ class Hints:
         if initial is not None:
             probability, named = _read_initial(np.asarray(initial).reshape(shape), background)
             names = [] if taught or named is None else labels_in(named)
-            if len(names) > 1:
+            if named is not None and len(names) > 1:
                 # They are refined as one object, and told apart again afterwards.
                 instances = np.where(marks > BACKGROUND, strokes, named).astype(np.int64)
                 marks, objects = np.minimum(marks, FIRST_OBJECT), []

@@ -37,7 +37,7 @@ def bridged_pieces(mask: np.ndarray, reach: Triple) -> tuple[np.ndarray, int]:
 
 
 def keep_pointed_at(indices: np.ndarray, hints: Hints, grid: Grid) -> tuple[np.ndarray, int]:
-    """Return the pieces that a stroke or the initial mask touches, and how many others there were."""
+    """Return the pieces that a stroke or the first mask touches, and the number of others."""
     kept, left_out, reach = indices.copy(), 0, bridging_reach(grid)
     for index, window in enumerate(ndimage.find_objects(indices)):
         if window is None:

@@ -27,7 +27,7 @@ def rough_probabilities(reading: Reading) -> np.ndarray:
 
 
 def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.ndarray:
-    """Return object indices: the settled mask with what the strokes changed, or else a first look."""
+    """Return object indices: the settled mask with what the strokes changed, or a first look."""
     for finder in reading.finding.finders.values():
         finder.study(monitor)
     canvas, hints, rough = reading.canvas, reading.hints, rough_probabilities(reading)

@@ -38,7 +38,7 @@ MOST_TILES = 1_000_000
 
 @dataclass(frozen=True)
 class Tiled:
-    """How many tiles an image was cut in, and how many pieces were left out for want of a stroke."""
+    """The number of tiles, and of pieces that were left out for want of a stroke."""
 
     tiles: int
     left_out: int
@@ -78,8 +78,8 @@ def segment_large(
         (pair,) = io.pair_folders(image, scribbles=scribbles, initial=initial).pairs
         whole = job.segment(pair, monitor)
         layout = Layout.of(whole.labels, None, None)
-        tiles = [(layout.grid.whole, whole.labels)]
-        mask = output.write_zarr(made, tiles, layout, whole.labels.dtype, whole.image)
+        one_tile = [(layout.grid.whole, whole.labels)]
+        mask = output.write_zarr(made, one_tile, layout, whole.labels.dtype, whole.image)
         result = Tiled(1, whole.left_out)
     else:
         check_tileable(job, has_initial=initial is not None)
@@ -108,7 +108,7 @@ def _check_out(out: Path, inputs: list[Any], overwrite: bool) -> bool:
     suffix = io.split_name(out)[1]
     if not suffix.endswith((".zarr", ".tif", ".tiff")):
         raise InputError(
-            f"A mask that is made in tiles cannot be written as {out.name}. End it in .zarr or .tif."
+            f"A mask made in tiles cannot be written as {out.name}. End it in .zarr or .tif."
         )
     check_output(out, inputs, overwrite)
     held = [
@@ -168,7 +168,7 @@ class _TiledRun:
         tiles = solve(passes, self.source, strokes, self.job, self.monitor)
         is_pointed = strokes.are_painted and strokes.has_background
         if is_pointed and self.job.full_settings().find == "scribbled":
-            chunks = [part.stop for part in self.windows[0]]
+            chunks = tuple(part.stop for part in self.windows[0])
             store = record.folder / "indices.zarr"
             stored = zarr.create_array(
                 store, shape=grid.shape, dtype="u1", chunks=chunks, overwrite=True

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from coopcut.batch.job import Job
+from coopcut.boundary import EdgeModel
 from coopcut.errors import InputError
 from coopcut.numerics.grid import Grid, Window
 from coopcut.pipeline.canvas import brightness_axis, fit_edge_model
@@ -82,7 +83,8 @@ def solve(
     settings, model, grid = job.full_settings(), job.model, source.grid
     correction = make_correction(job.color_map, job.reference) or (model and model.correction)
     term: UnaryTerm = model and model.term
-    scale, edge_model = (model.scale, model.edge_model) if model else (None, None)
+    scale: IntensityScale = model and model.scale
+    edge_model: EdgeModel = model and model.edge_model
     if strokes.are_painted or correction:
         source, raw_ends, extremes = sharing.survey(passes, source, correction)
         scale = scale or IntensityScale.fit(raw_ends, extremes)

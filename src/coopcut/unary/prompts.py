@@ -41,7 +41,7 @@ def _border(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def seeded_by_box(sketch: Sketch, overview: Overview, inside: np.ndarray) -> Sketch:
-    """Mark a ring round the box as background and, with no object strokes, what stands out in it."""
+    """Mark a ring round the box as background and, if nothing is, what stands out as object."""
     coarse, box = overview.coarse, overview.pooled(inside) > 0
     ring = ~inside & (overview.unpooled(_distance(overview, box)) < 0.02)
     ring = ring if ring.any() else _border(inside.shape)
@@ -95,7 +95,7 @@ def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: Sketch) ->
 def held_to_initial(
     overview: Overview, odds: np.ndarray, initial: np.ndarray, strokes: Sketch
 ) -> np.ndarray:
-    """Return log-odds that differ from a first mask only in thin parts, at its rim, or by strokes."""
+    """Return log-odds that differ from a first mask only thinly, or near strokes."""
     freedom = [influence(overview, cells) for cells in strokes.cells.values()]
     hold = INITIAL_HOLD * (1 - np.maximum.reduce([np.zeros_like(odds), *freedom]))
     held = np.zeros_like(odds)

@@ -14,7 +14,7 @@ RIDGE_SCALES = 3
 
 
 def brightness(colours: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    return sum(plane * np.float32(weight) for plane, weight in zip(colours, axis, strict=True))
+    return np.einsum("c,c...->...", axis.astype(np.float32), colours)
 
 
 def reach_of(surroundings: int) -> int:

@@ -40,7 +40,7 @@ class Finder:
             monitor.check()
 
     def sketched(self) -> np.ndarray:
-        """Return the first stage's log-odds on the overview, where colour settles what is unsure."""
+        """Return the first stage's log-odds on the overview, with the colours' detail."""
         colour = self.locator.looks["colour"]
         detail = colour - self.overview.unpooled(np.asarray(self.locator.first["colour"]))
         return self.overview.unpooled(self.rough) + detail
