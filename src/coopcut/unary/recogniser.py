@@ -22,7 +22,7 @@ MOST_POINTS = 24_000
 BALANCE = 0.35  # 0 weighs each label by its area, and 1 weighs the labels alike.
 STEPS = 500
 DECAY = 2e-3
-GAIN = np.float32(0.6)  # A few images make a classifier too sure, so the cut gets more say.
+GAIN = np.float32(0.5)  # A few images make a classifier too sure, so the cut gets more say.
 JITTER = 0.1  # The most by which a point's colour is shifted, as other images' will be.
 SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would outweigh a tile.
 

@@ -16,6 +16,7 @@ from coopcut.unary.fusion.trace import Tracer, refit_colouring
 from coopcut.unary.fusion.weighing import Weighers
 from coopcut.unary.sketch import Seeds
 
+FAINTLY_ALIKE, CLEARLY_ALIKE = 0.5, 0.85
 COARSE_SAY = np.float32(3)
 
 
@@ -71,9 +72,10 @@ class Finder:
     def surely_not(self, odds: np.ndarray) -> np.ndarray:
         """Return the overview's pixels that are neither the object nor another one like it."""
         looks, grid = self.locator.looks, self.overview.grid
-        alike = widened(sigmoid(looks["colour"] + looks["texture"] / 2), grid, 2) > 0.5
-        beside = widened(sigmoid(odds), grid, 3) > 0.03
-        return (odds < -1) & (beside | ~alike)
+        alike = widened(sigmoid(looks["colour"] + looks["texture"] / 2), grid, 2)
+        # Beside the object its outline has been traced, so less doubt is needed.
+        beside = widened((odds > 0).astype(np.float32), grid, 3) > 0.05
+        return (odds < -1) & (alike < np.where(beside, CLEARLY_ALIKE, FAINTLY_ALIKE))
 
     def look_alikes(self) -> np.ndarray:
         """Return the coarse cells that look like the object, wherever they are."""
