@@ -7,9 +7,11 @@ import argparse
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import datasets
 import strokes_to_90
+import weights
 from harness import Cache, ours, print_table, say
 from peers import PEERS
 
@@ -21,6 +23,15 @@ PARTS = ("accuracy", "ablation", "user")
 USUAL_SETS = (*datasets.SCRIBBLED, "cracks", "hippocampus", "mitochondria", "multilabel")
 THIN_SETS = ("twigs", "cracks")
 BEST_GRAPH_CUT = "Graph cut, the default's unary terms, best λ for each set"
+
+
+def with_every_piece(case):
+    def segment(scribbles):
+        with mock.patch("coopcut.segmenter.keep_pointed_at", lambda indices, *_: (indices, 0)):
+            return ours()(case)(scribbles)
+
+    return segment
+
 
 # Each maps a case to a function from strokes to a mask.
 METHODS = {
@@ -34,8 +45,15 @@ ABLATIONS = {
     "One edge group": ours(groups=1),
     "Log-ratio edge groups": ours(grouping="log-ratio"),
     "Square-root discount": ours(discount="square-root"),
-    "Unscribbled pieces kept": ours(find="alike"),
+    "Everything alike, not only the scribbled": ours(find="alike"),
     "Histograms for mixtures": ours(unary="histogram"),
+    "No distances or diffusion": ours(without=("distance", "diffusion")),
+    "No stroke geometry": ours(without=("geometry",)),
+    "No texture classifier": ours(without=("texture",)),
+    "No refitted colours": ours(without=("refit",)),
+    "No local colours": ours(without=("local",)),
+    "No ridges": ours(without=("ridge",)),
+    "Unscribbled pieces not left out": with_every_piece,
 }
 
 
@@ -49,8 +67,10 @@ def mean(scores, name):
 
 def best_graph_cut(cases):
     """Return the one λ with the best mean IoU on these cases, and each case's scores there."""
-    run = partial(sweep, methods=["graphcut"], scores=["iou"])
-    sweeps = [run(case.image, case.scribbles, case.truth, **case.options) for case in cases]
+    run, sweeps = partial(sweep, methods=["graphcut"], scores=["iou"]), []
+    for case in cases:
+        weights.use_for(case)
+        sweeps.append(run(case.image, case.scribbles, case.truth, **case.options))
     best = max(
         smoothness_grid(Settings().smoothness),
         key=lambda value: mean([it.at("graphcut", value).scores for it in sweeps], "iou"),
@@ -118,7 +138,9 @@ def main():
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' scores")
     parser.add_argument("--peers-only", action="store_true", help="only fill the cache")
     parser.add_argument("--out", type=Path, default=Path(), help="a folder for the plot")
+    parser.add_argument("--held-out", type=Path, help="the folder that fit_fusion.py wrote")
     given = parser.parse_args()
+    weights.hold_out(given.held_out)
     cache = Cache(given.cache)
 
     def load(usual):

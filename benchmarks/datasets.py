@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from weights import FOLDS
 
 from coopcut.evaluate import Truth, simulate_strokes
 from coopcut.io import pair_folders, read_case
@@ -15,6 +16,9 @@ SIMULATED = ("cracks", "hippocampus", "mitochondria", "blood-cells", "horses", "
 SETS = (*SCRIBBLED, "multilabel", *SIMULATED)
 # Their truths mark two parts of one object.
 MERGED = ("blood-cells", "hippocampus")
+# Files in a row that share a fold: one image's several strokes, or one that was fitted on and
+# those passed over after it.
+STRIDES = {"medical": 3, "vessels": 3, "horses": 5, "blood-cells": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Case:
     mask: np.ndarray
     channel_axis: int | None
     spacing: tuple[float, ...] | None
+    fold: int = 0
 
     @property
     def background(self):
@@ -56,7 +61,8 @@ def load(data, name, most=None):
     """Yield a set's cases in order of name, or an evenly spaced `most` of them."""
     if name not in SETS:
         raise SystemExit(f"There is no set {name!r}. Choose from {', '.join(SETS)}.")
-    for stem, image, scribbles, truth in evenly_spaced(_files(Path(data), name), most):
+    files = list(enumerate(_files(Path(data), name)))
+    for index, (stem, image, scribbles, truth) in evenly_spaced(files, most):
         read = read_case(image, scribbles, mask=truth)
         mask, picture = read.mask, read.image
         if name in MERGED:
@@ -64,7 +70,11 @@ def load(data, name, most=None):
         elif name == "multilabel":
             mask = _one_label_a_colour(truth)
         strokes = read.scribbles if scribbles else simulate_strokes(mask, spacing=picture.spacing)
-        yield Case(name, stem, picture.data, strokes, mask, picture.channel_axis, picture.spacing)
+        layout, fold = (
+            (picture.channel_axis, picture.spacing),
+            index // STRIDES.get(name, 1) % FOLDS,
+        )
+        yield Case(name, stem, picture.data, strokes, mask, *layout, fold)
 
 
 def _files(data, name):

@@ -5,13 +5,20 @@ import json
 import sys
 from pathlib import Path
 
+import weights
+
 import coopcut
 from coopcut.files import write_text
 
 
-def ours(**settings):
+def ours(without=(), **settings):
     """Return a method in the form of `peers.PEERS`: case -> (strokes -> mask)."""
-    return lambda case: coopcut.Segmenter(case.image, **case.options, **settings).update
+
+    def prepare(case):
+        weights.use_for(case, without)
+        return coopcut.Segmenter(case.image, **case.options, **settings).update
+
+    return prepare
 
 
 class Cache:

@@ -2,7 +2,7 @@
 
 python benchmarks/priors.py DATA [--parts appearance shape novelty sam] [--held-out DIR]
 
---most 10 takes about two minutes. sam needs the extra, is slow, and runs only if named.
+--most 10 gives a quick look. sam needs the extra, is slow, and runs only if named.
 """
 
 import argparse
@@ -12,55 +12,46 @@ from pathlib import Path
 
 import datasets
 import numpy as np
+import weights
 from harness import print_table, say
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics import roc_auc_score
+from weights import FOLDS
 
 import coopcut
 from coopcut.evaluate import simulate_strokes
 from coopcut.evaluate.scores import mean_of_known
 from coopcut.io import pair_folders, read_case, read_image
-from coopcut.unary.fusion import weighing
 
 PARTS = ("appearance", "shape", "novelty", "sam")
 ESTIMATORS = ("kernel-pca", "gibbs")
-FOLDS = 3  # As in fit_fusion.py.
 TEST_HORSES = 40
 
 
-class Runner:
-    """Scores cases, with fusion weights that were fitted without them if there are such."""
-
-    def __init__(self, held_out):
-        self.folds = held_out and [
-            weighing.load_weighers(held_out / f"without-{fold}.npz") for fold in range(FOLDS)
-        ]
-
-    def means(self, numbered, **options):
-        """Return mean IoU, thin IoU and seconds over (place in its set, case) pairs."""
-        results = []
-        for index, case in numbered:
-            if self.folds:
-                weighing.shipped = lambda index=index: self.folds[index % FOLDS]
-            start = time.perf_counter()
-            mask = coopcut.segment(case.image, case.scribbles, **case.options, **options)
-            seconds = time.perf_counter() - start
-            results.append([*case.truth.score(mask, ["iou", "thin_iou"]).values(), seconds])
-        return [mean_of_known(column) for column in zip(*results, strict=True)]
+def means(numbered, **options):
+    """Return mean IoU, thin IoU and seconds over (place in its set, case) pairs."""
+    results = []
+    for _, case in numbered:
+        weights.use_for(case)
+        start = time.perf_counter()
+        mask = coopcut.segment(case.image, case.scribbles, **case.options, **options)
+        seconds = time.perf_counter() - start
+        results.append([*case.truth.score(mask, ["iou", "thin_iou"]).values(), seconds])
+    return [mean_of_known(column) for column in zip(*results, strict=True)]
 
 
 def numbered(data, name, most):
     return datasets.evenly_spaced(list(enumerate(datasets.load(data, name))), most)
 
 
-def report_unary(title, unaries, data, runner, most):
+def report_unary(title, unaries, data, most):
     rows = []
     for name in ("twigs", "photos"):
         cases, usual = numbered(data, name, most), None
         for unary in ("mixture", *unaries):
             say(f"{name}: {unary}")
-            runner.means(cases[:1], unary=unary)  # Imports and compiles.
-            iou, thin, seconds = runner.means(cases, unary=unary)
+            means(cases[:1], unary=unary)  # Imports and compiles.
+            iou, thin, seconds = means(cases, unary=unary)
             usual = usual or seconds
             rows.append([f"{name} ({len(cases)})", unary, iou, thin, seconds / usual])
     print_table(title, ["Set", "--unary", "IoU", "Thin IoU", "Time over the mixture's"], rows)
@@ -107,7 +98,7 @@ def shape_splits(data, most):
     )
 
 
-def report_shape(data, runner, most):
+def report_shape(data, most):
     rows = []
     for name, splits in shape_splits(data, most):
         counts = [len(cases) for _, cases in splits]
@@ -117,7 +108,7 @@ def report_shape(data, runner, most):
             for masks, cases in splits:
                 model = estimator and coopcut.train(shapes=masks, shape_model=estimator)
                 hidden = [(index, behind_a_bar(index, case)) for index, case in cases]
-                results.append([runner.means(it, model=model) for it in (cases, hidden)])
+                results.append([means(it, model=model) for it in (cases, hidden)])
             (plain, _, seconds), (barred, *_) = np.average(results, axis=0, weights=counts)
             if estimator is None:
                 usual = plain, barred, seconds
@@ -167,15 +158,15 @@ def main():
     parser.add_argument("--held-out", type=Path, help="the folder that fit_fusion.py wrote")
     parser.add_argument("--most", type=int, help="images a set, evenly spaced, for a quick look")
     given = parser.parse_args()
-    runner = Runner(given.held_out)
+    weights.hold_out(given.held_out)
     if "appearance" in given.parts:
-        report_unary("Appearance models", ESTIMATORS, given.data, runner, given.most)
+        report_unary("Appearance models", ESTIMATORS, given.data, given.most)
     if "shape" in given.parts:
-        report_shape(given.data, runner, given.most)
+        report_shape(given.data, given.most)
     if "novelty" in given.parts:
         report_novelty(given.data)
     if "sam" in given.parts:
-        report_unary("SAM", ["sam"], given.data, runner, given.most)
+        report_unary("SAM", ["sam"], given.data, given.most)
 
 
 if __name__ == "__main__":

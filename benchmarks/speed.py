@@ -112,10 +112,12 @@ def report_solver(data):
             for it in energies
         ]
         works = [("One cut", plain, "tangent"), ("Whole solve, tangent", energies, "tangent")]
-        works += [("Whole solve, flips", energies, "flips")] * (not name.startswith("roots"))
+        if not name.startswith(("roots", "Hard")):
+            works.append(("Whole solve, flips", energies, "flips"))
         for work, problems, search in works:
             theirs, ours, cuts = np.sum([race(it, search) for it in problems], axis=0)
             rows.append([name, work, int(cuts), f"{theirs:.2f}", f"{ours:.3f}", theirs / ours])
+            say(rows[-1])
     header = ["Energy", "Work", "Cuts", "PyMaxflow (s)", "Grid (s)", "Times faster"]
     print_table("Max-flow on the paper's energy, with identical labels", header, rows)
 

@@ -7,10 +7,10 @@ import numpy as np
 from fusion.scenes import log_uniform, network, organ, scene
 from fusion.strokes import paint, paint_along, paint_closely
 from skimage import measure, transform
+from weights import FOLDS
 
 from coopcut import io
 
-FOLDS = 3
 SCRIBBLED_SETS = ("twigs", "photos", "medical", "vessels")
 
 # Each kind's share of the loss. A + marks altered images or simulated strokes.
