@@ -103,9 +103,7 @@ def main(data, scratch):
         [*command, "--out", scratch / "mask.zarr", "--memory", "4", "--overwrite"]
     )
     core_hours = seconds * psutil.cpu_count() / 3600 * 1e12 / big.nbytes
-    print(
-        f"\n400 MP of RGB: {seconds:.0f} s on {psutil.cpu_count()} cores, {peak / 1e9:.1f} GB at most."
-    )
+    print(f"\n400 MP of RGB: {seconds:.0f} s, and {peak / 1e9:.1f} GB at the peak.")
     print(f"At that rate a terabyte takes {core_hours:.0f} core-hours.")
 
 

@@ -18,7 +18,7 @@ def hold_out(folder):
 
 
 def use_for(case, without=()):
-    """Choose the weights for a case. Evidence whose name starts as in `without` is held at its mean."""
+    """Choose a case's weights. Evidence whose name starts as in `without` is held at its mean."""
     weighers = _held_out(case.fold) if _held_out else shipped()
 
     def deafened(weigher):

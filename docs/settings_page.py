@@ -20,7 +20,8 @@ def row(name):
     field = Settings.model_fields[name]
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     others = ", ".join(f"`{it}`" for it in choices if it != field.default)
-    return f"| `{name}` | `{field.default}`{f' (or {others})' * bool(others)} | {field.description} |\n"
+    default = f"`{field.default}`" + f" (or {others})" * bool(others)
+    return f"| `{name}` | {default} | {field.description} |\n"
 
 
 def page():

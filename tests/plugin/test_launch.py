@@ -19,7 +19,7 @@ def refusal(capsys, *arguments):
 
 def test_without_the_gui_extra_it_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setattr(launch, "find_spec", lambda _: None)
-    assert 'pip install "napari-coopcut[gui]"' in refusal(capsys)
+    assert 'pip install ".[gui]"' in refusal(capsys)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems always have a display.")

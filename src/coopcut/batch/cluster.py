@@ -23,7 +23,9 @@ class ClusterPool:
         try:
             import distributed
         except ImportError:
-            raise InputError("A cluster needs: pip install 'napari-coopcut[cluster]'") from None
+            raise InputError(
+                'A cluster needs Dask. In the project folder, run: pip install ".[cluster]"'
+            ) from None
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False

@@ -18,6 +18,7 @@ from coopcut.io.images import Image, cmyk_to_rgb, turn
 MOST_FLAT_COLORS = 32
 # In a mask, a colour whose brightest channel is below DARK gets its hue's label plus DARK_LABELS.
 DARK, DARK_LABELS = 160, 10
+OTHER_COLOR = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,18 @@ class LabelFile:
             gray = [paint.BLACK, paint.WHITE]
             backdrop.append(max(gray, key=lambda label: counts[labels == label].sum()))
         labels[clear | np.isin(labels, backdrop)] = 0
+        _part_namesakes(labels, colors, counts)
         return labels[index].reshape(self.shape)
+
+
+def _part_namesakes(labels: np.ndarray, colors: np.ndarray, counts: np.ndarray) -> None:
+    """Give a label of its own to a colour that only shares its name with a commoner one."""
+    for label in np.unique(labels[labels > 0]):
+        named = labels == label
+        commonest = colors[named][counts[named].argmax()]
+        others = named & (np.abs(colors - commonest).max(axis=1) > OTHER_COLOR)
+        others &= counts > counts[named].max() / 50
+        labels[others] = 2 * DARK_LABELS + 1 + (colors[others] // 64) @ [16, 4, 1]
 
 
 def read_strokes(path: PathLike, image: Image | None = None) -> np.ndarray:

@@ -22,7 +22,7 @@ raise SystemExit(None if QOpenGLContext().create() else "This display has no Ope
 def why_no_window() -> str | None:
     """Return what is missing and how to get it, if napari cannot open here."""
     if not all(map(find_spec, ("napari", "magicgui", "qtpy"))):
-        return 'napari is not installed. Run: pip install "napari-coopcut[gui]"'
+        return 'napari is not installed. In the project folder, run: pip install ".[gui]"'
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         return "There is no display. Use a desktop, or connect with ssh -X."
     probe = subprocess.run(
@@ -33,7 +33,7 @@ def why_no_window() -> str | None:
     lines = probe.stderr.strip().splitlines() or ["It gave no reason."]
     return (
         f"Qt cannot start. {lines[-1] if probe.returncode == 1 else lines[0]}\n"
-        'Check the display, run pip install "napari-coopcut[gui]", and on Linux install the '
+        'Check the display, run pip install ".[gui]" in the project folder, and on Linux install the '
         "system libraries that docs/napari.md lists."
     )
 

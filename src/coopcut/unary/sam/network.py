@@ -26,7 +26,7 @@ class Network:
         except ImportError as error:
             raise InputError(
                 f"SAM needs PyTorch and transformers ({error}). Install them with: "
-                'pip install "napari-coopcut[sam]", or choose another appearance model.'
+                'pip install ".[sam]" in the project folder, or choose another appearance model.'
             ) from error
         try:
             # The published files are for video too, of which from_pretrained alone would warn.
