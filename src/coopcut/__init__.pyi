@@ -1,3 +1,8 @@
+from . import color as color
+from . import density as density
+from . import evaluate as evaluate
+from . import io as io
+from . import samples as samples
 from .batch.folder import segment_folder as segment_folder
 from .batch.job import segment_file as segment_file
 from .batch.training import train_folder as train_folder

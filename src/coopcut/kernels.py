@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -17,14 +18,22 @@ Answer = TypeVar("Answer")
 SMALLEST_SPAN = 16_384
 
 
+def _cached(function: Callable[..., Any], fastmath: bool) -> Callable[..., Any]:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    # numba raises if neither the package's folder nor the user's cache can be written to.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loop that releases the GIL and is cached on disk. Arithmetic is exact IEEE."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    return _cached(function, fastmath=False)
 
 
 def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a `kernel` whose sums may be reordered for SIMD. Its input must be finite."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=True)(function)
+    return _cached(function, fastmath=True)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -33,8 +33,8 @@ def why_no_window() -> str | None:
     lines = probe.stderr.strip().splitlines() or ["It gave no reason."]
     return (
         f"Qt cannot start. {lines[-1] if probe.returncode == 1 else lines[0]}\n"
-        'Check the display, run pip install ".[gui]" in the project folder, and on Linux install the '
-        "system libraries that docs/napari.md lists."
+        'Check the display, run pip install ".[gui]" in the project folder, and on Linux '
+        "install the system libraries that docs/napari.md lists."
     )
 
 
