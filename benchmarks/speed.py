@@ -112,12 +112,11 @@ def report_solver(data):
             for it in energies
         ]
         works = [("One cut", plain, "tangent"), ("Whole solve, tangent", energies, "tangent")]
-        if not name.startswith(("roots", "Hard")):
+        if not name.startswith(("4 MP", "roots")):  # There PyMaxflow would take minutes.
             works.append(("Whole solve, flips", energies, "flips"))
         for work, problems, search in works:
             theirs, ours, cuts = np.sum([race(it, search) for it in problems], axis=0)
             rows.append([name, work, int(cuts), f"{theirs:.2f}", f"{ours:.3f}", theirs / ours])
-            say(rows[-1])
     header = ["Energy", "Work", "Cuts", "PyMaxflow (s)", "Grid (s)", "Times faster"]
     print_table("Max-flow on the paper's energy, with identical labels", header, rows)
 

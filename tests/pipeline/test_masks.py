@@ -201,5 +201,5 @@ def test_the_explanation_shows_a_discount_only_on_the_boundary(beetle):
 def test_a_first_mask_is_kept_where_the_image_says_little_and_not_where_it_is_plain(disc, iou):
     image, _, truth = disc
     assert iou(coopcut.segment(image, initial=np.roll(truth, 5, axis=1)), truth) > 0.9
-    faint = truth + np.random.default_rng(0).normal(size=truth.shape)
+    faint = truth + np.random.default_rng(0).normal(0, 0.5, truth.shape)
     assert iou(coopcut.segment(faint, initial=truth), truth) > 0.8

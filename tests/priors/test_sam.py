@@ -49,7 +49,7 @@ def test_a_folder_without_weights_says_what_to_do(tmp_path, hidden_key, key_stro
 def test_without_the_extra_the_message_names_it(monkeypatch, hidden_key, key_strokes):
     network.load_network.cache_clear()
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"napari-coopcut\[sam\]"):
+    with pytest.raises(InputError, match=r"install.*\[sam\]"):
         coopcut.segment(hidden_key[0], key_strokes, unary="sam")
 
 
