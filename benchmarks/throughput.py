@@ -58,7 +58,7 @@ def run(folder, workers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--photos", type=int, default=80, help="how many to time")
+    parser.add_argument("--photos", type=int, default=240, help="how many to time")
     arguments = parser.parse_args()
     twigs = arguments.data / "twigs"
     pairs = io.pair_folders(twigs / "images", scribbles=twigs / "scribbles").pairs

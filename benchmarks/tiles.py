@@ -39,6 +39,7 @@ def agreement(name, image, scratch, scribbles=None, model=None, tile=None):
 def mosaic(cases, rows, columns, rng):
     """Return a picture paved with the cases' images, each flipped at random."""
     height, width = cases[0].mask.shape
+    cases = [case for case in cases if case.mask.shape == (height, width)]
 
     def piece():
         return cases[rng.integers(len(cases))].image[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
