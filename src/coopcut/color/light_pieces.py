@@ -120,7 +120,7 @@ def fit_pieces(
         return None, 1, float(1 - covered.mean())
 
     functions = refitted(regions)
-    covers = np.reshape(regions, (len(regions), -1))
+    covers = np.reshape([_whole_tile(it, covered) for it in regions], (len(regions), -1))
     order, guards = find_guards(
         X.reshape(-1, 2), covers, random, _MOST_COUNTEREXAMPLES, out_of_time
     )
@@ -182,6 +182,18 @@ def _lit_background(
         return is_box and sum((around & it).any() for it in outer) >= 3
 
     return [it for it in regions if (it & (frame | background)).any() or is_inner_tile(it)]
+
+
+def _whole_tile(region: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """Give a region that has its box to itself the cells that objects hide there.
+
+    A guard is arbitrary where it has no cells, and a seam runs straight on under an object.
+    """
+    (box,) = ndimage.find_objects(region.astype(int))
+    whole = region.copy()
+    if (covered & ~region)[box].mean() < 0.02:
+        whole[box] |= ~covered[box]
+    return whole
 
 
 def _at_pixels(model: Branches, level: np.ndarray, side: float, tolerance: float) -> np.ndarray:
