@@ -28,5 +28,5 @@ def check_size(spatial_shape: tuple[int, ...], channels: int, labels: int) -> No
     if needed > (available := psutil.virtual_memory().available):
         raise InputError(
             f"{job} for {labels} labels, but {available / 1e9:.1f} GB is free. "
-            "Crop it, use fewer labels, or close other programs."
+            "Crop it, close other programs, or cut it in tiles with `coopcut segment --tile 1024`."
         )

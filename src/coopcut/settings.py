@@ -63,7 +63,7 @@ class Settings(BaseModel):
         default="facebook/sam2.1-hiera-tiny",
         min_length=1,
         title="SAM weights",
-        description="For sam: the name of a SAM 2 model on Hugging Face, or a folder with one.",
+        description="For sam: a facebook/sam2… model on Hugging Face, or a folder with weights.",
     )
     shape_model: Literal["kernel-pca", "gibbs"] = Field(
         default="kernel-pca",

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -134,6 +135,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(expected, dask_clust
     ).failed
     assert len(set(retried)) == 1
     assert masks("out") == expected
+
+    # The worker that is left cuts tiles as well.
+    coopcut.train_folder("images", scribbles="strokes").save("discs.coopcut")
+    np.save("wide.npy", np.hstack([io.read_image(f"images/{it}.png").data for it in range(4)]))
+    options = {"model": "discs.coopcut"}
+    whole = coopcut.segment_file("wide.npy", "whole.npy", **options).labels
+    tiled = coopcut.segment_large("wide.npy", "tiled.zarr", tile=64, scheduler=address, **options)
+    assert tiled.tiles == 4
+    assert whole.any()
+    assert np.array_equal(io.read_image("tiled.zarr").data, whole)
 
 
 def test_a_missing_scheduler_is_explained(add, monkeypatch):

@@ -53,6 +53,12 @@ def test_without_the_extra_the_message_names_it(monkeypatch, hidden_key, key_str
         coopcut.segment(hidden_key[0], key_strokes, unary="sam")
 
 
+def test_a_strangers_repository_is_not_fetched(monkeypatch, hidden_key, key_strokes):
+    monkeypatch.setitem(sys.modules, "transformers", None)  # Nothing could be fetched anyway.
+    with pytest.raises(InputError, match="only facebook/sam2"):
+        coopcut.segment(hidden_key[0], key_strokes, unary="sam", sam_model="someone/sam2")
+
+
 def test_a_volume_is_refused():
     strokes = np.zeros((8, 16, 16), np.uint8)
     strokes[4, 2], strokes[4, 9] = 1, 2

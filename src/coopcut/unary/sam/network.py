@@ -8,6 +8,7 @@ import numpy as np
 
 from coopcut.errors import InputError
 
+PUBLISHED = "facebook/sam2"
 # The network was trained on images with ImageNet's statistics.
 MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[
     ..., None, None
@@ -17,9 +18,15 @@ OUTSIDE, INSIDE, FIRST_CORNER, LAST_CORNER = range(4)
 
 
 class Network:
-    """The weights of a model hub's repository or of a folder, on a GPU if there is one."""
+    """Published weights or those of a folder, on a GPU if there is one."""
 
     def __init__(self, name: str) -> None:
+        # A model or saved work carries this name, and must not fetch a stranger's files.
+        if not (name.startswith(PUBLISHED) or Path(name).is_dir()):
+            raise InputError(
+                f"sam_model {name!r} is no folder here, and only {PUBLISHED}… is downloaded. "
+                "Give a folder that holds config.json and model.safetensors."
+            )
         try:
             import torch
             from transformers import Sam2Config, Sam2Model
