@@ -24,6 +24,7 @@ STEPS = 500
 DECAY = 2e-3
 GAIN = np.float32(0.5)  # A few images make a classifier too sure, so the cut gets more say.
 JITTER = 0.1  # The most by which a point's colour is shifted, as other images' will be.
+CONTRAST_JITTER = 0.25  # The deviation of the logarithm of its contrast, as stains vary.
 SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would outweigh a tile.
 
 
@@ -73,12 +74,15 @@ class Lesson:
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
     def jittered(self) -> Self:
+        """Give each point another colour cast, and another contrast with the lowest mark."""
         rng, (channels, count) = np.random.default_rng(0), self.colours.shape
         shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
-        shifts = (JITTER * rng.random(count) * shifts).astype(np.float32)
-        texture = self.texture.copy()
+        gains = rng.lognormal(0, CONTRAST_JITTER, count).astype(np.float32)
+        ground = np.median(self.colours[:, self.marks == self.marks.min()], axis=1, keepdims=True)
+        shifts = (JITTER * rng.random(count) * shifts + (1 - gains) * ground).astype(np.float32)
+        texture = gains * self.texture
         texture[smoothed_colours(len(texture), channels)] += shifts
-        return replace(self, colours=self.colours + shifts, texture=texture)
+        return replace(self, colours=gains * self.colours + shifts, texture=texture)
 
     def colour_samples(self) -> dict[int, np.ndarray]:
         return {
