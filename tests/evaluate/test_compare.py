@@ -9,7 +9,7 @@ import coopcut
 from coopcut import Cancelled, InputError, Monitor
 from coopcut.cli import main
 from coopcut.evaluate import METHODS, Difference, Summary, Sweep, Trial, smoothness_grid, sweep
-from coopcut.evaluate.findings import ordering, verdict
+from coopcut.evaluate.findings import ordering, untuned, verdict
 
 AWKWARD = "=a & 'b' {{7}} é"
 
@@ -43,6 +43,15 @@ def test_the_sweep_shows_the_shrinking_bias(lollipop):
     shrunk = [it for it in found.of("graphcut") if it.scores["thin_error"] > 90]
     assert shrunk
     assert found.at("coopcut", shrunk[0].smoothness).scores["thin_error"] < 10
+
+
+def test_the_users_own_smoothness_is_reported_beside_the_best(lollipop):
+    found = sweep(*lollipop(), grid=[3, 3000], smoothness=3000)
+    theirs, ours = (found.at(it, 3000).scores["thin_iou"] for it in ("graphcut", "coopcut"))
+    assert theirs < found.at("graphcut", 3).scores["thin_iou"]
+    assert f"3000: graph cut {theirs:.1f}, cooperative cut {ours:.1f}" in untuned(
+        Summary([found]), "thin_iou"
+    )
 
 
 def test_each_trial_is_what_segment_gives(lollipop):

@@ -38,6 +38,13 @@ def ordering(summary: Summary) -> str:
     return "does not hold"
 
 
+def untuned(summary: Summary, name: str) -> str:
+    """Give both scores at the user's own λ, since the best ones cannot be found without a truth."""
+    smoothness = summary.sweeps[0].settings.smoothness
+    theirs, ours = (mean_score(summary.at(it, smoothness), name) for it in ("graphcut", "coopcut"))
+    return f"Both at smoothness {smoothness:g}: graph cut {theirs:.1f}, cooperative cut {ours:.1f}."
+
+
 def headlines(summary: Summary) -> list[dict]:
     """Return the answer to each question, with both methods at their best single λ."""
     ours, theirs = summary.best_single("coopcut"), summary.best_single("graphcut")
@@ -49,6 +56,7 @@ def headlines(summary: Summary) -> list[dict]:
             "gain": gain(ours, theirs, name),
             "graphcut": mean_score(theirs, name),
             "coopcut": mean_score(ours, name),
+            "untuned": untuned(summary, name),
         }
         for name, question in QUESTIONS.items()
         if not math.isnan(mean_score(ours, name))

@@ -74,8 +74,9 @@ def command(
             continue
         for line in headlines(summary):
             typer.echo(
-                f"{SCORES[line['score']]}: graph cut {line['graphcut']:.1f}, cooperative cut "
-                f"{line['coopcut']:.1f}, difference {interval(line['gain'])}. {line['verdict']}."
+                f"{SCORES[line['score']]}, each at its best smoothness: graph cut "
+                f"{line['graphcut']:.1f}, cooperative cut {line['coopcut']:.1f}, difference "
+                f"{interval(line['gain'])}. {line['verdict']}.\n  {line['untuned']}"
             )
     for name, message in found.problems[:MOST_PROBLEMS_SHOWN]:
         typer.echo(f"Not compared: {name}: {message}", err=True)
