@@ -97,13 +97,13 @@ def _sweep(
                         here[x] = min(here[x], _extend(there[x], cost[x], highest_step))
             if not is_fed:
                 continue
-            cost, reached = pointer(costs, row * columns), here[0]
+            # Both ways at once, since each step along a row waits for the one before it.
+            cost, from_left, from_right = pointer(costs, row * columns), here[0], here[columns - 1]
             for x in range(1, columns):
-                reached = min(here[x], _extend(reached, cost[x - 1], highest_step))
-                here[x] = reached
-            for x in range(columns - 2, -1, -1):
-                reached = min(here[x], _extend(reached, cost[x], highest_step))
-                here[x] = reached
+                back = columns - 1 - x
+                here[x] = from_left = min(here[x], _extend(from_left, cost[x - 1], highest_step))
+                from_right = min(here[back], _extend(from_right, cost[back], highest_step))
+                here[back] = from_right
             gains = 0
             for x in range(columns):
                 gains += (here[x] < follow_within) & (here[x] < f32(0.8) * before[x])

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid, squash
+from coopcut.numerics.elementary import sigmoid
 from coopcut.numerics.filters import diffuse, scales, smooth
 from coopcut.unary.appearance import Appearance, sample_of
 from coopcut.unary.fusion.evidence import (
@@ -17,16 +17,12 @@ from coopcut.unary.fusion.evidence import (
     mean_in,
     widened,
 )
-from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.fusion.overview import Overview, log_distance
 from coopcut.unary.mixture import Mixture
 from coopcut.unary.sketch import Seeds
 from coopcut.unary.texture import fit_classifier
 
 f32 = np.float32
-
-
-def log_distance(distance: np.ndarray) -> np.ndarray:
-    return np.log(distance + f32(0.004))
 
 
 class Locator:
@@ -68,12 +64,10 @@ class Locator:
             evidence[f"{name} nearby"] = diffuse(looks[name], coarse.links["near"])
             evidence[f"{name} on own seeds"] = mean_in(looks[name], self.own)
             evidence[f"{name} on other seeds"] = mean_in(looks[name], self.rest)
-        border = Mixture.fit(sample_of(coarse.colours, coarse.border, 800))
-        unlike_border = squash(border.log_density(coarse.colours) - 2 * len(coarse.colours))
         return evidence | {
             "alike around": widened(alike, coarse.grid, 4),
             "alike overall": float(alike.mean(dtype=float)),
-            "border colour": smooth(unlike_border, coarse.grid.gaps(1)),
+            "border colour": coarse.like_border,
             "roughness": self.overview.roughness - mean_in(self.overview.roughness, self.own),
         }
 
@@ -83,12 +77,11 @@ class Locator:
         evidence: dict[str, np.ndarray] = {}
         for side, seeds, unlike in (("own", self.own, 1 - alike), ("other", self.rest, alike)):
             through = paths.crossings(unlike + f32(0.01)) / f32(coarse.grid.side)
-            for name, costs in (coarse.costs | {"changes": changes, "unlike": through}).items():
+            for name, plane in coarse.distances(seeds).items():
+                evidence[f"distance {name} {side}"] = plane
+            for name, costs in (("changes", changes), ("unlike", through)):
                 evidence[f"distance {name} {side}"] = log_distance(paths.distance(seeds, costs))
-            barrier = paths.distance(seeds, coarse.soft_edges, highest_step=True)
-            evidence[f"distance barrier {side}"] = np.log(barrier + f32(0.1))
-        outside = paths.distance(coarse.border, coarse.costs["strong edges"], rounds=1)
-        evidence["distance strong edges border"] = log_distance(outside)
+        evidence["distance strong edges border"] = coarse.from_border
         for name in ("straight", "edges"):
             lead = evidence[f"distance {name} other"] - evidence[f"distance {name} own"]
             evidence[f"distance {name} share"] = sigmoid(lead)

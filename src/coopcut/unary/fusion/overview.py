@@ -4,20 +4,28 @@ from functools import cached_property
 
 import numpy as np
 
+from coopcut.numerics.elementary import squash
 from coopcut.numerics.filters import line_extremes, smooth
 from coopcut.numerics.geodesic import Paths
 from coopcut.numerics.grid import Grid, Triple, pool, unpool
+from coopcut.unary.appearance import sample_of
 from coopcut.unary.fusion.evidence import widened
+from coopcut.unary.mixture import Mixture
 from coopcut.unary.texture import RIDGE_SCALES, brightness, filter_bank
 
 f32 = np.float32
 OVERVIEW_CELLS = {2: 700_000, 3: 2_200_000}
 COARSE_CELLS = {2: 32_000, 3: 100_000}
+KEPT_DISTANCES = 6
 ALONG_AXES = {2: [0, 1, 0], 3: [4, 1, 0]}  # The steps of `Paths` along depth, rows and columns.
 
 
 def overview_factors(grid: Grid) -> Triple:
     return grid.factors_for(OVERVIEW_CELLS[grid.ndim])
+
+
+def log_distance(distance: np.ndarray) -> np.ndarray:
+    return np.log(distance + f32(0.004))
 
 
 def relative(differences: np.ndarray) -> np.ndarray:
@@ -56,6 +64,27 @@ class Coarse:
         extents = (np.array(grid.shape, f32) * steps)[-2:, None, None, None]
         self.to_border = np.minimum(self.places[-2:], extents - self.places[-2:]).min(axis=0)
         self.border = self.to_border <= max(0.02, self.to_border.min())
+        self._distances: dict[bytes, dict[str, np.ndarray]] = {}
+
+    @cached_property
+    def from_border(self) -> np.ndarray:
+        return log_distance(self.paths.distance(self.border, self.costs["strong edges"], rounds=1))
+
+    @cached_property
+    def like_border(self) -> np.ndarray:
+        look = Mixture.fit(sample_of(self.colours, self.border, 800))
+        return smooth(
+            squash(look.log_density(self.colours) - 2 * len(self.colours)), self.grid.gaps(1)
+        )
+
+    def distances(self, seeds: np.ndarray) -> dict[str, np.ndarray]:
+        """Return log distances from seeds. The latest are kept: a stroke changes only one side."""
+        if (found := self._distances.pop(key := seeds.tobytes(), None)) is None:
+            reach = self.paths.distance
+            found = {name: log_distance(reach(seeds, costs)) for name, costs in self.costs.items()}
+            found["barrier"] = np.log(reach(seeds, self.soft_edges, highest_step=True) + f32(0.1))
+        self._distances = dict([*self._distances.items(), (key, found)][-KEPT_DISTANCES:])
+        return found
 
 
 class Overview:
