@@ -77,7 +77,7 @@ class Lesson:
         """Give each point another colour cast, and another contrast with the lowest mark."""
         rng, (channels, count) = np.random.default_rng(0), self.colours.shape
         shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
-        gains = rng.lognormal(0, CONTRAST_JITTER, count).astype(np.float32)
+        gains = np.exp(rng.normal(0, CONTRAST_JITTER, count)).astype(np.float32)
         ground = np.median(self.colours[:, self.marks == self.marks.min()], axis=1, keepdims=True)
         shifts = (JITTER * rng.random(count) * shifts + (1 - gains) * ground).astype(np.float32)
         texture = gains * self.texture

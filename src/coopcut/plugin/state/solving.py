@@ -70,11 +70,18 @@ class Request:
 
     @cached_property
     def digests(self) -> tuple[Any, Any]:
-        return _digest(self.strokes), _digest(self.initial)
+        return _digest(self._runs), _digest(self.initial)
 
     @cached_property
     def painted(self) -> list[int]:
-        return labels_in(self.strokes)
+        return labels_in(self._runs[1])
+
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        """The start and value of each run of the strokes, which are far fewer than their pixels."""
+        flat = self.strokes.reshape(-1)
+        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        return np.array([starts, flat[starts]], np.int64)
 
     @property
     def is_enough(self) -> bool:

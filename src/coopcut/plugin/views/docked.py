@@ -58,8 +58,13 @@ class Docked(widgets.Container):
 
     def show_progress(self, progress: tuple[str, float] | None) -> None:
         step, fraction = progress or ("", 0.0)
-        self.bar.native.setFormat(step)
-        parts.set_quietly(self.bar, round(100 * fraction))
+        bar, shown = self.bar.native, (step, round(100 * fraction))
+        if shown != (bar.format(), bar.value()):
+            # A new value would otherwise repaint at once, and the canvas with it.
+            bar.setUpdatesEnabled(False)
+            bar.setFormat(step)
+            parts.set_quietly(self.bar, shown[1])
+            bar.setUpdatesEnabled(True)
 
     def set_open(self, is_open: bool) -> None:
         raise NotImplementedError
