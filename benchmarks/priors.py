@@ -72,6 +72,11 @@ def behind_a_bar(index, case):
     return replace(case, image=image, scribbles=strokes if (strokes == 2).any() else case.scribbles)
 
 
+def sparsely_painted(case):
+    counts = {"object_strokes": 1, "background_strokes": 2, "spacing": case.spacing}
+    return replace(case, scribbles=simulate_strokes(case.mask, **counts))
+
+
 def horse(pair):
     read = read_case(pair.image, mask=pair.partners["truth"])
     drawn, image = (simulate_strokes(read.mask), read.mask), read.image
@@ -108,13 +113,15 @@ def report_shape(data, most):
             for masks, cases in splits:
                 model = estimator and coopcut.train(shapes=masks, shape_model=estimator)
                 hidden = [(index, behind_a_bar(index, case)) for index, case in cases]
-                results.append([means(it, model=model) for it in (cases, hidden)])
-            (plain, _, seconds), (barred, *_) = np.average(results, axis=0, weights=counts)
+                sparse = [(index, sparsely_painted(case)) for index, case in cases]
+                results.append([means(it, model=model) for it in (cases, sparse, hidden)])
+            ious, _, (seconds, *_) = np.average(results, axis=0, weights=counts).T
             if estimator is None:
-                usual = plain, barred, seconds
-            gains = plain, plain - usual[0], barred, barred - usual[1], seconds / usual[2]
+                usual_ious, usual_seconds = ious, seconds
+            gains = *np.ravel([ious, ious - usual_ious], "F"), seconds / usual_seconds
             rows.append([f"{name} ({sum(counts)})", estimator or "none", *gains])
-    header = ["Set", "Shape model", "IoU", "Gain", "IoU behind a bar", "Gain", "Time over none's"]
+    header = ["Set", "Shape model", "IoU", "Gain", "Fewer strokes", "Gain", "Behind a bar", "Gain"]
+    header.append("Time over none's")
     print_table("Shape priors, with the same simulated strokes", header, rows)
 
 

@@ -90,7 +90,9 @@ class Finding:
             odds = held_to_initial(self.overview, odds, self._initial, self.strokes)
         if self.priors.shapes:
             looks = ColourTerm.fit(Mixture, self.sketch.colours)
-            odds = odds + self.shape_change([mark], odds, looks, monitor, only_marked=True)
+            # The odds fade far from the strokes, where only its looks show the rest of the object.
+            guide = (odds + finder.locator.likeness) / 2
+            odds = odds + self.shape_change([mark], odds, looks, monitor, guide)
         return odds
 
     def shape_change(
@@ -99,17 +101,21 @@ class Finding:
         odds: np.ndarray,
         looks: ColourTerm,
         monitor: Monitor,
-        only_marked: bool = False,
+        guide: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Return what the shape prior adds, on the overview, to the log-odds of these marks."""
+        """Return what the shape prior adds, on the overview, to the log-odds of these marks.
+
+        Given other log-odds as a `guide`, shapes are placed on those, and only where marked.
+        """
         assert self.priors.shapes
         nothing = np.zeros(odds.shape, bool)
         others = [cells for other, cells in self.strokes.cells.items() if other not in marks]
         own = np.logical_or.reduce([self.strokes.cells.get(mark, nothing) for mark in marks])
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
-        seen, grid = odds * visibility(looks, self.overview.colours), self.overview.grid
+        visible, grid = visibility(looks, self.overview.colours), self.overview.grid
+        seen, only_marked = visible * (odds if guide is None else guide), guide is not None
         likely = shape_odds(self.priors.shapes, seen, own, rest, grid, only_marked, monitor)
-        return seen - odds + likely if likely.any() else likely
+        return (visible - 1) * odds + likely if likely.any() else likely
 
     def colour_term(self) -> ColourTerm:
         return ColourTerm.fit(self.model, self.sketch.colours)

@@ -48,6 +48,11 @@ class Locator:
 
         return gather(colour, texture)
 
+    @property
+    def likeness(self) -> np.ndarray:
+        """The log-odds on the overview by colour and texture alone."""
+        return self.looks["colour"] + self.looks["texture"] / 2
+
     @cached_property
     def first(self) -> Evidence:
         looks = {name: self.overview.pooled(plane) for name, plane in self.looks.items()}

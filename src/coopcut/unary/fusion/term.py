@@ -71,8 +71,8 @@ class Finder:
 
     def surely_not(self, odds: np.ndarray) -> np.ndarray:
         """Return the overview's pixels that are neither the object nor another one like it."""
-        looks, grid = self.locator.looks, self.overview.grid
-        alike = widened(sigmoid(looks["colour"] + looks["texture"] / 2), grid, 2)
+        grid = self.overview.grid
+        alike = widened(sigmoid(self.locator.likeness), grid, 2)
         # Beside the object its outline has been traced, so less doubt is needed.
         beside = widened((odds > 0).astype(np.float32), grid, 3) > 0.05
         return (odds < -1) & (alike < np.where(beside, CLEARLY_ALIKE, FAINTLY_ALIKE))

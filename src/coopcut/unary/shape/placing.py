@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from coopcut.density import GibbsModel
 from coopcut.numerics.elementary import sigmoid
@@ -142,9 +143,11 @@ class Placer:
     def place(self, monitor: Monitor) -> np.ndarray:
         """Return how likely each pixel is to be inside, over the shapes that fit best."""
         fits = []
-        for start in self._starts(monitor):
-            monitor.check()
-            fits.append(self._descended(start))
+        # NumPy and SciPy each have a BLAS, whose idle threads would spin against the other's.
+        with threadpool_limits(1, "blas"):
+            for start in self._starts(monitor):
+                monitor.check()
+                fits.append(self._descended(start))
         costs = np.array([fit.cost for fit in fits])
         weights = np.exp((costs.min() - costs) / TEMPERATURE)
         mean = np.average([self._drawn(fit) for fit in fits], axis=0, weights=weights)
