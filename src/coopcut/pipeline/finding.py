@@ -10,6 +10,7 @@ from coopcut.progress import Monitor
 from coopcut.unary.appearance import Appearance
 from coopcut.unary.colour_only import ColourTerm
 from coopcut.unary.fusion import weighing
+from coopcut.unary.fusion.locate import likeness
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.term import Finder, FusedTerm
 from coopcut.unary.mixture import Mixture
@@ -91,21 +92,22 @@ class Finding:
         if self.priors.shapes:
             looks = ColourTerm.fit(Mixture, self.sketch.colours)
             # The odds fade far from the strokes, where only its looks show the rest of the object.
-            guide = (odds + finder.locator.likeness) / 2
-            odds = odds + self.shape_change([mark], odds, looks, monitor, guide)
+            guide = (odds + likeness(finder.locator.looks)) / 2
+            odds = odds + self.shape_change([mark], odds, guide, looks, monitor, only_marked=True)
         return odds
 
     def shape_change(
         self,
         marks: Sequence[int],
         odds: np.ndarray,
+        guide: np.ndarray,
         looks: ColourTerm,
         monitor: Monitor,
-        guide: np.ndarray | None = None,
+        only_marked: bool = False,
     ) -> np.ndarray:
         """Return what the shape prior adds, on the overview, to the log-odds of these marks.
 
-        Given other log-odds as a `guide`, shapes are placed on those, and only where marked.
+        Shapes are placed on the log-odds in `guide`.
         """
         assert self.priors.shapes
         nothing = np.zeros(odds.shape, bool)
@@ -113,7 +115,7 @@ class Finding:
         own = np.logical_or.reduce([self.strokes.cells.get(mark, nothing) for mark in marks])
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
         visible, grid = visibility(looks, self.overview.colours), self.overview.grid
-        seen, only_marked = visible * (odds if guide is None else guide), guide is not None
+        seen = visible * guide
         likely = shape_odds(self.priors.shapes, seen, own, rest, grid, only_marked, monitor)
         return (visible - 1) * odds + likely if likely.any() else likely
 

@@ -101,10 +101,17 @@ def whole_numbers(name: str, values: Any) -> np.ndarray:
     return array
 
 
+def starts_run(flat: np.ndarray) -> np.ndarray:
+    """Return where a value differs from the one before it, or is the first."""
+    is_start = np.ones(flat.size, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_start[1:])
+    return is_start
+
+
 def labels_in(strokes: np.ndarray) -> list[int]:
     """Return the values above 0. A stroke is a run of one value, so only changes are sorted."""
     flat = strokes.reshape(-1)
-    starts = np.append(flat[1:][flat[1:] != flat[:-1]], flat[:1])
+    starts = flat[starts_run(flat)]
     return np.unique(starts[starts > 0]).tolist()
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from skimage.filters import apply_hysteresis_threshold
 
 from coopcut.numerics.elementary import sigmoid
 from coopcut.numerics.grid import unpool
@@ -29,12 +29,6 @@ def rough_probabilities(reading: Reading) -> np.ndarray:
     return sigmoid(np.array([finder.rough for finder in reading.finding.finders.values()]))
 
 
-def _clear_changes(change: np.ndarray) -> np.ndarray:
-    regions, count = ndimage.label(np.abs(change) > LEAST_CHANGE)
-    is_clear = np.bincount(regions[np.abs(change) > CLEAR_CHANGE], minlength=count + 1) > 0
-    return change * is_clear[regions]
-
-
 def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.ndarray:
     """Return object indices: the settled mask with what the strokes changed, or a first look."""
     for finder in reading.finding.finders.values():
@@ -48,8 +42,9 @@ def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.n
     indices = settled.indices.copy() if settled and is_edit else np.zeros_like(hints.marks)
     for row, finder in enumerate(reading.finding.finders.values()):
         if settled and is_edit:
-            likely = enlarged(rough[row]) > 0.5
-            change = enlarged(_clear_changes(rough[row] - settled.rough[row]))
+            change = rough[row] - settled.rough[row]
+            change *= apply_hysteresis_threshold(np.abs(change), LEAST_CHANGE, CLEAR_CHANGE)
+            likely, change = enlarged(rough[row]) > 0.5, enlarged(change)
             indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0
             indices[likely & (change > LEAST_CHANGE)] = row + 1
         else:

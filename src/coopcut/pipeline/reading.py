@@ -49,7 +49,7 @@ class Reading:
         np.clip(odds, -SURE, SURE, out=odds)
         for rows in [slice(None)] if taught else [slice(it, it + 1) for it in range(len(odds))]:
             pooled = pool(odds[rows].max(axis=0), factors)
-            change = self.finding.shape_change(marks[rows], pooled, looks, monitor)
+            change = self.finding.shape_change(marks[rows], pooled, pooled, looks, monitor)
             odds[rows] += unpool(change, factors, self.canvas.grid.whole)
 
     def grown_marks(self, monitor: Monitor) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from napari.layers import Shapes
 
-from coopcut.pipeline.hints import labels_in
+from coopcut.pipeline.hints import labels_in, starts_run
 from coopcut.plugin.state import origin, warming
 from coopcut.plugin.state.explanations import EXPLANATIONS, NEXT_STROKE, Insight
 from coopcut.plugin.state.layers import SCRIBBLES
@@ -80,7 +80,7 @@ class Request:
     def _runs(self) -> np.ndarray:
         """The start and value of each run of the strokes, which are far fewer than their pixels."""
         flat = self.strokes.reshape(-1)
-        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        starts = np.flatnonzero(starts_run(flat))
         return np.array([starts, flat[starts]], np.int64)
 
     @property

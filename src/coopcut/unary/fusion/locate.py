@@ -25,6 +25,11 @@ from coopcut.unary.texture import fit_classifier
 f32 = np.float32
 
 
+def likeness(looks: dict[str, np.ndarray]) -> np.ndarray:
+    """Return the log-odds by colour and texture alone."""
+    return looks["colour"] + looks["texture"] / 2
+
+
 class Locator:
     """What the seeds of one object say about each pixel, before and after a first guess."""
 
@@ -48,15 +53,10 @@ class Locator:
 
         return gather(colour, texture)
 
-    @property
-    def likeness(self) -> np.ndarray:
-        """The log-odds on the overview by colour and texture alone."""
-        return self.looks["colour"] + self.looks["texture"] / 2
-
     @cached_property
     def first(self) -> Evidence:
         looks = {name: self.overview.pooled(plane) for name, plane in self.looks.items()}
-        alike = sigmoid(looks["colour"] + looks["texture"] / 2)
+        alike = sigmoid(likeness(looks))
         return gather(
             lambda: self._distances(alike),
             lambda: self._appearance(looks, alike) | self._geometry() | self._diffusion(),

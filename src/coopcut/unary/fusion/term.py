@@ -9,7 +9,7 @@ from coopcut.numerics.grid import Grid, Triple, Window
 from coopcut.progress import Monitor
 from coopcut.unary.appearance import Appearance
 from coopcut.unary.fusion.evidence import widened
-from coopcut.unary.fusion.locate import Locator
+from coopcut.unary.fusion.locate import Locator, likeness
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.sharpen import Sharpener
 from coopcut.unary.fusion.trace import Tracer, refit_colouring
@@ -72,7 +72,7 @@ class Finder:
     def surely_not(self, odds: np.ndarray) -> np.ndarray:
         """Return the overview's pixels that are neither the object nor another one like it."""
         grid = self.overview.grid
-        alike = widened(sigmoid(self.locator.likeness), grid, 2)
+        alike = widened(sigmoid(likeness(self.locator.looks)), grid, 2)
         # Beside the object its outline has been traced, so less doubt is needed.
         beside = widened((odds > 0).astype(np.float32), grid, 3) > 0.05
         return (odds < -1) & (alike < np.where(beside, CLEARLY_ALIKE, FAINTLY_ALIKE))
