@@ -27,7 +27,9 @@ BEST_GRAPH_CUT = "Graph cut, the default's unary terms, best λ for each set"
 
 def with_every_piece(case):
     def segment(scribbles):
-        with mock.patch("coopcut.segmenter.keep_pointed_at", lambda indices, *_: (indices, 0)):
+        with mock.patch(
+            "coopcut.segmentation.segmenter.keep_pointed_at", lambda indices, *_: (indices, 0)
+        ):
             return ours()(case)(scribbles)
 
     return segment

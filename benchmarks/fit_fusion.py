@@ -17,16 +17,16 @@ from scipy.ndimage import distance_transform_edt as distance
 from skimage.measure import label
 
 from coopcut import Monitor
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.perceptron import Perceptron
 from coopcut.evaluate import Truth, correct_strokes
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.perceptron import Perceptron
-from coopcut.pipeline.canvas import Canvas, make_overview
-from coopcut.pipeline.layout import Layout
+from coopcut.inputs.layout import Layout
+from coopcut.inputs.prepared_image import Canvas, make_overview
+from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.locate import Locator
 from coopcut.unary.fusion.sharpen import Sharpener
 from coopcut.unary.fusion.trace import Tracer, refit_colouring
 from coopcut.unary.fusion.weighing import Weigher, save_weighers
-from coopcut.unary.mixture import Mixture
 from coopcut.unary.sketch import Sketch
 
 POINTS = 1_500_000

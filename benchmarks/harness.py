@@ -8,7 +8,7 @@ from pathlib import Path
 import weights
 
 import coopcut
-from coopcut.files import write_text
+from coopcut._shared.files import write_text
 
 
 def ours(without=(), **settings):

@@ -22,7 +22,7 @@ from harness import print_table, say
 import coopcut
 from coopcut.cut import BoundaryCost, Energy, make_solver
 from coopcut.evaluate import correct_strokes
-from coopcut.pipeline import cutting
+from coopcut.segmentation import labels as cutting
 
 
 def timed(work, repeats=1):

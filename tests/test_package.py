@@ -18,5 +18,5 @@ def test_help_imports_nothing_heavy():
 
 def test_the_library_imports_no_window_and_nothing_gpl():
     loaded = loaded_by("import coopcut; [getattr(coopcut, name) for name in coopcut.__all__]")
-    assert "coopcut.segmenter" in loaded
+    assert "coopcut.segmentation.segmenter" in loaded
     assert not loaded & {"napari", "qtpy", "PyQt6", "magicgui", "maxflow", "torch", "distributed"}

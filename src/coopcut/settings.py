@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 # Shown first in every front end. The rest are advanced.
 MAIN_SETTINGS = ("smoothness", "thin_parts", "find")

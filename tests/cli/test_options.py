@@ -6,7 +6,7 @@ import typer
 
 from coopcut import InputError, Settings
 from coopcut.cli.options import with_settings
-from coopcut.settings_file import format_settings
+from coopcut.io.settings_file import format_settings
 
 
 def given(*arguments):

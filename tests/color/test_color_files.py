@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from coopcut import InputError, archive
+from coopcut import InputError
+from coopcut._shared import archive
 from coopcut.color import PiecewiseLinearMap, fit_table, load_map, read_colors, read_pairs, save_map
 from coopcut.color.spaces import colour, from_lab, to_lab
 

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coopcut
-from coopcut.cut import Energy, grid_solver, make_solver
+from coopcut.cut import Energy, make_solver
+from coopcut.cut.maxflow import grid_solver
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32 - 1)
@@ -21,7 +22,7 @@ def _small_grids_split_into_blocks_too():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(grid_solver, "SMALLEST_SPAN", 1)
         patch.setattr(grid_solver, "STEPS_BETWEEN_CHECKS", 300)
-        patch.setattr("coopcut.kernels.thread_count", lambda: 3)
+        patch.setattr("coopcut._numerics.kernels.thread_count", lambda: 3)
         yield
 
 

@@ -174,7 +174,7 @@ def gate(monkeypatch):
     """Holds each solve after its preview, until it is cancelled or `gate.open()` is called."""
     import threading
 
-    from coopcut.segmenter import Segmenter
+    from coopcut.segmentation.segmenter import Segmenter
 
     class Gate:
         reached, opened = threading.Event(), threading.Event()

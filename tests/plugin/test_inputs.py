@@ -8,7 +8,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 import coopcut
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import actions, importing, opening
 
 

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import coopcut
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import actions
 from coopcut.plugin.state.explanations import EXPLANATIONS
-from coopcut.segmenter import Segmenter
+from coopcut.segmentation.segmenter import Segmenter
 
 
 def test_an_image_gets_a_small_object_brush_and_a_hint_for_each_step(desk, scene):

@@ -10,8 +10,9 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import coopcut
-from coopcut import archive, cli, io
-from coopcut.errors import InputError
+from coopcut import cli, io
+from coopcut._shared import archive
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import actions, opening, recipe, saving, table, teaching
 from coopcut.plugin.state.comparison import BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT, Comparison
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import coopcut
-from coopcut.unary.appearance import appearance_model
-from coopcut.unary.mixture import Mixture
+from coopcut.unary.appearance.base import appearance_model
+from coopcut.unary.appearance.mixture import Mixture
 
 pytestmark = pytest.mark.parametrize("name", ["kernel-pca", "gibbs"])
 
@@ -50,8 +50,8 @@ def test_it_segments(name, preset, key, photo, key_strokes, iou):
 
 
 def test_it_tells_textures_of_one_colour_apart(name):
-    from coopcut.numerics.grid import Grid
-    from coopcut.pipeline.canvas import Canvas
+    from coopcut._numerics.grid import Grid
+    from coopcut.inputs.prepared_image import Canvas
     from coopcut.unary.priors import texture_odds
     from coopcut.unary.sketch import Sketch
 

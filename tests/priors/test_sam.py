@@ -7,8 +7,8 @@ import pytest
 
 import coopcut
 from coopcut import InputError
-from coopcut.pipeline import finding
 from coopcut.samples import beetle
+from coopcut.unary import finding
 from coopcut.unary.sam import network
 
 needs_extra = pytest.mark.skipif(
@@ -67,5 +67,5 @@ def test_a_volume_is_refused():
 
 
 def test_the_default_imports_no_network_and_no_scikit_learn():
-    check = "import sys, coopcut.segmenter; assert not {'torch', 'sklearn'} & set(sys.modules)"
+    check = "import sys, coopcut; coopcut.segment; assert not {'torch', 'sklearn'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.kernels import over_spans, pointer, vector_kernel
-from coopcut.numerics.elementary import exp
-from coopcut.numerics.grid import FACES, IN_PLANE, Grid
-from coopcut.numerics.kmeans import kmeans
+from coopcut._numerics.elementary import exp
+from coopcut._numerics.grid import FACES, IN_PLANE, Grid
+from coopcut._numerics.kernels import over_spans, pointer, vector_kernel
+from coopcut._numerics.kmeans import kmeans
 
 f32 = np.float32
 LEAST_WEIGHT = 0.05

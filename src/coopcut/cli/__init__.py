@@ -5,8 +5,8 @@ import pkgutil
 
 import typer
 
+from coopcut._shared.errors import InputError
 from coopcut.cli import commands
-from coopcut.errors import InputError
 
 
 def build_app() -> typer.Typer:

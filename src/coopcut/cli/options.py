@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut.io.settings_file import may_be_none, parse_settings, read_settings
 from coopcut.settings import MAIN_SETTINGS, Settings
-from coopcut.settings_file import may_be_none, parse_settings, read_settings
 
 Command = Callable[..., None]
 

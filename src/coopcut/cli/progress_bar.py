@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import typer
 
-from coopcut.progress import Monitor
+from coopcut._shared.progress import Monitor
 
 LOG_SECONDS = 30
 INTERRUPTED = 130

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color.guards import formula, unscaled
 from coopcut.color.pieces import Branches, find_functions, find_guards
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 
 class PiecewiseAffineModel(RegressorMixin, BaseEstimator):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from skimage.transform import estimate_transform
 
+from coopcut._shared.errors import InputError
 from coopcut.color.pixels import full_scale
 from coopcut.color.spaces import colour, from_lab
-from coopcut.errors import InputError
 
 # Users' name for each chart, and colour-science's.
 CHARTS = {

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._shared.errors import InputError
 from coopcut.color.cube import Cube
 from coopcut.color.matching import Palette, match, summarize
 from coopcut.color.pixels import Pointwise, map_pixels, with_channels
 from coopcut.color.pixels import sample as sample_of
-from coopcut.errors import InputError
 
 if TYPE_CHECKING:
     from coopcut.color.linear_map import PiecewiseLinearMap

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._numerics.kernels import kernel
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, with_channels
-from coopcut.errors import InputError
-from coopcut.kernels import kernel
-from coopcut.progress import Monitor
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.kernels import kernel
+from coopcut._numerics.kernels import kernel
 
 FEWEST_POINTS_IN_INTERVAL = 4
 _BINS = 512

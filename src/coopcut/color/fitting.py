@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._shared.progress import Monitor
 from coopcut.color.chart import Chart
 from coopcut.color.linear_map import PiecewiseLinearMap
 from coopcut.color.matching import match, summarize
@@ -13,7 +14,6 @@ from coopcut.color.patches import fit_patches
 from coopcut.color.pixels import full_scale, sample, with_channels
 from coopcut.color.spaces import delta_e, from_lab, lab_stages
 from coopcut.color.tables import Pairs
-from coopcut.progress import Monitor
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color.curves import FEWEST_POINTS_IN_INTERVAL, Curves, graph_intersection, rising
 from coopcut.color.mesh import Mesh
 from coopcut.color.minvar import MeshFit, leave_one_out
 from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, with_channels
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 Stage = Curves | Mesh
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coopcut import archive
+from coopcut._shared import archive
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike, atomic_write
 from coopcut.color.correction import map_from_arrays
 from coopcut.color.cube import Cube
-from coopcut.errors import InputError
-from coopcut.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
     from coopcut.color.linear_map import PiecewiseLinearMap

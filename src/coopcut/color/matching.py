@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coopcut._shared.errors import InputError
 from coopcut.color.curves import Curves, rising
 from coopcut.color.mesh import Mesh
 from coopcut.color.pixels import sample
-from coopcut.errors import InputError
 
 _CLASSES = 3
 _ROUNDS = 2

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.kernels import kernel
+from coopcut._numerics.kernels import kernel
 
 # A point this far outside a cell, in barycentric units, still belongs to it.
 _ROUNDING = 1e-14

@@ -5,7 +5,7 @@ Row i of a design matrix B holds `weights[i]` in the columns `corners[i]`.
 
 import numpy as np
 
-from coopcut.kernels import kernel
+from coopcut._numerics.kernels import kernel
 
 
 @kernel

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
+from coopcut._shared.progress import Monitor
 from coopcut.color.mesh import Mesh
 from coopcut.color.mesh_loops import guarded_move, interpolated, normal_equations, sums
-from coopcut.progress import Monitor
 
 _RIDGE = 1e-6
 _GUARDED_PASSES = 24

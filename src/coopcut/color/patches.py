@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
+from coopcut._shared.errors import InputError
 from coopcut.color.curves import Curves
 from coopcut.color.linear_map import PiecewiseLinearMap, Stage, checked_pairs
 from coopcut.color.mesh import Mesh
 from coopcut.color.spaces import decode, encoding_curves, to_lab
-from coopcut.errors import InputError
 
 FEWEST_PATCHES = 8
 _CLIPPED = 0.998

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from coopcut.errors import InputError
-from coopcut.kernels import in_parallel
-from coopcut.progress import Monitor
+from coopcut._numerics.kernels import in_parallel
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 
 Pointwise = Callable[[np.ndarray], np.ndarray]
 

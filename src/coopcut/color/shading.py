@@ -6,11 +6,11 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color.light_pieces import Cells, fit_pieces
 from coopcut.color.pixels import sample
 from coopcut.color.shadow_edges import find_edges
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 _DEGREE = 4
 _STIFFNESS = 1.0

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy import ndimage
 
-from coopcut.progress import Monitor
+from coopcut._shared.progress import Monitor
 
 _CANDIDATES = 24
 _VOTING_SIDE = 160

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 MOST_BYTES = 50 * 2**20
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.color.pixels import full_scale
 from coopcut.color.spaces import D50, colour, from_lab
 from coopcut.color.table_text import Table, read_table
-from coopcut.errors import InputError
-from coopcut.files import PathLike
 
 _SPACES = ("lab", "rgb", "rgb", "cmyk", "cmy", "xyz")
 _LETTERS = {"red": "r", "green": "g", "blue": "b"} | {it: it for it in "".join(_SPACES)}

@@ -4,8 +4,8 @@ from coopcut.cut.discounts import Concave, Discount, SquareRoot, Truncated
 from coopcut.cut.edges import Edges
 from coopcut.cut.energy import BoundaryCost, Energy
 from coopcut.cut.expansion import LabelEnergy, expand
+from coopcut.cut.maxflow.solvers import Solver, make_solver
 from coopcut.cut.search import Result, minimize
-from coopcut.cut.solvers import Solver, make_solver
 
 __all__ = [
     "BoundaryCost",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 
 class Discount(ABC):

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coopcut.errors import InputError
-from coopcut.kernels import SMALLEST_SPAN, in_parallel, kernel, pointer, spans
+from coopcut._numerics.kernels import SMALLEST_SPAN, in_parallel, kernel, pointer, spans
+from coopcut._shared.errors import InputError
 
 MOST_OFFSETS = 62  # A node's parent is one signed byte; 62 is a full 5×5×5 neighbourhood.
 MOST_GROUPS = 65_535

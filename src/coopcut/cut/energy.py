@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._numerics.kernels import vector_kernel
+from coopcut._shared.errors import InputError
 from coopcut.cut.discounts import NO_DISCOUNT, Concave, Discount
 from coopcut.cut.edges import Edges, as_floats
-from coopcut.errors import InputError
-from coopcut.kernels import vector_kernel
 
 DiscountLike = Discount | Callable[[Any], Any] | None
 

@@ -5,13 +5,13 @@ from itertools import cycle
 
 import numpy as np
 
+from coopcut._numerics.kernels import inlined, kernel
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.cut.energy import Bound, BoundaryCost
-from coopcut.cut.network import Quantiser
+from coopcut.cut.maxflow.network import Quantiser
+from coopcut.cut.maxflow.solvers import Solver, make_solver
 from coopcut.cut.search import Descent, Result
-from coopcut.cut.solvers import Solver, make_solver
-from coopcut.errors import InputError
-from coopcut.kernels import inlined, kernel
-from coopcut.progress import Monitor
 
 NO_BACKGROUND = -1
 

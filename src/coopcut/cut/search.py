@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.cut.discounts import Truncated
 from coopcut.cut.energy import Bound, BoundaryCost, Energy
-from coopcut.cut.network import Quantiser
-from coopcut.cut.solvers import Solver, make_solver
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
+from coopcut.cut.maxflow.network import Quantiser
+from coopcut.cut.maxflow.solvers import Solver, make_solver
 
 MOST_EXACT_GROUPS = 16
 # The square-root discount has a continuum of slopes, and creeps on for ever below this gain.

@@ -11,8 +11,8 @@ from scipy.optimize import minimize
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from coopcut._shared.errors import InputError
 from coopcut.density.checks import as_samples, check_count
-from coopcut.errors import InputError
 
 # The numbers in one chunk's working array: small enough to stay in the processor's cache.
 CHUNK_VALUES = 65_536

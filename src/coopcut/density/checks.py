@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 # Squares of larger values overflow.
 LARGEST_VALUE = 1e100

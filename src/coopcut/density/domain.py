@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 # The share of the samples' range added to each side of the box.
 PADDING = 0.15

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import eigh, solve, solve_triangular
 from scipy.optimize import minimize
 
-from coopcut.progress import Monitor
+from coopcut._shared.progress import Monitor
 
 # Eigenvalues below this, per sample, are rounding error.
 SMALLEST_VARIANCE = 1e-10

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp
 
-from coopcut.kernels import inlined, kernel, over_spans, vector_kernel
-from coopcut.progress import Monitor
+from coopcut._numerics.kernels import inlined, kernel, over_spans, vector_kernel
+from coopcut._shared.progress import Monitor
 
 GRID_DIMENSIONS = 3
 # The grid is as fine as the sampler is thorough, up to a limit.

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.density import checks, pursuit
 from coopcut.density.base import PotentialEstimator
 from coopcut.density.domain import checked_box, padded_box, whitened
 from coopcut.density.field import GRID_DIMENSIONS, Field, efficiency, resample
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 FEWEST_SAMPLES = 10
 HELD_OUT = 0.2

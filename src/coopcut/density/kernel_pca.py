@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.density import checks
 from coopcut.density.base import PotentialEstimator
 from coopcut.density.expansions import (
@@ -15,8 +17,6 @@ from coopcut.density.expansions import (
     low_rank_expansion,
     reduced_expansion,
 )
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 # The kernel matrix and its eigenvectors take 2.4 GB at this size.
 MOST_KERNELS = 10_000

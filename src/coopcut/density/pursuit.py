@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from coopcut._numerics.kernels import kernel, vector_kernel
 from coopcut.density.field import Field, bin_at
-from coopcut.kernels import kernel, vector_kernel
 
 # The inner bins span the samples' projections, but at most this many deviations each way.
 WIDEST_BINS = 4.0

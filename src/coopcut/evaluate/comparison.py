@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike, write_csv, write_text
+from coopcut._shared.progress import Monitor
 from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.shadings import SHADINGS, check_shading
 from coopcut.evaluate.subjects import Loaders, find_subjects
 from coopcut.evaluate.summary import Summary
 from coopcut.evaluate.sweeps import METHODS, Stage, Sweep, sweep
-from coopcut.files import PathLike, write_csv, write_text
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
-from coopcut.progress import Monitor
 from coopcut.settings import Settings
 
 TABLE, PAGE = "results.csv", "index.html"

@@ -10,13 +10,13 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from coopcut._shared.progress import Monitor
 from coopcut.evaluate import findings, pictures
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, mean_of_known
 from coopcut.evaluate.shadings import SHADINGS
 from coopcut.evaluate.subjects import Loaders, Subject
 from coopcut.evaluate.summary import Summary, gain, mean_score
 from coopcut.evaluate.sweeps import METHODS, Sweep, Trial
-from coopcut.progress import Monitor
 from coopcut.settings import Settings
 
 INKS = {"graphcut": "#6b7280", "one-group": "#7fb2e5", "coopcut": "#0b5cad"}

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from coopcut.errors import InputError
-from coopcut.pipeline.hints import labels_in, whole_numbers
+from coopcut._shared.errors import InputError
+from coopcut.inputs.prompts import labels_in, whole_numbers
 
 SCORES = {
     "error": "Pixel error",

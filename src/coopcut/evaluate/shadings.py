@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 SHADINGS = {
     "grey-ramp": "Ramp, in grey",

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.graph import route_through_array
 from skimage.measure import label as label_regions
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.evaluate.scores import Truth
 
 BACKGROUND = 1

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.evaluate.scores import Truth
 from coopcut.evaluate.shadings import shade
 from coopcut.evaluate.strokes import simulate_strokes
+from coopcut.inputs.layout import Layout
 from coopcut.io import Pair, pair_folders, read_case
-from coopcut.pipeline.layout import Layout
 from coopcut.samples import SAMPLES
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, Truth
-from coopcut.progress import Monitor
-from coopcut.segmenter import Segmenter
+from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 
 METHODS = {

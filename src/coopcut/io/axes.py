@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.io.formats.source import Source
 
 ChannelAxis = int | Literal["auto"] | None

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.io.axes import ChannelAxis, find_layout
 from coopcut.io.formats import open_source
 from coopcut.io.images import Image, read_image

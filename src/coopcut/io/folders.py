@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.io.formats import FORMAT_NAMES, split_name
 
 # A folder that holds this file is the output of a run.

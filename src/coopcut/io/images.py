@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
+from coopcut._shared.limits import MOST_PIXELS
 from coopcut.io.axes import ChannelAxis, Layout, find_layout
 from coopcut.io.formats import decode, explained, open_source
 from coopcut.io.formats.source import Source
-from coopcut.limits import MOST_PIXELS
 
 # For each EXIF orientation: whether to transpose, then the steps along rows and columns.
 TURNS = {

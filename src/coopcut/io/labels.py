@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.io import paint
 from coopcut.io.axes import find_layout
 from coopcut.io.formats import decode, open_source

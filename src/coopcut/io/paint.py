@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 # Labels depend on the colour alone, so they agree between files.
 BLUE, RED, GREEN, YELLOW, CYAN, MAGENTA, ORANGE, VIOLET, BLACK, WHITE = range(1, 11)

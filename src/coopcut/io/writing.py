@@ -8,8 +8,8 @@ import PIL.Image
 import tifffile
 from PIL.ExifTags import Base as Tag
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike, atomic_write
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike, atomic_write
 from coopcut.io.formats import split_name
 from coopcut.io.formats.source import MICRONS_IN
 from coopcut.io.images import Image

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from coopcut import color
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color.pixels import map_pixels
-from coopcut.errors import InputError
-from coopcut.progress import Monitor
 
 MOST_VALUES = 2**30
 

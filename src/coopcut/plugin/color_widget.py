@@ -13,11 +13,11 @@ from napari.qt.threading import create_worker
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QFileDialog, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
+from coopcut._shared.errors import Cancelled, InputError
+from coopcut._shared.progress import Monitor
 from coopcut.color import save_map
-from coopcut.errors import Cancelled, InputError
 from coopcut.plugin import color_jobs as jobs
 from coopcut.plugin.color_views import PatchTable, Pictures
-from coopcut.progress import Monitor
 
 CHART, REFERENCE, SHADING, TABLE, SAVED = METHODS = (
     "Colour chart",

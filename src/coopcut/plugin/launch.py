@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 WITHOUT_WINDOW = "`coopcut segment` needs no window."
 # Qt aborts the process when it cannot start, so it is tried in another.

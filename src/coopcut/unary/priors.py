@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from coopcut.settings import Settings
-from coopcut.unary.appearance import Appearance, sample_of
+from coopcut.unary.appearance.base import Appearance, sample_of
 from coopcut.unary.fusion.evidence import Colouring
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.sketch import Seeds

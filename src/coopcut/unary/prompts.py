@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.filters import diffuse
-from coopcut.unary.appearance import sample_of
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.filters import diffuse
+from coopcut.unary.appearance.base import sample_of
+from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import Colouring, widened
 from coopcut.unary.fusion.overview import Overview
-from coopcut.unary.mixture import Mixture
 from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.

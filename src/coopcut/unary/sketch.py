@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.numerics.grid import Triple, pool
-from coopcut.unary.appearance import MOST_SAMPLES, points_at, sample_of, spread_evenly
+from coopcut._numerics.grid import Triple, pool
+from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of, spread_evenly
 
 # In a plane of marks, object i is FIRST_OBJECT + i.
 UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2

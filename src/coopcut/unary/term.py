@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from coopcut.numerics.grid import Grid, Triple, Window, unpool
-from coopcut.progress import Monitor
+from coopcut._numerics.grid import Grid, Triple, Window, unpool
+from coopcut._shared.progress import Monitor
 
 STRIP_PIXELS = 1_000_000
 UNKNOWN_OBJECT = np.float32(-4)

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from coopcut.kernels import in_parallel
-from coopcut.numerics.filters import curvatures, scales
-from coopcut.numerics.grid import Grid
-from coopcut.numerics.perceptron import Perceptron
+from coopcut._numerics.filters import curvatures, scales
+from coopcut._numerics.grid import Grid
+from coopcut._numerics.kernels import in_parallel
+from coopcut._numerics.perceptron import Perceptron
 
 RIDGE_SCALES = 3
 

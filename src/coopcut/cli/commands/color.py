@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from coopcut._shared.errors import InputError
 from coopcut.cli import options
-from coopcut.errors import InputError
 
 if TYPE_CHECKING:
     from coopcut.color import Chart, ColorFit

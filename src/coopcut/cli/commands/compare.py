@@ -45,7 +45,7 @@ def command(
     method: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Compare graph cut with cooperative cut, and write a page that shows where they differ."""
-    from coopcut.errors import InputError
+    from coopcut._shared.errors import InputError
     from coopcut.evaluate import SCORES, SHADINGS, compare
     from coopcut.evaluate.comparison import PAGE, TABLE
     from coopcut.evaluate.findings import headlines, interval, ordering

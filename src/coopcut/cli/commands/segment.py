@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from coopcut._shared.errors import InputError
 from coopcut.cli import options
 from coopcut.cli.progress_bar import progress_bar
-from coopcut.errors import InputError
 
 FOLDERS = "Folders and very large images"
 MOST_FAILURES_SHOWN = 10
@@ -78,7 +78,7 @@ def command(
     ] = None,
 ) -> None:
     """Segment an image, or every image in a folder."""
-    from coopcut.batch.job import check_output
+    from coopcut.runs.job import check_output
 
     shared = {
         "scribbles": scribbles,
@@ -117,7 +117,7 @@ def _is_too_large(image: Path, channel_axis: Any) -> bool:
 
 
 def _large(image: Path, out: Path, **arguments: Any) -> None:
-    from coopcut.tiles.run import segment_large
+    from coopcut.runs.tiles.run import segment_large
 
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         result = segment_large(image, out, monitor=monitor, **arguments)
@@ -135,7 +135,7 @@ def _is_folder_run(images: Path, out: Path) -> bool:
 def _single(image: Path, out: Path, **arguments: Any) -> None:
     import numpy as np
 
-    from coopcut.batch.job import segment_file
+    from coopcut.runs.job import segment_file
 
     with progress_bar() as monitor:
         result = segment_file(image, out, monitor=monitor, **arguments)
@@ -149,7 +149,7 @@ def _single(image: Path, out: Path, **arguments: Any) -> None:
 
 
 def _folder(images: Path, out: Path, **arguments: Any) -> None:
-    from coopcut.batch.folder import segment_folder
+    from coopcut.runs.folder import segment_folder
 
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         run = segment_folder(images, out, monitor=monitor, **arguments)

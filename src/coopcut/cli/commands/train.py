@@ -38,9 +38,9 @@ def command(
     reference: options.Reference = None,
 ) -> None:
     """Learn from a few images, so that `coopcut segment --model` needs no strokes."""
-    from coopcut.batch.job import check_output
-    from coopcut.batch.training import shape_files, train_folder
     from coopcut.io import pair_folders
+    from coopcut.runs.job import check_output
+    from coopcut.runs.training import shape_files, train_folder
 
     pairs = pair_folders(images, scribbles=scribbles, mask=masks).pairs if images else []
     outlines = shape_files(shapes) if shapes else []

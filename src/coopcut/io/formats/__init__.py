@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.io.formats.source import Source
 
 # Longer suffixes come before those that they end with.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.io.formats.source import Source
 
 

@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.io.formats.source import Source
 
 # Pillow is kept to these, since some of its other plugins start programs.

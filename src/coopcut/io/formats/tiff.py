@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.io.formats.source import Source
 
 # S is a pixel's samples, and E an emission wavelength.

@@ -8,8 +8,8 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 from skimage.measure import label as number_pieces
 
-from coopcut.errors import InputError
-from coopcut.pipeline.hints import labels_in
+from coopcut._shared.errors import InputError
+from coopcut.inputs.prompts import labels_in
 from coopcut.plugin.state import layers as made
 from coopcut.plugin.state import regions
 from coopcut.plugin.state.history import Step

@@ -8,7 +8,8 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import CyclicLabelColormap
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.evaluate.sweeps import Sweep, Trial, sweep
 from coopcut.plugin.state import origin, warming
 from coopcut.plugin.state.overlays import Overlays
@@ -16,7 +17,6 @@ from coopcut.plugin.state.runner import Runner
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.solving import Request
 from coopcut.plugin.state.workspace import Workspace
-from coopcut.progress import Monitor
 
 COMPARED = ("graphcut", "coopcut")
 SCORED = ("error", "iou", "thin_iou")

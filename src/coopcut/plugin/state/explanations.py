@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.segmenter import Segmenter
+from coopcut.segmentation.segmenter import Segmenter
 
 NEXT_STROKE = "next stroke"
 

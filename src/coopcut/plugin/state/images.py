@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils import notifications
 
-from coopcut import limits
-from coopcut.errors import InputError
+from coopcut._shared import limits
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import origin, regions
 from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
 from coopcut.plugin.state.source import Source

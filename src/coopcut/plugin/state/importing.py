@@ -6,10 +6,10 @@ import numpy as np
 from napari.layers import Labels, Layer
 
 from coopcut import io
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut.inputs.prompts import whole_numbers
 from coopcut.io.cases import Orientation
 from coopcut.io.images import turn
-from coopcut.pipeline.hints import whole_numbers
 from coopcut.plugin.state import origin
 from coopcut.plugin.state.layers import SCRIBBLES
 from coopcut.plugin.state.session import Session

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state.explanations import EXPLANATIONS
 from coopcut.plugin.state.overlays import Overlays
 from coopcut.plugin.state.runner import Runner

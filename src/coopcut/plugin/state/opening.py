@@ -11,7 +11,8 @@ import pint
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
-from coopcut import io, limits
+from coopcut import io
+from coopcut._shared import limits
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
 from coopcut.plugin.state import origin

@@ -8,7 +8,7 @@ from typing import Any
 
 from napari.layers import Image, Layer
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.io.axes import MOST_GUESSED_CHANNELS
 from coopcut.io.formats import open_source
 

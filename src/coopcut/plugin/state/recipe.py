@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import atomic_write
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import atomic_write
+from coopcut._shared.progress import Monitor
 from coopcut.plugin.state import origin
 from coopcut.plugin.state.saving import write_labels
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.source import Source
 from coopcut.plugin.state.teaching import file_channel_axis
-from coopcut.progress import Monitor
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Shapes
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state.source import Region, Source
 
 # A view says nothing of depth, so it takes the nearest slices that make up this many voxels.

@@ -6,8 +6,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from coopcut.errors import Cancelled
-from coopcut.progress import Monitor
+from coopcut._shared.errors import Cancelled
+from coopcut._shared.progress import Monitor
 
 Work = Callable[[Monitor], Iterable[Any]]
 

@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from coopcut import io
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import actions, opening, origin, teaching
 from coopcut.plugin.state import layers as made
 from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES, SEGMENTATION

@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.utils import notifications
 from psygnal import Signal
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state.images import Images
 from coopcut.plugin.state.live import Live
 from coopcut.plugin.state.recovery import Recovery

@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 from napari.layers import Shapes
 
-from coopcut.pipeline.hints import labels_in, starts_run
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.prompts import labels_in, starts_run
 from coopcut.plugin.state import origin, warming
 from coopcut.plugin.state.explanations import EXPLANATIONS, NEXT_STROKE, Insight
 from coopcut.plugin.state.layers import SCRIBBLES
 from coopcut.plugin.state.regions import box_in
 from coopcut.plugin.state.workspace import Workspace
-from coopcut.progress import Monitor
-from coopcut.segmenter import Segmenter
+from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 
 

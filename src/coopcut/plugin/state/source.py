@@ -10,8 +10,8 @@ from napari.layers import Image, Layer
 from napari.utils.transforms import CompositeAffine
 from numpy.lib.stride_tricks import as_strided
 
-from coopcut import limits
-from coopcut.errors import InputError
+from coopcut._shared import limits
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import origin
 
 Region = tuple[tuple[int, int], ...]

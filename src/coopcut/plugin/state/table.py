@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.errors import InputError
-from coopcut.files import write_csv
-from coopcut.measure import measure_objects
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import write_csv
+from coopcut._shared.progress import Monitor
+from coopcut.measure.table import measure_objects
 from coopcut.plugin.state.layers import OBJECTS, SEGMENTATION
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.workspace import Workspace
-from coopcut.progress import Monitor
 
 Row = dict[str, Any]
 

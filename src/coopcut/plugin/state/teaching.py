@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import coopcut
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.plugin.state import origin, warming
 from coopcut.plugin.state.images import first_object
 from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
 from coopcut.plugin.state.source import Source
-from coopcut.progress import Monitor
 
 if TYPE_CHECKING:
     from coopcut.plugin.state.session import Session
@@ -41,7 +41,7 @@ def learn_shapes(session: "Session", masks: Path) -> None:
     loaded, settings = session.model, session.settings
 
     def work(monitor: Monitor) -> Iterator[tuple[Any, bytes]]:
-        from coopcut.training import with_shapes  # It imports scikit-learn.
+        from coopcut.learning.training import with_shapes  # It imports scikit-learn.
 
         warming.wait(monitor)
         model = coopcut.train_folder(shapes=masks, monitor=monitor, **settings.model_dump())

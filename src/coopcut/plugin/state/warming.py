@@ -17,8 +17,8 @@ import numba
 import platformdirs
 
 import coopcut
-from coopcut.files import write_text
-from coopcut.progress import Monitor
+from coopcut._shared.files import write_text
+from coopcut._shared.progress import Monitor
 
 COMPILING = "Compiling, which is needed only once"
 _not_compiling = threading.Event()

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, ValidationError
 
-from coopcut import archive
-from coopcut.errors import InputError
-from coopcut.files import PathLike
+from coopcut._shared import archive
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
 from coopcut.settings import Settings
 
 KIND = "saved work"

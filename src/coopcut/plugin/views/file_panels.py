@@ -7,7 +7,7 @@ from magicgui import widgets
 from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QMessageBox
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state import recipe, recovery, saving, teaching
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.work import SUFFIX

@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args, get_origin
 from magicgui import widgets
 from qtpy.QtWidgets import QAbstractSpinBox
 
+from coopcut.io.settings_file import may_be_none
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.settings import MAIN_SETTINGS, Settings
-from coopcut.settings_file import may_be_none
 
 ADVANCED = tuple(it for it in Settings.model_fields if it not in (*MAIN_SETTINGS, "solver"))
 MOST_WITHOUT_LIMIT = 65_535

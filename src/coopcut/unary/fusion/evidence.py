@@ -6,11 +6,11 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from coopcut.kernels import in_parallel
-from coopcut.numerics.elementary import squash
-from coopcut.numerics.filters import scales
-from coopcut.numerics.grid import Grid
-from coopcut.unary.appearance import Appearance, sample_of
+from coopcut._numerics.elementary import squash
+from coopcut._numerics.filters import scales
+from coopcut._numerics.grid import Grid
+from coopcut._numerics.kernels import in_parallel
+from coopcut.unary.appearance.base import Appearance, sample_of
 
 Evidence = dict[str, np.ndarray | float]
 Value = TypeVar("Value")

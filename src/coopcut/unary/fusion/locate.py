@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.filters import diffuse, scales, smooth
-from coopcut.unary.appearance import Appearance, sample_of
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.filters import diffuse, scales, smooth
+from coopcut.unary.appearance.base import Appearance, sample_of
+from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import (
     SURE,
     Colouring,
@@ -18,7 +19,6 @@ from coopcut.unary.fusion.evidence import (
     widened,
 )
 from coopcut.unary.fusion.overview import Overview, log_distance
-from coopcut.unary.mixture import Mixture
 from coopcut.unary.sketch import Seeds
 from coopcut.unary.texture import fit_classifier
 

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.elementary import squash
-from coopcut.numerics.filters import line_extremes, smooth
-from coopcut.numerics.geodesic import Paths
-from coopcut.numerics.grid import Grid, Triple, pool, unpool
-from coopcut.unary.appearance import sample_of
+from coopcut._numerics.elementary import squash
+from coopcut._numerics.filters import line_extremes, smooth
+from coopcut._numerics.geodesic import Paths
+from coopcut._numerics.grid import Grid, Triple, pool, unpool
+from coopcut.unary.appearance.base import sample_of
+from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import widened
-from coopcut.unary.mixture import Mixture
 from coopcut.unary.texture import RIDGE_SCALES, brightness, filter_bank
 
 f32 = np.float32

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.filters import scales
-from coopcut.numerics.grid import Grid, Triple, Window, unpool
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.filters import scales
+from coopcut._numerics.grid import Grid, Triple, Window, unpool
 from coopcut.unary.fusion.evidence import Colouring, Evidence, LocalColours
 
 

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.grid import Grid, Triple, Window
-from coopcut.progress import Monitor
-from coopcut.unary.appearance import Appearance
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.grid import Grid, Triple, Window
+from coopcut._shared.progress import Monitor
+from coopcut.unary.appearance.base import Appearance
 from coopcut.unary.fusion.evidence import widened
 from coopcut.unary.fusion.locate import Locator, likeness
 from coopcut.unary.fusion.overview import Overview

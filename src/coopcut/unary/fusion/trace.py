@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from coopcut.numerics.elementary import sigmoid, squash
-from coopcut.numerics.filters import curvatures, diffuse, line_extremes, scales, smooth
-from coopcut.progress import Monitor
-from coopcut.unary.appearance import points_at, spread_evenly
+from coopcut._numerics.elementary import sigmoid, squash
+from coopcut._numerics.filters import curvatures, diffuse, line_extremes, scales, smooth
+from coopcut._shared.progress import Monitor
+from coopcut.unary.appearance.base import points_at, spread_evenly
 from coopcut.unary.fusion.evidence import (
     Colouring,
     Evidence,

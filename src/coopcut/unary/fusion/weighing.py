@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from coopcut import archive
-from coopcut.files import PathLike
-from coopcut.numerics.perceptron import Perceptron
+from coopcut._numerics.perceptron import Perceptron
+from coopcut._shared import archive
+from coopcut._shared.files import PathLike
 from coopcut.unary.fusion.evidence import SURE, Evidence
 
 WEIGHTS = Path(__file__).with_name("weights.npz")

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
-from coopcut.errors import InputError
-from coopcut.numerics.elementary import sigmoid
-from coopcut.progress import Monitor
-from coopcut.unary.appearance import spread_evenly
+from coopcut._numerics.elementary import sigmoid
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
+from coopcut.unary.appearance.base import spread_evenly
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.sam import network
 from coopcut.unary.sketch import Seeds

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.errors import InputError
+from coopcut._shared.errors import InputError
 
 PUBLISHED = "facebook/sam2"
 # The network was trained on images with ImageNet's statistics.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut.numerics.grid import Grid
+from coopcut._numerics.grid import Grid
 from coopcut.unary.fusion.evidence import widened
 
 # The network's masks have 256 cells a side, and lack what is narrower than a few of them.

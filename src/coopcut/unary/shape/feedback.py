@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage
 
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.grid import Grid
-from coopcut.progress import Monitor
-from coopcut.unary.colour_only import ColourTerm
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.grid import Grid
+from coopcut._shared.progress import Monitor
+from coopcut.unary.appearance.color_term import ColourTerm
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from coopcut.kernels import kernel
-from coopcut.numerics.grid import Grid, pool
+from coopcut._numerics.grid import Grid, pool
+from coopcut._numerics.kernels import kernel
 
 LATTICE_POINTS = {2: 4096, 3: 8000}
 ANGLES = 24

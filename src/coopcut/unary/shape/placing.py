@@ -8,11 +8,11 @@ from scipy import ndimage
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.grid import Grid, pool, unpool
+from coopcut._shared.progress import Monitor
 from coopcut.density import GibbsModel
-from coopcut.numerics.elementary import sigmoid
-from coopcut.numerics.grid import Grid, pool, unpool
-from coopcut.progress import Monitor
-from coopcut.unary.appearance import spread_evenly
+from coopcut.unary.appearance.base import spread_evenly
 from coopcut.unary.shape.frame import interpolate, moments, spatial
 from coopcut.unary.shape.prior import ShapePrior
 

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from coopcut.archive import folder
+from coopcut._numerics.grid import Grid
+from coopcut._shared.archive import folder
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.density import GibbsModel, KernelPCAPotential
-from coopcut.errors import InputError
-from coopcut.numerics.grid import Grid
-from coopcut.progress import Monitor
 from coopcut.unary.shape.frame import LATTICE_POINTS, Lattice, Outline, agreeing_turns, turns
 
 FEWEST_SHAPES, MOST_SHAPES = 5, 1000

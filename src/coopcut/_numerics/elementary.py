@@ -1,0 +1,55 @@
+"""exp and log in plain float32 arithmetic, which compiles to SIMD where libm's does not."""
+
+import numpy as np
+
+from coopcut._numerics.kernels import vector_inlined, vector_kernel
+
+f32 = np.float32
+
+
+@vector_inlined
+def exp(x: np.float32) -> np.float32:
+    """Return eˣ for x ≤ 80, within 1e-4 of it, and never less than e⁻⁴⁰."""
+    power = max(x, f32(-40)) * f32(1.442695)
+    whole = np.floor(power + f32(0.5))
+    rest = (power - whole) * f32(0.6931472)
+    series = f32(1) + rest * (
+        f32(1) + rest * (f32(1 / 2) + rest * (f32(1 / 6) + rest * f32(1 / 24)))
+    )
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@vector_inlined
+def log(x: np.float32) -> np.float32:
+    """Return ln x for x > 0, within 2e-4, from ln m = 2·artanh((m−1)/(m+1)) on the mantissa."""
+    bits = f32(x).view(np.int32)
+    mantissa = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32)
+    z = (mantissa - f32(1)) / (mantissa + f32(1))
+    series = z * (f32(2) + z * z * (f32(2 / 3) + z * z * f32(2 / 5)))
+    return series + f32(np.int32((bits >> 23) - 127)) * f32(0.6931472)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return _sigmoid(np.ravel(logits).astype(f32, copy=False)).reshape(np.shape(logits))
+
+
+def squash(values: np.ndarray) -> np.ndarray:
+    """Return ±ln(1 + |x|), which compresses far values and keeps their sign."""
+    return _squash(np.ravel(values).astype(f32, copy=False)).reshape(np.shape(values))
+
+
+@vector_kernel
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    out = np.empty_like(logits)
+    for i in range(out.size):
+        out[i] = f32(1) / (f32(1) + exp(min(-logits[i], f32(30))))
+    return out
+
+
+@vector_kernel
+def _squash(values: np.ndarray) -> np.ndarray:
+    out = np.empty_like(values)
+    for i in range(out.size):
+        size = log(f32(1) + abs(values[i]))
+        out[i] = size if values[i] > 0 else -size
+    return out

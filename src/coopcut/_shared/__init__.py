@@ -1,0 +1,1 @@
+"""Errors, progress, limits and stored files: what every other package may use."""

@@ -1,0 +1,72 @@
+"""Writing files whole or not at all, and tables that are safe to open in a spreadsheet."""
+
+import csv
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from coopcut._shared.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+PARTIAL_PREFIX = ".coopcut-partial-"
+# A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden path to write to, which replaces `path` only if the block succeeds.
+
+    It has the same extension as `path`, and missing folders are made.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    extension = "".join(path.suffixes[-2:])
+    partial = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(6)}{extension}")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic_write(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_csv(
+    path: PathLike, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None
+) -> None:
+    """Write a table atomically. Text that looks like a formula gets a leading apostrophe.
+
+    The columns default to every key of the rows. None and missing values are left empty.
+    """
+    if columns is None:
+        rows = list(rows)
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+    # Without the byte order mark, Excel garbles accents.
+    with (
+        atomic_write(path) as partial,
+        partial.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file,
+    ):
+        table = csv.writer(file)
+        table.writerow(_cell(name) for name in columns)
+        table.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
+        return f"'{value}"
+    return value

@@ -1,0 +1,1 @@
+"""From the user's arrays to a prepared image and checked prompts."""

@@ -1,0 +1,190 @@
+"""What the user says about the objects: strokes, a box, or a first mask. Checked and indexed."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+from skimage.measure import label as label_regions
+
+from coopcut._shared.errors import InputError
+from coopcut._shared.limits import MOST_OBJECTS
+from coopcut.inputs.layout import Layout
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """Planes in which object i is `FIRST_OBJECT + i`, and has the value `objects[i]` in a mask."""
+
+    marks: np.ndarray
+    objects: tuple[int, ...]
+    has_background: bool
+    inside: np.ndarray | None  # the box; all else is background
+    initial: np.ndarray | None  # the first object's probability
+    instances: np.ndarray | None  # the initial mask, where it tells several objects apart
+
+    @classmethod
+    def of(
+        cls,
+        layout: Layout,
+        scribbles: Any,
+        box: Box | None,
+        initial: Any,
+        background: int | None,
+        taught: tuple[int, ...] = (),
+        taught_background: bool = False,
+    ) -> Self:
+        """Check the user's arrays. `taught` lists the objects that a model already knows."""
+        shape = layout.grid.shape
+        strokes = np.zeros(shape, np.uint8)
+        if scribbles is not None:
+            strokes = whole_numbers("scribbles", scribbles).reshape(shape)
+        painted = labels_in(strokes)
+        objects = sorted({*painted} - {background} | {*taught})
+        is_prompted = box is not None or initial is not None
+        if not is_prompted and not taught:
+            check_enough_labels(painted, background)
+        marks = index_marks(strokes, objects, background)
+        inside = None if box is None else _inside(box, layout.shape).reshape(shape)
+        probability = instances = None
+        unnamed = 3 if background == 2 else 2
+        if initial is not None:
+            probability, named = _read_initial(np.asarray(initial).reshape(shape), background)
+            names = [] if taught or named is None else labels_in(named)
+            if named is not None and len(names) > 1:
+                # They are refined as one object, and told apart again afterwards.
+                instances = np.where(marks > BACKGROUND, strokes, named).astype(np.int64)
+                marks, objects = np.minimum(marks, FIRST_OBJECT), []
+            elif names and names[0] not in (1, 255, background):
+                unnamed = names[0]
+        has_background = background in painted or is_prompted or taught_background
+        objects = objects or [unnamed]
+        return cls(marks, tuple(objects), has_background, inside, probability, instances)
+
+    def same_as(self, other: Self) -> bool:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
+
+    @property
+    def label_count(self) -> int:
+        return len(self.objects) + self.has_background
+
+    def values_of(self, indices: np.ndarray) -> np.ndarray:
+        """Return the mask in which object i, given as i + 1, has the user's value for it."""
+        if self.instances is None:
+            return np.array([0, *self.objects], np.min_scalar_type(max(self.objects))).take(indices)
+        nearest = distance_transform_edt(self.instances == 0, None, False, True)
+        values = self.instances[tuple(nearest)] * (indices > 0)
+        return values.astype(np.min_scalar_type(self.instances.max()))
+
+    def fixed(self) -> np.ndarray:
+        """Return the marks that the cut must obey: the strokes, and background round a box."""
+        if self.inside is None:
+            return self.marks
+        return np.where(self.inside | (self.marks != UNMARKED), self.marks, np.uint8(BACKGROUND))
+
+
+def whole_numbers(name: str, values: Any) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype == bool:
+        return array.view(np.uint8)
+    if array.dtype.kind == "f" and np.abs(array).max() < 2**31 and (array % 1 == 0).all():
+        array = array.astype(np.int32)
+    if array.dtype.kind not in "iu" or array.min() < 0:
+        raise InputError(
+            f"The {name} must be whole numbers from 0 up, with no NaN: 0 is unlabelled, "
+            "1 background, and 2 and up are objects."
+        )
+    return array
+
+
+def starts_run(flat: np.ndarray) -> np.ndarray:
+    """Return where a value differs from the one before it, or is the first."""
+    is_start = np.ones(flat.size, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_start[1:])
+    return is_start
+
+
+def labels_in(strokes: np.ndarray) -> list[int]:
+    """Return the values above 0. A stroke is a run of one value, so only changes are sorted."""
+    flat = strokes.reshape(-1)
+    starts = flat[starts_run(flat)]
+    return np.unique(starts[starts > 0]).tolist()
+
+
+def index_marks(strokes: np.ndarray, objects: list[int], background: int | None) -> np.ndarray:
+    if len(objects) > MOST_OBJECTS:
+        raise InputError(
+            f"The scribbles hold {len(objects)} object labels, and the limit is {MOST_OBJECTS}. "
+            "Check that they are strokes and not an image, or give objects of one kind one label."
+        )
+    marks = np.zeros(strokes.shape, np.uint8)
+    # A model taught from masks may call an object 1. A stroke of 1 is still background.
+    for mark, value in [*enumerate(objects, FIRST_OBJECT), (BACKGROUND, background)]:
+        if value is not None:
+            np.copyto(marks, np.uint8(mark), where=strokes == value)
+    return marks
+
+
+def check_enough_labels(painted: list[int], background: int | None) -> None:
+    the_background = (
+        "another label" if background is None else f"the background (label {background})"
+    )
+    if not painted:
+        raise InputError(f"There are no strokes. Paint on an object, and on {the_background}.")
+    if painted == [background]:
+        raise InputError(
+            f"Only {the_background} has strokes. Paint on an object too, with another label."
+        )
+    if len(painted) == 1:
+        raise InputError(f"Only label {painted[0]} has strokes. Paint on {the_background} too.")
+
+
+def _inside(box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    if not (
+        isinstance(box, tuple | list)
+        and len(box) == len(shape)
+        and all(isinstance(part, slice) and part.step in (None, 1) for part in box)
+    ):
+        raise InputError(
+            f"box must be one slice for each axis of {shape}, as in numpy.s_[10:80, 20:90], "
+            f"not {box!r}."
+        )
+    inside = np.zeros(shape, bool)
+    inside[tuple(box)] = True
+    if not inside.any():
+        raise InputError(f"The box holds no pixel of the image, whose shape is {shape}.")
+    return inside
+
+
+def _read_initial(
+    initial: np.ndarray, background: int | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the probability in a mask, label image or probability map, and any labels."""
+    instances = None
+    if initial.dtype.kind == "f" and initial.min() >= 0 and initial.max() <= 1:
+        probability = initial.astype(np.float32)
+    elif initial.dtype.kind == "f" and not (
+        np.isfinite(initial).all() and (initial % 1 == 0).all()
+    ):
+        raise InputError(
+            "The initial map must be a mask, or probabilities from 0 to 1 with no NaN. "
+            "Pass logits through a sigmoid first."
+        )
+    else:
+        values = whole_numbers("initial mask", initial)
+        labels = labels_in(values)
+        # A label is one or a few regions; a grey level of a probability map is scattered.
+        if len(labels) > 16 and label_regions(values).max() > 4 * len(labels):
+            probability = values / np.float32(255 if labels[-1] <= 255 else labels[-1])
+        else:
+            if values.min() == background and len(labels) > 1:
+                values, labels = np.where(values == background, 0, values), labels[1:]
+            probability = (values > 0).astype(np.float32)
+            instances = values
+    if not (probability > 0.5).any():
+        raise InputError("The initial mask is empty, so there is nothing to refine.")
+    return probability.astype(np.float32, copy=False), instances

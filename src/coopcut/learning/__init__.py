@@ -1,0 +1,1 @@
+"""Models: training them, and their file."""

@@ -1,0 +1,185 @@
+"""What is learned on some images and applied to others, and its file."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from coopcut import color
+from coopcut._numerics.grid import Grid
+from coopcut._shared import archive
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
+from coopcut.boundary import EdgeModel
+from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.layout import Layout
+from coopcut.settings import Settings
+from coopcut.unary.appearance.base import appearance_model
+from coopcut.unary.appearance.color_term import ColourTerm
+from coopcut.unary.pixel_classifier import Recogniser
+from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
+
+if TYPE_CHECKING:
+    from coopcut.color import Correction
+    from coopcut.learning.novelty_detector import Familiarity
+    from coopcut.unary.shape.prior import ShapePrior
+
+KIND = "model"
+# A model was fitted under these, so they cannot change when it is applied.
+TAUGHT_SETTINGS = ("preset", "unary", "groups", "grouping")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Finds everything like the objects that it was taught. `coopcut.train` makes one.
+
+    Attributes
+    ----------
+    settings
+        The defaults wherever the model is applied.
+    objects
+        The values that its objects have in a mask.
+    ndim, side
+        The training images' dimensions and usual side, at which smoothness keeps its meaning.
+    term, scale, edge_model, familiarity
+        What images taught it. A model of shapes alone has none of these, and no objects.
+    shapes
+        What masks taught it of the objects' shape, if anything.
+    """
+
+    settings: Settings
+    objects: tuple[int, ...]
+    has_background: bool
+    ndim: int
+    side: float | None = None
+    scale: IntensityScale | None = None
+    edge_model: EdgeModel | None = None
+    term: Recogniser | ColourTerm | None = None
+    correction: "Correction | None" = None
+    familiarity: "Familiarity | None" = None
+    shapes: "ShapePrior | None" = None
+
+    @property
+    def channels(self) -> int | None:
+        return len(self.scale.low) if self.scale else None
+
+    @property
+    def looks(self) -> ColourTerm | None:
+        return self.term.colour if isinstance(self.term, Recogniser) else self.term
+
+    @property
+    def taught_settings(self) -> tuple[str, ...]:
+        """The settings that cannot change when the model is applied."""
+        return (TAUGHT_SETTINGS if self.term else ()) + (("shape_model",) if self.shapes else ())
+
+    def rows_of(self, objects: tuple[int, ...]) -> list[int | None]:
+        """Return the place of each of these objects in the model's odds, or None."""
+        return [self.objects.index(it) if it in self.objects else None for it in objects]
+
+    def check_fits(self, layout: Layout) -> None:
+        def kind(ndim: int, channels: int) -> str:
+            return f"{ndim}-D with {channels} channel{'s' * (channels > 1)}"
+
+        if self.channels is None:
+            if layout.grid.ndim != self.ndim:
+                raise InputError(
+                    f"The model's shapes are {self.ndim}-D, but this image is "
+                    f"{layout.grid.ndim}-D. Check the channel axis, or train on other shapes."
+                )
+        elif (layout.grid.ndim, layout.channels) != (self.ndim, self.channels):
+            raise InputError(
+                f"The model was trained on images that are {kind(self.ndim, self.channels)}, but "
+                f"this one is {kind(layout.grid.ndim, layout.channels)}. Check the channel axis, "
+                "or train a model on images like this one."
+            )
+
+    def check_settings(self, settings: Settings) -> None:
+        for name in self.taught_settings:
+            if getattr(settings, name) != (taught := getattr(self.settings, name)):
+                raise InputError(
+                    f"The model was trained with {name}={taught!r}. Train it again to change that."
+                )
+
+    def save(self, path: PathLike) -> None:
+        """Write one file of arrays and JSON. A file already there is replaced."""
+        parts = ("term", "correction", "familiarity", "shapes")
+        folders = {name: part.to_arrays() for name in parts if (part := getattr(self, name))}
+        if self.scale and self.edge_model:
+            folders["scale"] = {name: it for name, it in vars(self.scale).items() if it is not None}
+            folders["edges"] = {"centres": self.edge_model.centres}
+        meta = {
+            "settings": self.settings.model_dump(),
+            "objects": self.objects,
+            "has_background": self.has_background,
+            "ndim": self.ndim,
+            "side": self.side,
+            "sigma": self.edge_model.sigma if self.edge_model else None,
+        }
+        arrays = {
+            f"{folder}/{name}": array
+            for folder, contents in folders.items()
+            for name, array in contents.items()
+        }
+        archive.save(path, KIND, meta, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        meta, arrays = archive.load(path, KIND)
+        try:
+            model = cls._of(meta, arrays)
+            model._try_out()
+        except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+            raise InputError(
+                f"{path} is damaged, or is from a newer coopcut ({error}). "
+                "Upgrade napari-coopcut, or train the model again."
+            ) from error
+        return model
+
+    @classmethod
+    def _of(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        if not all(
+            np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"
+        ):
+            raise ValueError("it holds NaN or infinity")
+        settings, objects = Settings.of(**meta["settings"]), tuple(map(int, meta["objects"]))
+        has_background = bool(meta["has_background"])
+        parts: dict[str, Any] = {}
+        if correction := archive.folder(arrays, "correction"):
+            parts["correction"] = color.Correction.from_arrays(correction)
+        # These two import scikit-learn, which segmenting with no model does without.
+        if shapes := archive.folder(arrays, "shapes"):
+            from coopcut.unary.shape.prior import ShapePrior
+
+            parts["shapes"] = ShapePrior.from_arrays(shapes, settings.shape_model)
+        if objects or not shapes:
+            from coopcut.learning.novelty_detector import Familiarity
+
+            first = BACKGROUND if has_background else FIRST_OBJECT
+            marks = range(first, FIRST_OBJECT + len(objects))
+            kind = ColourTerm if settings.preset == "paper" else Recogniser
+            look = appearance_model(settings.unary)
+            centres = np.ascontiguousarray(arrays["edges/centres"], np.float32)
+            is_log_ratio = settings.grouping == "log-ratio"
+            parts |= {
+                "side": float(meta["side"]),
+                "scale": IntensityScale(**archive.folder(arrays, "scale")),
+                "edge_model": EdgeModel(float(meta["sigma"]), centres, is_log_ratio),
+                "term": kind.from_arrays(archive.folder(arrays, "term"), look, marks),
+                "familiarity": Familiarity.from_arrays(archive.folder(arrays, "familiarity")),
+            }
+        return cls(settings, objects, has_background, int(meta["ndim"]), **parts)
+
+    def _try_out(self) -> None:
+        """Raise here, and not on every image, if the parts do not fit each other."""
+        if self.shapes and self.shapes.ndim != self.ndim:
+            raise ValueError("its shapes and images have different dimensions")
+        if not (self.term and self.scale and self.edge_model and self.familiarity):
+            return
+        grid = Grid((2 if self.ndim == 3 else 1, 2, 2))
+        colours = self.scale.apply(np.zeros((*grid.shape, len(self.scale.low))))
+        if self.edge_model.centres.shape[1:] != (len(colours),):
+            raise ValueError("its edge groups are for other channels")
+        if min(self.side or 0, self.edge_model.sigma, min(self.objects)) <= 0:
+            raise ValueError("a size or a label is not positive")
+        self.term.odds(colours, grid, grid.whole)
+        self.familiarity.judge(colours)

@@ -1,0 +1,124 @@
+"""How unlike a model's training images another image is, judged from a few hundred patches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from coopcut._shared.archive import folder
+from coopcut.density import KernelPCAPotential
+
+PATCHES, SIDE, SCALES = 400, 12, 3
+FOLDS = 5
+# A novelty of 1 is this many standard deviations past the training images.
+DEVIATIONS = 2.5
+VIEWS = ("colour", "tint", "texture")
+REASONS = ("unfamiliar colours", "unfamiliar colours", "unfamiliar texture", "blurred")
+# Images differ by at least this in each measure, however alike the few training ones are.
+LEAST_SPREADS = np.array([0.3, 0.3, 0.3, 0.08])
+GRAIN = 0.002
+TEXTURE_UNIT = 0.1  # The colour difference that counts as much as a factor of e in contrast.
+
+
+class Unfamiliarity(NamedTuple):
+    """A `score` above 1 is unlike the training images. `reason` names the largest difference."""
+
+    score: float
+    reason: str
+
+
+def describe_patches(colours: np.ndarray) -> np.ndarray:
+    """Return a row for each patch: its mean colours, then its log contrast at three scales."""
+    shape = np.array(colours.shape[1:])
+    # A Kronecker sequence covers the image more evenly than random places do.
+    shares = (0.5 + np.arange(PATCHES)[:, None] * [0.8191725, 0.6710436, 0.5497005]) % 1
+    z, y, x = (
+        (shares * np.maximum(shape - [0, SIDE - 1, SIDE - 1], 1)).astype(int).T[..., None, None]
+    )
+    rows, columns = np.ogrid[:SIDE, :SIDE]
+    patches = colours[
+        :, z, np.minimum(y + rows, shape[1] - 1), np.minimum(x + columns, shape[2] - 1)
+    ]
+    grey = patches.mean(axis=0)
+    contrasts = [
+        sum(np.diff(grey[:, ::gap, ::gap], 2, axis).std(axis=(1, 2)) for axis in (1, 2))
+        for gap in range(1, SCALES + 1)
+    ]
+    return np.vstack([patches.mean(axis=(2, 3)), TEXTURE_UNIT * np.log(np.add(contrasts, GRAIN))]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Potentials over the training patches, and how a training image that they lack measures."""
+
+    potentials: list[KernelPCAPotential]
+    usual: np.ndarray
+    spreads: np.ndarray
+
+    @property
+    def colour(self) -> KernelPCAPotential:
+        return self.potentials[0]
+
+    @classmethod
+    def fit(cls, images: Sequence[np.ndarray]) -> Self:
+        """Learn from what `describe_patches` says of each image."""
+        parts = list(images) if len(images) > 1 else [images[0][::2], images[0][1::2]]
+        folds, measures = min(FOLDS, len(parts)), []
+        for fold in range(folds):
+            others = _potentials([it for index, it in enumerate(parts) if index % folds != fold])
+            measures += [_measures(others, it) for it in parts[fold::folds]]
+        spreads = np.hypot(np.std(measures, axis=0), LEAST_SPREADS * (1 + 2 / len(images)))
+        return cls(_potentials(parts), np.mean(measures, axis=0), spreads)
+
+    def judge(self, colours: np.ndarray) -> Unfamiliarity:
+        patches = describe_patches(colours)
+        scores = (_measures(self.potentials, patches) - self.usual) / self.spreads
+        # Blur changes the texture too, and is the more useful word.
+        reason = REASONS[scores.argmax()]
+        if (reason == REASONS[-2] and scores[-1] > DEVIATIONS / 2) or scores[-1] > DEVIATIONS:
+            reason = REASONS[-1]
+        return Unfamiliarity(max(0.0, float(scores.max() / DEVIATIONS)), reason)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"usual": self.usual, "spreads": self.spreads} | {
+            f"{part}/{name}": array
+            for part, potential in zip(VIEWS, self.potentials, strict=True)
+            for name, array in potential.to_arrays().items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        potentials = [KernelPCAPotential.from_arrays(folder(arrays, view)) for view in VIEWS]
+        if not (arrays["spreads"] > 0).all():
+            raise ValueError("a spread is not positive")
+        return cls(potentials, arrays["usual"], arrays["spreads"])
+
+
+def fit_potential(rows: np.ndarray, sigma: float) -> KernelPCAPotential:
+    """Fit quickly to rows in units of colour, which may be few or all alike."""
+    rng = np.random.default_rng(0)
+    rows = rows[np.resize(rng.permutation(len(rows)), 1000)]
+    noisy = rows + rng.normal(0, 0.005, rows.shape)
+    return KernelPCAPotential(sigma, 0.98, n_basis=64).fit(noisy).without_samples()
+
+
+def _views(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what each of `VIEWS` sees of the patches."""
+    colours = rows[:, :-SCALES]
+    return colours, colours - colours.mean(axis=1, keepdims=True), rows
+
+
+def _potentials(images: list[np.ndarray]) -> list[KernelPCAPotential]:
+    colour, tint, texture = _views(np.vstack(images))
+    # Where the tint hardly varies, as on grey asphalt, a small cast is a large change.
+    of_tint = max(0.015, 0.7 * float(np.sqrt(tint.var(axis=0).sum())))
+    return [fit_potential(colour, 0.15), fit_potential(tint, of_tint), fit_potential(texture, 0.2)]
+
+
+def _measures(potentials: list[KernelPCAPotential], rows: np.ndarray) -> np.ndarray:
+    """Return a number for each of `REASONS`, which grows as the reason applies."""
+    pairs = zip(potentials, _views(rows), strict=True)
+    means = [model.potential(view).mean() + 0.02 for model, view in pairs]
+    fine, _, wide = np.exp(2 * rows[:, -SCALES:] / TEXTURE_UNIT).mean(axis=0)
+    return np.log([*means, np.sqrt(wide / fine)])

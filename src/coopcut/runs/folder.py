@@ -1,0 +1,233 @@
+"""A folder run: plan what is out of date, hand it to workers, and write what comes back."""
+
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from dask.tokenize import tokenize
+
+from coopcut import io
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
+from coopcut._shared.progress import Monitor
+from coopcut.runs.cluster import ClusterPool
+from coopcut.runs.job import Job
+from coopcut.runs.local import LocalPool
+from coopcut.runs.overlay import overlay
+from coopcut.runs.record import Record, digest
+from coopcut.runs.reports import Run, write_reports
+from coopcut.runs.runner import Pool, Task, WorkerLost, run_tasks
+from coopcut.runs.summary import Row, describe
+
+MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
+SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
+CHECKING, SEGMENTING = "Checking files", "Segmenting"
+
+
+def segment_folder(
+    images: PathLike,
+    out: PathLike,
+    *,
+    scribbles: PathLike | None = None,
+    initial: PathLike | None = None,
+    format: MaskFormat = "auto",
+    workers: int | None = None,
+    memory: float | None = None,
+    scheduler: str | None = None,
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> Run:
+    """Write a mask for each image in a folder, with a summary and a contact sheet.
+
+    Only masks that are missing or out of date are made, so a stopped run resumes. A bad file
+    fails alone: see the result's `failed`. No file is replaced unless it is as a run wrote it.
+
+    Parameters
+    ----------
+    images, out, scribbles, initial
+        Folders, paired by stem and subfolder.
+    format
+        "auto" is NIfTI for NIfTI, PNG for 2-D where the labels fit, and otherwise TIFF.
+    workers, memory
+        The most processes and bytes to use here. By default, every core and most free memory.
+    scheduler
+        The address of a Dask scheduler whose workers see the input files at the same paths.
+    monitor
+        Gets the progress. Cancelling it keeps the finished masks and raises `Cancelled`.
+    **options
+        `model` (a `Model` or its path), `box`, `color_map`, `reference` and any setting, as for
+        `segment`. `channel_axis`, `spacing` and `orientation`, as for `coopcut.io.read_case`.
+    """
+    monitor, out = monitor or Monitor(), Path(out)
+    if format != "auto" and format not in SUFFIXES:
+        raise InputError(f"The format cannot be {format!r}. Use auto, {', '.join(SUFFIXES)}.")
+    job = Job.of(**options)
+    job.check_guided(scribbles, initial)
+    # Absolute, because a worker may have another working directory.
+    folders = {"images": images, "scribbles": scribbles, "initial": initial}
+    paths = {role: Path(it).absolute() for role, it in folders.items() if it is not None}
+    pairing = io.pair_folders(**paths, skip=[out])
+    _check_folder(out, paths)
+    notes = {role: str(path) for role, path in paths.items()} | _notes(job, options)
+
+    with closing(Record(out)) as record:
+        record.sweep()
+        progress = _Progress(record, pairing, fingerprint(job, format))
+        try:
+            if todo := progress.plan(monitor):
+                monitor.report(SEGMENTING, 0)
+                usual = statistics.median(map(job.memory_needed, todo[:: len(todo) // 20 + 1]))
+                pool: Pool = (
+                    ClusterPool(scheduler)
+                    if scheduler
+                    else LocalPool(len(todo), usual, workers, memory)
+                )
+                tasks = (
+                    Task(it, partial(_work, job, it, format), job.memory_needed(it)) for it in todo
+                )
+                with closing(pool):
+                    for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
+                        progress.finish(pair, answer)
+                        monitor.report(SEGMENTING, done / len(todo))
+        finally:
+            run = write_reports(record, progress.all_rows(), progress.reused, job, notes)
+    return run
+
+
+@dataclass(frozen=True)
+class _Answer:
+    row: Row
+    content: bytes
+    picture: bytes
+
+
+def _work(job: Job, pair: io.Pair, format: MaskFormat) -> _Answer | str:
+    """Return what to write for one image, or why not. This runs on a worker, and writes nothing."""
+    began = time.perf_counter()
+    try:
+        result = job.segment(pair, Monitor())
+        suffix = SUFFIXES.get(format) or io.mask_suffix(result.labels, result.image)
+        content = io.encode_mask(result.labels, suffix, result.image)
+        row, picture = describe(pair.name, result), overlay(result.image, result.labels)
+    except Exception as error:
+        return _explain(error)
+    row.mask, row.seconds = pair.stem + suffix, round(time.perf_counter() - began, 3)
+    return _Answer(row, content, picture)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, WorkerLost):
+        return "Its worker died twice, perhaps for want of memory. Crop it, or free some memory."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Crop it, or use fewer --workers."
+    return str(error) if isinstance(error, InputError | OSError) else f"Unexpected {error!r}"
+
+
+class _Progress:
+    """Each image's row, from waiting to written."""
+
+    def __init__(self, record: Record, pairing: io.Pairing, fingerprint: str) -> None:
+        self._record, self._pairing, self._fingerprint = record, pairing, fingerprint
+        self._rows = {pair.name: Row(pair.name) for pair in pairing.pairs}
+        self._keys: dict[str, str] = {}
+        self.reused = 0
+
+    def all_rows(self) -> list[Row]:
+        problems = (Row(name, "failed", message) for name, message in self._pairing.problems)
+        return [*self._rows.values(), *problems]
+
+    def plan(self, monitor: Monitor) -> list[io.Pair]:
+        """Return the pairs that need work."""
+        pairs = self._pairing.pairs
+        for index, pair in enumerate(pairs):
+            monitor.report(CHECKING, index / len(pairs))
+            try:
+                self._rows[pair.name] = self._earlier_row(pair)
+            except (InputError, OSError) as error:
+                self._rows[pair.name] = Row(pair.name, "failed", str(error))
+        self.reused = sum(row.status == "ok" for row in self._rows.values())
+        return [pair for pair in pairs if self._rows[pair.name].status == "waiting"]
+
+    def finish(self, pair: io.Pair, answer: _Answer | str | BaseException) -> None:
+        if isinstance(answer, _Answer):
+            try:
+                self._write(pair, answer)
+                self._rows[pair.name] = answer.row
+                return
+            except (InputError, OSError) as error:
+                answer = error
+        message = answer if isinstance(answer, str) else _explain(answer)
+        if stale := self._masks(pair):
+            message += f" {stale[0]} is from before this run."
+        self._rows[pair.name] = Row(pair.name, "failed", message)
+
+    def _earlier_row(self, pair: io.Pair) -> Row:
+        files = {"image": pair.image, **pair.partners}
+        key = tokenize(self._fingerprint, {role: digest(path) for role, path in files.items()})
+        self._keys[pair.name] = key
+        facts = self._record.facts(pair.name)
+        if facts and facts["key"] == key:
+            row = Row(**facts["row"])
+            path = self._record.folder / row.mask
+            if path.is_file() and digest(path) == facts["digest"]:
+                return row
+            if self._record.owner(row.mask) == "edited":
+                note = f"{row.mask} has been edited, and is kept. Delete it to have it made again."
+                return Row(pair.name, "edited", note, row.mask)
+        self._check_free(pair)
+        return Row(pair.name)
+
+    def _masks(self, pair: io.Pair) -> list[str]:
+        names = (pair.stem + suffix for suffix in SUFFIXES.values())
+        return [name for name in names if self._record.owner(name) != "nobody"]
+
+    def _check_free(self, pair: io.Pair) -> None:
+        for name in self._masks(pair):
+            owner, path = self._record.owner(name), self._record.folder / name
+            if owner != "us" or any(map(path.samefile, [pair.image, *pair.partners.values()])):
+                why = "has been edited" if owner == "edited" else "is not this run's to replace"
+                raise InputError(f"{path} {why}, so it is kept. Move it to get a new mask.")
+
+    def _write(self, pair: io.Pair, answer: _Answer) -> None:
+        self._check_free(pair)
+        made = self._record.write(answer.row.mask, lambda path: path.write_bytes(answer.content))
+        for name in self._masks(pair):
+            if name != answer.row.mask:  # Our own, in the format of an earlier run.
+                (self._record.folder / name).unlink()
+        facts = {"key": self._keys[pair.name], "digest": made, "row": asdict(answer.row)}
+        self._record.remember(pair.name, facts, answer.picture)
+
+
+def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
+    if out.is_file():
+        raise InputError(f"{out} is a file. The masks of a folder need a folder.")
+    for role, path in inputs.items():
+        if out.exists() and out.samefile(path):
+            raise InputError(f"{out} holds the {role}. Give the masks a folder of their own.")
+
+
+def fingerprint(job: Job, format: MaskFormat) -> str:
+    """Return a hash of all that a mask depends on, apart from its own files."""
+    model = None
+    if job.model is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            job.model.save(Path(folder, "model"))
+            model = digest(Path(folder, "model"))
+    spacing = job.spacing and [float(size) for size in job.spacing]
+    rest = replace(job, model=model, spacing=spacing, settings=job.full_settings().model_dump())
+    return tokenize(vars(rest), format, version("napari-coopcut"), list(asdict(Row(""))))
+
+
+def _notes(job: Job, options: dict[str, Any]) -> dict[str, object]:
+    notes: dict[str, object] = {}
+    for name, value in options.items():
+        if name not in job.settings and value is not None:
+            plain = isinstance(value, str | int | tuple | list | Path)
+            notes[name] = str(value) if plain else type(value).__name__
+    return notes

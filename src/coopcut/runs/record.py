@@ -1,0 +1,110 @@
+"""What runs have written to a folder: the basis of resuming, and of leaving other files alone."""
+
+import hashlib
+import itertools
+import json
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PARTIAL_PREFIX, atomic_write
+from coopcut.io.folders import RUN_RECORD
+
+SCHEMA = """
+PRAGMA locking_mode = EXCLUSIVE;
+BEGIN EXCLUSIVE;
+CREATE TABLE IF NOT EXISTS written (name BLOB, digest TEXT, PRIMARY KEY (name, digest));
+CREATE TABLE IF NOT EXISTS results (image BLOB PRIMARY KEY, facts TEXT, picture BLOB);
+COMMIT;
+"""
+
+
+def digest(path: Path) -> str:
+    """Return a hash of a file's content, or of all the files in a Zarr."""
+    if path.is_dir():
+        total = hashlib.sha256()
+        for part in sorted(it for it in path.rglob("*") if it.is_file()):
+            total.update(bytes(part.relative_to(path)) + digest(part).encode())
+        return total.hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Record:
+    """A hidden SQLite file in the output folder. Its lock keeps a second run out."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._tables = sqlite3.connect(folder / RUN_RECORD, timeout=1)
+            self._tables.executescript(SCHEMA)
+        except sqlite3.Error as error:
+            if error.sqlite_errorname == "SQLITE_BUSY":
+                raise InputError(f"Another run is writing to {folder}. Wait for it.") from None
+            raise InputError(
+                f"Cannot use {folder / RUN_RECORD} ({error}). Choose another --out."
+            ) from None
+
+    def close(self) -> None:
+        self._tables.close()
+
+    def sweep(self) -> None:
+        """Remove the half-written files of a run that was killed."""
+        names = self._tables.execute("SELECT DISTINCT name FROM written")
+        for folder in {(self.folder / _text(name)).parent for (name,) in names} | {self.folder}:
+            for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
+                partial.unlink()
+
+    def owner(self, name: str) -> Literal["nobody", "us", "edited", "other"]:
+        """Say whose a file is: absent, as we wrote it, changed since, or never ours."""
+        path = self.folder / name
+        if not path.exists() and not path.is_symlink():
+            return "nobody"
+        query = "SELECT digest FROM written WHERE name = ?"
+        ours = {it for (it,) in self._tables.execute(query, [_bytes(name)])}
+        if not ours or not path.is_file():
+            return "other"
+        return "us" if digest(path) in ours else "edited"
+
+    def write(self, name: str, fill: Callable[[Path], Any]) -> str:
+        """Write a file atomically and return its digest."""
+        with atomic_write(self.folder / name) as partial:
+            fill(partial)
+            made = digest(partial)
+            # Noted first, so that a kill at any moment leaves a file that is known to be ours.
+            with self._tables:
+                self._tables.execute("REPLACE INTO written VALUES (?, ?)", [_bytes(name), made])
+        return made
+
+    def write_report(self, name: str, fill: Callable[[Path], Any]) -> Path:
+        """Write under this name or, if someone else's file has it, a numbered one."""
+        stem, suffix = name.split(".")
+        names = itertools.chain([name], (f"{stem}-{n}.{suffix}" for n in itertools.count(2)))
+        name = next(it for it in names if self.owner(it) in ("nobody", "us"))
+        self.write(name, fill)
+        return self.folder / name
+
+    def remember(self, image: str, facts: dict[str, Any], picture: bytes) -> None:
+        with self._tables:
+            values = [_bytes(image), json.dumps(facts), picture]
+            self._tables.execute("REPLACE INTO results VALUES (?, ?, ?)", values)
+
+    def facts(self, image: str) -> dict[str, Any] | None:
+        found = self._tables.execute("SELECT facts FROM results WHERE image = ?", [_bytes(image)])
+        return next((json.loads(text) for (text,) in found), None)
+
+    def picture(self, image: str) -> bytes | None:
+        found = self._tables.execute("SELECT picture FROM results WHERE image = ?", [_bytes(image)])
+        return next((picture for (picture,) in found), None)
+
+
+def _bytes(name: str) -> bytes:
+    # A file's name need not be valid Unicode, which SQLite's text must be.
+    return name.encode(errors="surrogatepass")
+
+
+def _text(name: bytes) -> str:
+    return name.decode(errors="surrogatepass")

@@ -1,0 +1,91 @@
+"""The files that a run leaves beside its masks."""
+
+import base64
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from coopcut._shared.files import write_csv, write_text
+from coopcut.io.settings_file import format_settings
+from coopcut.runs.job import Job
+from coopcut.runs.record import Record
+from coopcut.runs.summary import Row, rate_doubt, table
+
+MOST_PICTURES = 2000
+
+
+@dataclass(frozen=True)
+class Run:
+    """A folder run's rows, in order of name, and where its reports are.
+
+    `reused` counts the masks that were already up to date.
+    """
+
+    rows: list[Row]
+    reused: int
+    summary: Path
+    sheet: Path
+
+    @property
+    def failed(self) -> list[Row]:
+        return [row for row in self.rows if row.status == "failed"]
+
+    def __str__(self) -> str:
+        return _headline(self.rows, self.reused)
+
+
+def write_reports(
+    record: Record, rows: list[Row], reused: int, job: Job, inputs: dict[str, object]
+) -> Run:
+    rows = sorted(rows, key=lambda row: row.image)
+    rate_doubt(rows)
+    columns, cells = table(rows)
+    record.write_report("settings.toml", lambda path: write_text(path, _settings(job, inputs)))
+    summary = record.write_report("summary.csv", lambda path: write_csv(path, cells, columns))
+    title = Path(str(inputs["images"])).name
+    sheet = record.write_report(
+        "contact-sheet.html", lambda path: _write_sheet(path, title, rows, record.picture)
+    )
+    return Run(rows, reused, summary, sheet)
+
+
+def _settings(job: Job, inputs: dict[str, object]) -> str:
+    notes = "".join(f"# {name}: {it!r}\n" for name, it in inputs.items() if it is not None)
+    return (
+        f"# The settings of this run, by napari-coopcut {version('napari-coopcut')}. "
+        f"Use them again with --settings.\n{notes}{format_settings(job.full_settings())}"
+    )
+
+
+def _headline(rows: list[Row], reused: int = 0) -> str:
+    counts = Counter(row.status for row in rows)
+    parts = {
+        "already up to date": reused,
+        "worth a look": sum(bool(row.check) for row in rows),
+        "edited by hand and kept": counts["edited"],
+        "failed": counts["failed"],
+        "still to do": counts["waiting"],
+    }
+    details = "".join(f", {count} {words}" for words, count in parts.items() if count)
+    return f"{counts['ok']} of {len(rows)} segmented{details}."
+
+
+def _write_sheet(
+    path: Path, title: str, rows: list[Row], picture: Callable[[str], bytes | None]
+) -> None:
+    finished = sorted((it for it in rows if it.status == "ok"), key=lambda it: -(it.doubt or 0))
+    text = files("coopcut.runs").joinpath("sheet.html").read_text(encoding="utf-8")
+    page = jinja2.Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True).stream(
+        title=title,
+        headline=_headline(rows),
+        others=[row for row in rows if row.status in ("failed", "edited")],
+        shown=finished[:MOST_PICTURES],
+        hidden=len(finished[MOST_PICTURES:]),
+        picture=lambda row: base64.b64encode(picture(row.image) or b"").decode(),
+    )
+    page.dump(str(path), "utf-8", "backslashreplace")

@@ -1,0 +1,123 @@
+"""One row of `summary.csv` for each image, and how doubtful each result is."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from coopcut.measure.table import measure_objects
+from coopcut.runs.job import Segmented
+from coopcut.runs.overlay import edge_contrast
+
+# A result this many robust standard deviations from the folder's median is worth a look.
+DOUBTFUL = 3.0
+
+
+@dataclass
+class Row:
+    """Each field is a column. For a new one, add it here and fill it in `describe`."""
+
+    image: str
+    status: Literal["ok", "failed", "edited", "waiting"] = "waiting"
+    error: str = ""
+    mask: str = ""
+    area: float | None = None
+    skeleton_length: float | None = None
+    unit: str = ""
+    pixels: int | None = None
+    coverage: float | None = None
+    pieces: int | None = None
+    left_out: int | None = None
+    edge_contrast: float | None = None
+    novelty: float | None = None
+    unfamiliar: str = ""
+    seconds: float | None = None
+    doubt: float | None = None
+    check: str = ""
+    by_label: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A number that is suspect when far from the folder's. Differences below `spread` are noise."""
+
+    value: Callable[[Any], float]
+    spread: float
+    when_low: str | None
+    when_high: str | None
+
+
+SIGNS = (
+    Sign(lambda row: math.log(row.coverage), 0.15, "unusually small", "unusually large"),
+    Sign(lambda row: math.log(row.pieces), 0.4, None, "in unusually many pieces"),
+    Sign(lambda row: math.log(row.edge_contrast + 0.1), 0.1, "a faint outline", None),
+)
+
+
+def describe(name: str, result: Segmented) -> Row:
+    """Measure a mask. A time series gets the totals of its frames."""
+    image, labels = result.image, result.labels
+    frames = [labels] if image.time_axis is None else labels
+    objects = [it for frame in frames for it in measure_objects(frame, image.spacing)]
+    by_label: dict[str, float] = {}
+    for it in objects:
+        for column, value in (("area", it.size), ("skeleton_length", it.length)):
+            by_label[f"{column}_{it.label}"] = by_label.get(f"{column}_{it.label}", 0) + value
+    pixels = sum(it.pixels for it in objects)
+    novelty, reason = result.unfamiliarity or (None, "")
+    return Row(
+        image=name,
+        status="ok",
+        area=_rounded(sum(it.size for it in objects)),
+        skeleton_length=_rounded(sum(it.length for it in objects)),
+        unit=image.unit or ("pixel" if set(image.spacing or [1]) == {1} else "unknown"),
+        pixels=pixels,
+        coverage=_rounded(pixels / labels.size, 4),
+        pieces=sum(it.pieces for it in objects),
+        left_out=result.left_out,
+        edge_contrast=_rounded(edge_contrast(image, labels), 3),
+        novelty=novelty and round(novelty, 2),
+        unfamiliar=reason if novelty and novelty > 1 else "",
+        by_label={column: _rounded(value) for column, value in by_label.items()},
+    )
+
+
+def rate_doubt(rows: list[Row]) -> None:
+    """Set each finished row's `doubt`, and give the reason in `check` where it is high."""
+    finished = [row for row in rows if row.status == "ok"]
+    for row in finished:
+        row.doubt, row.check = 0.0, ""
+        if not row.pixels or (row.coverage == 1 and len(row.by_label) <= 2):
+            row.doubt, row.check = 99.0, "everything is object" if row.pixels else "nothing found"
+    usual = [row for row in finished if not row.check]
+    for sign in SIGNS if usual else ():
+        values = np.array([sign.value(row) for row in usual])
+        values -= np.median(values)
+        # 1.48 times the median deviation is the standard deviation of a normal distribution.
+        scores = values / max(1.48 * np.median(np.abs(values)), sign.spread)
+        for row, score in zip(usual, scores, strict=True):
+            reason = sign.when_high if score > 0 else sign.when_low
+            if reason and abs(score) > (row.doubt or 0):
+                row.doubt = round(abs(float(score)), 2)
+                row.check = reason if row.doubt >= DOUBTFUL else ""
+    for row in finished:
+        if row.unfamiliar and row.novelty:
+            row.doubt = max(row.doubt or 0, round(DOUBTFUL * row.novelty, 2))
+            row.check = "; ".join(
+                filter(None, [f"unlike the training images: {row.unfamiliar}", row.check])
+            )
+
+
+def table(rows: list[Row]) -> tuple[list[str], Any]:
+    """Return the columns and the rows. Labels get columns of their own if there are several."""
+    columns = [name for name in asdict(Row("")) if name != "by_label"]
+    own = {name for row in rows for name in row.by_label}
+    if len(own) > 2:
+        columns += sorted(own, key=lambda name: (int(name.rpartition("_")[2]), name))
+    return columns, (asdict(row) | row.by_label for row in rows)
+
+
+def _rounded(value: float, digits: int = 8) -> float:
+    return float(f"{value:.{digits}g}")

@@ -1,0 +1,195 @@
+"""Segmenting one stored image of any size into a stored mask."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from dask.tokenize import tokenize
+
+from coopcut import io
+from coopcut._numerics.grid import Window
+from coopcut._shared import limits
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.layout import Layout
+from coopcut.io.folders import is_folder
+from coopcut.io.images import is_too_large
+from coopcut.runs.cluster import ClusterPool
+from coopcut.runs.folder import fingerprint
+from coopcut.runs.job import Job, check_output
+from coopcut.runs.local import LocalPool
+from coopcut.runs.record import Record
+from coopcut.runs.runner import Pool
+from coopcut.runs.tiles import output
+from coopcut.runs.tiles.joining import Pieces
+from coopcut.runs.tiles.passes import Passes
+from coopcut.runs.tiles.solving import OVERLAP, Strokes, check_tileable, solve
+from coopcut.runs.tiles.tiling import TILE_SIDE, Source, tile_windows
+from coopcut.unary.fusion.overview import overview_factors
+
+SMALLEST_TILE = 32
+MOST_TILES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Tiled:
+    """The number of tiles, and of pieces that were left out for want of a stroke."""
+
+    tiles: int
+    left_out: int
+
+
+def segment_large(
+    image: PathLike,
+    out: PathLike,
+    *,
+    scribbles: PathLike | None = None,
+    initial: PathLike | None = None,
+    tile: int | None = None,
+    workers: int | None = None,
+    memory: float | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> Tiled:
+    """Segment a Zarr, tiled TIFF or .npy of any size, into an OME-Zarr or a tiled TIFF.
+
+    Up to `limits.MOST_PIXELS` the image is cut whole, unless `tile` gives the side of a tile or a
+    `scheduler` is named. A stopped run resumes. The other arguments are those of `segment_folder`.
+    """
+    monitor, job, out = monitor or Monitor(), Job.of(**options), Path(out).absolute()
+    is_zarr = _check_out(out, [image, scribbles, initial, options.get("model")], overwrite)
+    job.check_guided(scribbles, initial)
+    if is_folder(image):
+        raise InputError(f"{image} is a folder, so the masks need a folder too, not {out.name}.")
+    picture = io.open_image(image, channel_axis=job.channel_axis, spacing=job.spacing)
+    if picture.time_axis is not None:
+        raise InputError(f"{image} is a time series. Write it as .tif, or save each frame apart.")
+    layout = Layout.of(picture.data, picture.channel_axis, picture.spacing)
+    staging = out.with_name(f".coopcut-tiles-{out.name}")
+    made = staging / "mask.zarr"
+    if tile is None and not scheduler and layout.grid.size <= limits.MOST_PIXELS:
+        (pair,) = io.pair_folders(image, scribbles=scribbles, initial=initial).pairs
+        whole = job.segment(pair, monitor)
+        layout = Layout.of(whole.labels, None, None)
+        one_tile = [(layout.grid.whole, whole.labels)]
+        mask = output.write_zarr(made, one_tile, layout, whole.labels.dtype, whole.image)
+        result = Tiled(1, whole.left_out)
+    else:
+        check_tileable(job, has_initial=initial is not None)
+        run = _TiledRun(picture, layout, scribbles, job, tile, monitor)
+        pool: Pool = (
+            ClusterPool(scheduler)
+            if scheduler
+            else LocalPool(len(run.windows), run.memory, workers, memory)
+        )
+        with closing(pool), closing(Record(staging)) as record:
+            tiles = run.labels(pool, record)
+            mask = output.write_zarr(made, tiles, layout, run.values.dtype, picture)
+        result = Tiled(len(run.windows), run.left_out)
+    if not is_zarr:
+        output.write_tiff(made := staging / "mask.ome.tif", mask, picture)
+    _check_out(out, [], overwrite)
+    if out.exists():
+        out.rename(staging / "replaced")
+    made.rename(out)
+    shutil.rmtree(staging)
+    return result
+
+
+def _check_out(out: Path, inputs: list[Any], overwrite: bool) -> bool:
+    """Refuse a mask's name that would lose data, and return whether it is a Zarr's."""
+    suffix = io.split_name(out)[1]
+    if not suffix.endswith((".zarr", ".tif", ".tiff")):
+        raise InputError(
+            f"A mask made in tiles cannot be written as {out.name}. End it in .zarr or .tif."
+        )
+    check_output(out, inputs, overwrite)
+    held = [
+        it
+        for it in inputs
+        if isinstance(it, str | Path) and out.resolve() in Path(it).resolve().parents
+    ]
+    if held or (
+        out.is_dir() and not any((out / name).exists() for name in (".zgroup", "zarr.json"))
+    ):
+        raise InputError(f"{out} is a folder that holds other things. Choose another --out.")
+    return suffix.endswith(".zarr")
+
+
+def _stamp(path: Path) -> str:
+    """Return a hash of the names, sizes and times of a file or of all those in a Zarr."""
+    files = sorted(it for it in [path, *path.rglob("*")] if it.is_file())
+    return tokenize([(str(it), (stat := it.stat()).st_size, stat.st_mtime_ns) for it in files])
+
+
+class _TiledRun:
+    def __init__(
+        self,
+        picture: io.Image,
+        layout: Layout,
+        scribbles: PathLike | None,
+        job: Job,
+        tile: int | None,
+        monitor: Monitor,
+    ) -> None:
+        grid, self.job, self.monitor, self.left_out = layout.grid, job, monitor, 0
+        if job.model:
+            job.model.check_fits(layout)
+            job.model.check_settings(job.full_settings())
+        side = TILE_SIDE[grid.ndim] if tile is None else tile
+        if side < SMALLEST_TILE or grid.size > MOST_TILES * side**grid.ndim:
+            raise InputError(
+                f"Tiles need a side of {SMALLEST_TILE} or more, and there may be {MOST_TILES:,} of "
+                f"them. For shape {layout.shape}, give a larger --tile or crop the image."
+            )
+        self.windows = tile_windows(grid, side, overview_factors(grid) if scribbles else (1, 1, 1))
+        self.source = Source(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
+        array = None if scribbles is None else _open_strokes(Path(scribbles), picture, layout)
+        self.strokes = Strokes.of(array, grid, self.windows, job, monitor)
+        self.values = np.array(
+            [0, *self.strokes.objects], np.min_scalar_type(max(self.strokes.objects))
+        )
+        margin = 2 * OVERLAP[grid.ndim][0]
+        shape = tuple(part.stop - part.start + margin * (part.stop > 1) for part in self.windows[0])
+        self.memory = limits.memory_needed(shape, layout.channels, len(self.values))
+        stamps = [_stamp(Path(it).absolute()) for it in (picture.path, scribbles) if it]
+        self.key = tokenize(fingerprint(job, "auto"), stamps, side)
+
+    def labels(self, pool: Pool, record: Record) -> Iterator[tuple[Window, np.ndarray]]:
+        passes = Passes(self.windows, pool, self.memory, record, self.key, self.monitor)
+        strokes, grid = self.strokes, self.source.grid
+        tiles = solve(passes, self.source, strokes, self.job, self.monitor)
+        is_pointed = strokes.are_painted and strokes.has_background
+        if is_pointed and self.job.full_settings().find == "scribbled":
+            chunks = tuple(part.stop for part in self.windows[0])
+            store = record.folder / "indices.zarr"
+            stored = zarr.create_array(
+                store, shape=grid.shape, dtype="u1", chunks=chunks, overwrite=True
+            )
+            for window, indices in tiles:
+                stored[window] = indices
+            pieces = Pieces(stored, grid, self.windows, self.monitor)
+            yield from (
+                (it, self.values[indices]) for it, indices in pieces.pointed_at(strokes.marks)
+            )
+            self.left_out = pieces.left_out
+        else:
+            for done, (window, indices) in enumerate(tiles):
+                self.monitor.report("Writing", done / len(self.windows))
+                yield window, self.values[indices]
+
+
+def _open_strokes(path: Path, picture: io.Image, layout: Layout) -> Any:
+    """Return strokes as any file that is small enough gives them, or else a lazy label image."""
+    if is_too_large(path, None) and (stored := io.open_image(path)).channel_axis is None:
+        layout.check_fits("scribbles", stored.data)
+        return stored.data
+    return io.read_strokes(path, picture)

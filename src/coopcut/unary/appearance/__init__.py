@@ -1,0 +1,1 @@
+"""Densities over the colours of one label."""

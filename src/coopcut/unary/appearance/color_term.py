@@ -1,0 +1,56 @@
+"""The paper's unary term: each label's colour density, and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from coopcut._numerics.grid import Grid, Window
+from coopcut._shared.archive import folder
+from coopcut.unary.appearance.base import Appearance
+from coopcut.unary.sketch import BACKGROUND
+
+
+@dataclass(frozen=True)
+class ColourTerm:
+    """The appearance of each mark."""
+
+    looks: dict[int, Appearance]
+
+    def reach(self, grid: Grid) -> int:
+        return 0
+
+    @classmethod
+    def fit(cls, model: type[Appearance], samples: Mapping[int, np.ndarray]) -> Self:
+        return cls({mark: model.fit(samples[mark]) for mark in sorted(samples)})
+
+    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        logs = {mark: look.log_density(colours) for mark, look in self.looks.items()}
+        background = logs.pop(BACKGROUND, np.float32(0))
+        return np.array([log - background for log in logs.values()])
+
+    def relative_odds(self, colours: np.ndarray) -> list[np.ndarray]:
+        """Return each object's log-density less that of the likeliest other label."""
+        logs = {mark: look.log_density(colours) for mark, look in self.looks.items()}
+        best = second = np.full(colours.shape[1:], -np.inf, np.float32)
+        for log in logs.values():
+            best, second = np.maximum(best, log), np.maximum(second, np.minimum(best, log))
+        return [
+            log - np.where(log == best, second, best)
+            for mark, log in logs.items()
+            if mark != BACKGROUND
+        ]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"{mark}/{name}": array
+            for mark, look in self.looks.items()
+            for name, array in look.to_arrays().items()
+        }
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], marks: Sequence[int]
+    ) -> Self:
+        return cls({mark: model.from_arrays(folder(arrays, str(mark))) for mark in marks})

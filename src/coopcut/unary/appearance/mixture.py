@@ -1,0 +1,144 @@
+"""A Gaussian mixture over colours, as in GrabCut, fitted and scored by compiled loops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from coopcut._numerics.elementary import exp, log
+from coopcut._numerics.kernels import over_spans, pointer, vector_kernel
+from coopcut._numerics.kmeans import kmeans
+from coopcut._shared.errors import InputError
+
+f32 = np.float32
+COMPONENTS = 5
+ROUNDS = 2
+LEAST_VARIANCE = 1e-4  # 1% of the range: a stroke on one flat colour still has a density.
+BLOCK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Component k has the log-density `heights[k]` − ‖`whiteners[k]`·(x − `means[k]`)‖² / 2."""
+
+    means: np.ndarray
+    whiteners: np.ndarray  # lower triangular
+    heights: np.ndarray
+
+    @classmethod
+    def fit(cls, samples: np.ndarray) -> Self:
+        samples = np.ascontiguousarray(samples, f32)
+        centres, nearest = kmeans(samples, min(COMPONENTS, 1 + samples.shape[1] // 16), rounds=3)
+        mixture = cls._of_shares(samples, (nearest == np.arange(len(centres))[:, None]).astype(f32))
+        for _ in range(ROUNDS):
+            logs = np.empty((len(mixture.means), samples.shape[1]), f32)
+            _component_logs(samples, 0, samples.shape[1], *vars(mixture).values(), logs)
+            shares = np.exp(np.maximum(logs - logs.max(axis=0), -40))
+            mixture = cls._of_shares(samples, shares / shares.sum(axis=0))
+        return mixture
+
+    @classmethod
+    def _of_shares(cls, samples: np.ndarray, shares: np.ndarray) -> Self:
+        counts, means, covariances = _moments(samples, shares)
+        channels = len(samples)
+        covariances += np.eye(channels) * LEAST_VARIANCE
+        whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
+        heights = np.log(counts / counts.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
+        heights -= channels / 2 * np.log(2 * np.pi)
+        return cls(means.astype(f32), whiteners.astype(f32), heights.astype(f32))
+
+    def log_density(self, colours: np.ndarray) -> np.ndarray:
+        points = np.ascontiguousarray(colours, f32).reshape(self.means.shape[1], -1)
+        out = np.empty(colours.shape[1:], f32)
+        blocks = -(-out.size // BLOCK)
+        over_spans(_log_density, blocks, points, *vars(self).values(), out.ravel(), smallest=256)
+        return out
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return vars(self).copy()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        mixture = cls(
+            *(np.asarray(arrays[name], f32) for name in ("means", "whiteners", "heights"))
+        )
+        count, channels = mixture.means.shape
+        if (mixture.whiteners.shape, mixture.heights.shape) != (
+            (count, channels, channels),
+            (count,),
+        ):
+            raise InputError("the sizes of a mixture's arrays do not fit together")
+        return mixture
+
+
+@vector_kernel
+def _moments(samples: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    components, (channels, size) = len(shares), samples.shape
+    counts, means = np.full(components, 1e-6), np.zeros((components, channels))
+    covariances = np.zeros((components, channels, channels))
+    for k in range(components):
+        counts[k] += shares[k].sum()
+        for a in range(channels):
+            total = 0.0
+            for i in range(size):
+                total += shares[k, i] * samples[a, i]
+            means[k, a] = total / counts[k]
+            for b in range(a + 1):
+                total, mean_a, mean_b = 0.0, means[k, a], means[k, b]
+                for i in range(size):
+                    total += shares[k, i] * (samples[a, i] - mean_a) * (samples[b, i] - mean_b)
+                covariances[k, a, b] = covariances[k, b, a] = total / counts[k]
+    return counts, means, covariances
+
+
+@vector_kernel
+def _component_logs(
+    points: np.ndarray,
+    start: int,
+    count: int,
+    means: np.ndarray,
+    whiteners: np.ndarray,
+    heights: np.ndarray,
+    logs: np.ndarray,
+) -> None:
+    white = np.empty(count, f32)
+    for k in range(len(means)):
+        out = logs[k]
+        out[:] = heights[k]
+        for a in range(len(points)):
+            white[:] = 0
+            for b in range(a + 1):
+                x, mean = pointer(points, b * points.shape[1] + start), means[k, b]
+                weight = whiteners[k, a, b]
+                for i in range(count):
+                    white[i] += weight * (x[i] - mean)
+            for i in range(count):
+                out[i] -= f32(0.5) * white[i] * white[i]
+
+
+@vector_kernel
+def _log_density(
+    first_block: int,
+    last_block: int,
+    points: np.ndarray,
+    means: np.ndarray,
+    whiteners: np.ndarray,
+    heights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    logs = np.empty((len(means), BLOCK), f32)
+    peak, total = np.empty(BLOCK, f32), np.empty(BLOCK, f32)
+    for start in range(first_block * BLOCK, last_block * BLOCK, BLOCK):
+        count = min(BLOCK, out.size - start)
+        _component_logs(points, start, count, means, whiteners, heights, logs)
+        peak[:], total[:] = -1e30, 0
+        for k in range(len(means)):
+            for i in range(count):
+                peak[i] = max(peak[i], logs[k, i])
+        for k in range(len(means)):
+            for i in range(count):
+                total[i] += exp(logs[k, i] - peak[i])
+        part = pointer(out, start)
+        for i in range(count):
+            part[i] = peak[i] + log(total[i])

@@ -1,0 +1,158 @@
+"""A unary term that knows objects by their colour and texture alone, wherever they are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from coopcut._numerics.elementary import squash
+from coopcut._numerics.grid import Grid, Window
+from coopcut._numerics.perceptron import Perceptron
+from coopcut._shared.archive import folder
+from coopcut._shared.progress import Monitor
+from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
+from coopcut.unary.appearance.color_term import ColourTerm
+from coopcut.unary.fusion.evidence import SURE
+from coopcut.unary.sketch import BACKGROUND
+from coopcut.unary.term import strips
+from coopcut.unary.texture import filter_bank, reach_of, smoothed_colours
+
+MOST_POINTS = 24_000
+BALANCE = 0.35  # 0 weighs each label by its area, and 1 weighs the labels alike.
+STEPS = 500
+DECAY = 2e-3
+GAIN = np.float32(0.5)  # A few images make a classifier too sure, so the cut gets more say.
+JITTER = 0.1  # The most by which a point's colour is shifted, as other images' will be.
+CONTRAST_JITTER = 0.25  # The deviation of the logarithm of its contrast, as stains vary.
+SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would outweigh a tile.
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Pixels with known marks: (colour, point) colours, (feature, point) texture, and weights."""
+
+    marks: np.ndarray
+    colours: np.ndarray
+    texture: np.ndarray
+    areas: np.ndarray
+
+    @classmethod
+    def of(
+        cls, colours: np.ndarray, grid: Grid, axis: np.ndarray, marks: np.ndarray, most: int
+    ) -> Self:
+        """Draw about `most` points from an image, as many for each mark. 0 marks the unknown."""
+        present = np.flatnonzero(np.bincount(marks.reshape(-1))[1:]) + 1
+        drawn, areas = np.zeros(grid.shape, bool), np.zeros(256)
+        for mark in present:
+            pixels = np.flatnonzero(marks == mark)
+            # Background varies most, and is where a classifier errs over the largest area.
+            share = 3 if mark == BACKGROUND else 1
+            chosen = spread_evenly(pixels, share * most // (len(present) + 2) + 1)
+            drawn.reshape(-1)[chosen], areas[mark] = True, pixels.size / np.unique(chosen).size
+        texture = []
+        for strip, padded, inner in strips(grid, Recogniser.reach(grid)):
+            here = np.zeros_like(drawn[padded])
+            here[inner] = drawn[strip]
+            if here.any():
+                bank = filter_bank(colours[:, *padded], grid, axis, SURROUNDINGS[grid.ndim])
+                texture.append(
+                    (
+                        points_at(bank, np.flatnonzero(here)),
+                        colours[:, *padded][:, here],
+                        marks[padded][here],
+                    )
+                )
+        features, seen, known = (
+            np.concatenate(part, axis=-1) for part in zip(*texture, strict=True)
+        )
+        return cls(known, seen, features, areas[known])
+
+    @classmethod
+    def joined(cls, lessons: Sequence[Self]) -> Self:
+        fields = zip(*(vars(lesson).values() for lesson in lessons), strict=True)
+        return cls(*(np.concatenate(field, axis=-1) for field in fields))
+
+    def jittered(self) -> Self:
+        """Give each point another colour cast, and another contrast with the lowest mark."""
+        rng, (channels, count) = np.random.default_rng(0), self.colours.shape
+        shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
+        gains = np.exp(rng.normal(0, CONTRAST_JITTER, count)).astype(np.float32)
+        ground = np.median(self.colours[:, self.marks == self.marks.min()], axis=1, keepdims=True)
+        shifts = (JITTER * rng.random(count) * shifts + (1 - gains) * ground).astype(np.float32)
+        texture = gains * self.texture
+        texture[smoothed_colours(len(texture), channels)] += shifts
+        return replace(self, colours=gains * self.colours + shifts, texture=texture)
+
+    def colour_samples(self) -> dict[int, np.ndarray]:
+        return {
+            mark: self.colours[:, spread_evenly(np.flatnonzero(self.marks == mark))]
+            for mark in np.unique(self.marks).tolist()
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    """For each object, a perceptron over the filter bank and the log-ratio of colours."""
+
+    colour: ColourTerm
+    axis: np.ndarray
+    classifiers: list[Perceptron]
+
+    @staticmethod
+    def reach(grid: Grid) -> int:
+        return reach_of(SURROUNDINGS[grid.ndim])
+
+    @classmethod
+    def fit(
+        cls,
+        lesson: Lesson,
+        axis: np.ndarray,
+        model: type[Appearance],
+        monitor: Monitor,
+        patience: int = 1,
+    ) -> Self:
+        """Learn from a lesson. `patience` multiplies the time taken, for a model that is kept."""
+        lesson = lesson.jittered()
+        colour = ColourTerm.fit(model, lesson.colour_samples())
+        importance = lesson.areas / np.bincount(lesson.marks, lesson.areas)[lesson.marks] ** BALANCE
+        objects = [mark for mark in colour.looks if mark != BACKGROUND]
+        classifiers = []
+        for mark, odds in zip(objects, colour.relative_odds(lesson.colours), strict=True):
+            monitor.check()
+            points = np.concatenate([squash(odds)[None], lesson.texture])
+            classifiers.append(
+                Perceptron.fit(
+                    points,
+                    lesson.marks == mark,
+                    importance,
+                    hidden=[16, 8],
+                    steps=STEPS * patience,
+                    rate=0.02,
+                    decay=DECAY,
+                )
+            )
+        return cls(colour, axis, classifiers)
+
+    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        bank = filter_bank(colours, grid, self.axis, SURROUNDINGS[grid.ndim])
+        pairs = zip(self.classifiers, self.colour.relative_odds(colours), strict=True)
+        logits = np.array([classify([squash(odds), *bank]) for classify, odds in pairs])
+        return GAIN * logits.clip(-SURE, SURE)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        parts = {"colour": self.colour} | {str(i): it for i, it in enumerate(self.classifiers)}
+        return {"axis": self.axis} | {
+            f"{part}/{name}": array
+            for part, owner in parts.items()
+            for name, array in owner.to_arrays().items()
+        }
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], marks: Sequence[int]
+    ) -> Self:
+        count = len(marks) - (BACKGROUND in marks)
+        classifiers = [Perceptron.from_arrays(folder(arrays, str(i))) for i in range(count)]
+        colour = ColourTerm.from_arrays(folder(arrays, "colour"), model, marks)
+        return cls(colour, arrays["axis"], classifiers)

@@ -1,0 +1,203 @@
+import shutil
+
+import numpy as np
+import pytest
+import tifffile
+import zarr
+
+import coopcut
+from coopcut import io
+from coopcut._numerics.grid import Grid
+from coopcut._shared import limits
+from coopcut.cli import main
+from coopcut.inputs.prompts import Hints
+from coopcut.runs.runner import has_room
+from coopcut.runs.tiles import run
+from coopcut.runs.tiles.joining import Pieces
+from coopcut.runs.tiles.tiling import tile_windows
+from coopcut.samples import beetle, vessel
+from coopcut.segmentation.components import keep_pointed_at
+from coopcut.unary.fusion import overview
+
+
+class ThisProcess:
+    """A pool with no workers to start, which counts its tasks."""
+
+    def __init__(self):
+        self.waiting, self.done = [], 0
+
+    def start(self, task):
+        if has_room(task, self.waiting, 1, np.inf):
+            self.waiting.append(task)
+        return task in self.waiting
+
+    def collect(self, seconds):
+        task = self.waiting.pop()
+        self.done += 1
+        return [(task, task.call())]
+
+    def close(self):
+        self.waiting.clear()
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    pool = ThisProcess()
+    monkeypatch.setattr(run, "LocalPool", lambda *_: pool)
+    return pool
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return beetle()
+
+
+@pytest.fixture
+def files(tmp_path, sample):
+    tifffile.imwrite(tmp_path / "image.tif", sample.image, tile=(64, 64))
+    zarr.create_array(tmp_path / "strokes.zarr", data=sample.scribbles)
+    return tmp_path / "image.tif", tmp_path / "strokes.zarr", tmp_path / "mask.zarr"
+
+
+def assert_agree(path, whole):
+    tiled = io.read_image(path).data
+    assert whole.any()
+    assert (tiled == whole).mean() >= 0.999
+    assert ((tiled > 0) & (whole > 0)).sum() >= 0.99 * ((tiled > 0) | (whole > 0)).sum()
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "paper"}, {"discount": "square-root"}])
+def test_tiles_agree_with_the_whole(pool, files, sample, settings, monkeypatch):
+    monkeypatch.setitem(overview.OVERVIEW_CELLS, 2, 50_000)
+    image, strokes, out = files
+    result = coopcut.segment_large(image, out, scribbles=strokes, tile=170, **settings)
+    assert result.tiles == 9
+    assert_agree(out, coopcut.segment(sample.image, sample.scribbles, **settings))
+
+
+def test_the_discount_is_earned_across_tiles(pool, files, sample):
+    image, strokes, out = files
+    settings = {"preset": "paper", "smoothness": 40}
+    whole = coopcut.segment(sample.image, sample.scribbles, **settings)
+    plain = coopcut.segment(sample.image, sample.scribbles, method="graphcut", **settings)
+    assert (plain > 0).sum() < 0.95 * (whole > 0).sum()
+    coopcut.segment_large(image, out, scribbles=strokes, tile=128, **settings)
+    assert_agree(out, whole)
+
+
+def test_a_model_with_corrections_and_a_second_object(pool, files, sample):
+    image, strokes, out = files
+    model = coopcut.train([sample.image], [sample.scribbles])
+    corrections = np.zeros_like(sample.scribbles)
+    corrections[178:183, 285:300] = 7
+    zarr.create_array(strokes, data=corrections, overwrite=True)
+    coopcut.segment_large(image, out, model=model, scribbles=strokes, tile=256)
+    whole = coopcut.segment(sample.image, corrections, model=model)
+    assert set(np.unique(whole)) == {0, 2, 7}
+    assert_agree(out, whole)
+
+
+def test_a_volume_keeps_its_voxel_size_in_a_tiled_tiff(pool, tmp_path):
+    sample, image, out = vessel(), tmp_path / "volume.ome.tif", tmp_path / "mask.tif"
+    sizes = dict(
+        zip(("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX"), sample.spacing, strict=True)
+    )
+    tifffile.imwrite(image, sample.image, metadata={"axes": "ZYX", **sizes})
+    np.save(tmp_path / "strokes.npy", sample.scribbles)
+    coopcut.segment_large(image, out, scribbles=tmp_path / "strokes.npy", tile=48)
+    assert_agree(out, coopcut.segment(sample.image, sample.scribbles, spacing=sample.spacing))
+    assert io.read_image(out).spacing == sample.spacing
+
+
+@pytest.mark.parametrize("shape", [(1, 150, 170), (1, 40, 37), (20, 22, 25)])
+def test_pieces_join_across_tiles_as_in_the_whole(shape):
+    rng, grid = np.random.default_rng(0), Grid(shape)
+    density = 0.04 if grid.ndim == 3 or grid.side > 100 else 0.3
+    indices = rng.choice(3, shape, p=[1 - 2 * density, density, density]).astype(np.uint8)
+    marks = np.where(rng.random(shape) < 0.05, indices + 1, 0).astype(np.uint8)
+    expected, left_out = keep_pointed_at(
+        indices, Hints(marks, (2, 3), True, None, None, None), grid
+    )
+    pieces = Pieces(indices, grid, tile_windows(grid, 9, (1, 1, 1)), coopcut.Monitor())
+    kept = np.zeros_like(indices)
+    for window, tile in pieces.pointed_at(marks.__getitem__):
+        kept[window] = tile
+    np.testing.assert_array_equal(kept, expected)
+    assert pieces.left_out == left_out > 0
+
+
+def test_a_stopped_run_resumes_unless_its_settings_changed(pool, files):
+    image, strokes, out = files
+
+    def stop_in_the_first_round(**settings):
+        def watch(step, fraction):
+            if step == "Cutting, round 1" and fraction > 0.7:
+                monitor.cancel()
+
+        monitor = coopcut.Monitor(watch)
+        with pytest.raises(coopcut.Cancelled):
+            coopcut.segment_large(
+                image, out, scribbles=strokes, tile=256, monitor=monitor, **settings
+            )
+        assert not out.exists()
+
+    def tasks_to_finish():
+        shutil.rmtree(out, ignore_errors=True)
+        pool.done = 0
+        coopcut.segment_large(image, out, scribbles=strokes, tile=256)
+        assert sorted(it.name for it in out.parent.iterdir()) == [
+            "image.tif",
+            out.name,
+            strokes.name,
+        ]
+        return pool.done, io.read_image(out).data.tobytes()
+
+    all_tasks, mask = tasks_to_finish()
+    shutil.rmtree(out)
+    stop_in_the_first_round()
+    assert tasks_to_finish() == (all_tasks - 15, mask)
+    shutil.rmtree(out)
+    stop_in_the_first_round(smoothness=1)
+    assert tasks_to_finish() == (all_tasks, mask)
+
+
+def test_past_the_limit_the_command_tiles_on_real_workers(files, sample, monkeypatch, capsys):
+    image, strokes, out = files
+    whole = coopcut.segment(sample.image, sample.scribbles)
+    for module in (limits, io.images):
+        monkeypatch.setattr(module, "MOST_PIXELS", 100_000)
+    monkeypatch.setitem(run.TILE_SIDE, 2, 256)
+    out = out.with_suffix(".tif")
+    with pytest.raises(SystemExit) as ending:
+        main(["segment", str(image), "--scribbles", str(strokes), "--out", str(out)])
+    assert ending.value.code == 0
+    assert "from 4 tiles" in capsys.readouterr().out
+    assert_agree(out, whole)
+
+
+def test_a_small_image_is_cut_whole_into_a_pyramid(files, sample, monkeypatch):
+    image, strokes, out = files
+    monkeypatch.setattr(run.output, "SMALLEST_LEVEL", 200)
+    assert coopcut.segment_large(image, out, scribbles=strokes).tiles == 1
+    group, whole = zarr.open_group(out), coopcut.segment(sample.image, sample.scribbles)
+    assert [it["path"] for it in group.attrs["multiscales"][0]["datasets"]] == ["0", "1", "2"]
+    np.testing.assert_array_equal(group["0"], whole)
+    np.testing.assert_array_equal(group["2"], whole[::4, ::4])
+    with pytest.raises(coopcut.InputError, match="already exists"):
+        coopcut.segment_large(image, out, scribbles=strokes)
+    with pytest.raises(coopcut.InputError, match="one of the inputs"):
+        coopcut.segment_large(image, strokes, scribbles=strokes, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"search": "flips"}, "tangent"),
+        ({"find": "alike"}, "train"),
+        ({"tile": 4}, "larger --tile"),
+    ],
+)
+def test_what_tiles_cannot_do_is_refused(files, options, message):
+    image, strokes, out = files
+    with pytest.raises(coopcut.InputError, match=message):
+        coopcut.segment_large(image, out, scribbles=strokes, **{"tile": 128} | options)
