@@ -20,7 +20,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 import coopcut
 from coopcut import color
-from coopcut.color.spaces import colour, decode, delta_e, encode
+from coopcut.color.calibration.spaces import colour, decode, delta_e, encode
 from coopcut.evaluate import shade
 from coopcut.io import read_image
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from coopcut.color import Chart
-from coopcut.color.spaces import decode, encode
+from coopcut.color.calibration.spaces import decode, encode
 
 LAMP = np.array([[0.7, 0.1, 0.02], [0.12, 0.5, 0.06], [0.02, 0.08, 0.3]])
 

@@ -74,3 +74,11 @@ def test_mistakes(chart_photo):
     for message, mistake in mistakes.items():
         with pytest.raises(InputError, match=message):
             mistake()
+
+
+def test_a_shadow_across_the_chart_is_named(chart_photo):
+    photo, corners = chart_photo
+    shadowed = photo.copy()
+    shadowed[:, :85] //= 2
+    with pytest.raises(InputError, match="light on it is uneven"):
+        fit_chart(shadowed, corners)

@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from coopcut import InputError
 from coopcut._shared import archive
 from coopcut.color import PiecewiseLinearMap, fit_table, load_map, read_colors, read_pairs, save_map
-from coopcut.color.spaces import colour, from_lab, to_lab
+from coopcut.color.calibration.spaces import colour, from_lab, to_lab
 
 COLORS = np.random.default_rng(0).random((300, 3))
 TABLES = {
@@ -114,3 +116,16 @@ def test_a_folded_mesh_is_not_loaded(tmp_path):
     archive.save(tmp_path / "a.colormap", "colour map", {}, arrays)
     with pytest.raises(InputError, match="damaged"):
         load_map(tmp_path / "a.colormap")
+
+
+def test_patches_named_like_totals_are_kept_and_totals_are_not(write):
+    rows = "Average skin,194,150,130\nsky,98,122,157\nMean grey,122,122,121\nleaf,86,106,68\n"
+    totals = "Mean of all,125,125,119\nSum:,500,500,476\n"
+    colors = read_colors(write(f"name,R,G,B\n{rows}{totals}"))
+    assert (255 * colors[:, 0]).round().tolist() == [194, 98, 122, 86]
+
+
+def test_a_map_in_format_1_still_opens():
+    color_map = load_map(Path(__file__).with_name("map-version-1.colormap"))
+    assert color_map.transform(COLORS) == pytest.approx(COLORS * [0.5, 0.8, 1], abs=1e-3)
+    assert color_map.inverted().transform([0.5, 0.8, 1]) == pytest.approx([1, 1, 1], abs=1e-3)

@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 from coopcut import Cancelled, InputError, Monitor
 from coopcut.color import PiecewiseLinearMap
-from coopcut.color.curves import graph_intersection
-from coopcut.color.mesh import Mesh
-from coopcut.color.minvar import MeshFit
+from coopcut.color.maps.curves import graph_intersection
+from coopcut.color.maps.mesh import Mesh
+from coopcut.color.maps.minvar import MeshFit
 
 LINE = np.linspace(0, 1, 2001)
 

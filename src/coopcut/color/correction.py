@@ -1,21 +1,18 @@
-"""The colour correction that runs before segmentation, and is stored inside a model."""
-
-from __future__ import annotations
+"""The one correction chain: a colour map, then matching to a reference, then shading."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from coopcut._shared.errors import InputError
-from coopcut.color.cube import Cube
-from coopcut.color.matching import Palette, match, summarize
-from coopcut.color.pixels import Pointwise, map_pixels, with_channels
-from coopcut.color.pixels import sample as sample_of
-
-if TYPE_CHECKING:
-    from coopcut.color.linear_map import PiecewiseLinearMap
+from coopcut._shared.progress import Monitor
+from coopcut.color import pixels
+from coopcut.color.maps.base import ColorMap
+from coopcut.color.maps.files import map_from_arrays
+from coopcut.color.maps.matching import Palette, match, summarize
+from coopcut.color.pixels import Pointwise, full_scale, map_pixels, with_channels
 
 
 class Correction:
@@ -30,9 +27,9 @@ class Correction:
     """
 
     def __init__(
-        self, color_map: PiecewiseLinearMap | Cube | None = None, reference: ArrayLike | None = None
+        self, color_map: ColorMap | None = None, reference: ArrayLike | None = None
     ) -> None:
-        if color_map is not None and not hasattr(color_map, "steps_for"):
+        if color_map is not None and not isinstance(color_map, ColorMap):
             raise InputError(
                 f"A colour map cannot be a {type(color_map).__name__}. "
                 "Fit a PiecewiseLinearMap, or read a file with coopcut.color.load_map."
@@ -41,9 +38,17 @@ class Correction:
         self._palette = None if reference is None else summarize(np.asarray(reference))
 
     def apply(self, image: ArrayLike) -> np.ndarray:
-        """Return a channels-last image corrected, as float32 and unclipped.
+        """Correct an image.
 
-        Its intensity units are the reference's if there is one, and otherwise its own.
+        Parameters
+        ----------
+        image
+            (..., channels).
+
+        Returns
+        -------
+        numpy.ndarray
+            Unclipped float32, in the reference's intensity units if there is one.
         """
         image = np.asarray(image)
         return self.fitted_to(image)(image)
@@ -51,18 +56,23 @@ class Correction:
     def fitted_to(self, sample: ArrayLike) -> Callable[[ArrayLike], np.ndarray]:
         """Return the correction for the image that `sample` came from, to apply to any part."""
         sample = np.asarray(sample)
-        steps: list[Pointwise] = [] if self.color_map is None else self.color_map.steps_for(sample)
-        if self._palette is not None:
-            with_channels(sample, len(self._palette.quantiles), "reference")
-            steps = [*steps, *match(map_pixels(steps, sample_of(sample), float), self._palette)]
-        channels = sample.shape[-1]
+        steps, channels = self.steps_for(sample), sample.shape[-1]
 
         def correct(part: ArrayLike) -> np.ndarray:
             return map_pixels(steps, with_channels(part, channels, "correction"), np.float32)
 
         return correct
 
+    def steps_for(self, sample: np.ndarray) -> list[Pointwise]:
+        """Return the chain as pointwise steps, for the image that `sample` came from."""
+        steps = [] if self.color_map is None else self.color_map.steps_for(sample)
+        if self._palette is None:
+            return steps
+        with_channels(sample, len(self._palette.quantiles), "reference")
+        return [*steps, *match(map_pixels(steps, pixels.sample(sample), float), self._palette)]
+
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the arrays that store it in a model."""
         stored = {} if self.color_map is None else self.color_map.to_arrays()
         arrays = {f"map_{name}": array for name, array in stored.items()}
         palette = {} if self._palette is None else self._palette._asdict()
@@ -70,20 +80,50 @@ class Correction:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        stored = {name[4:]: array for name, array in arrays.items() if name.startswith("map_")}
+        """Return the correction whose `to_arrays` gave these."""
+        stored = {
+            name.removeprefix("map_"): array
+            for name, array in arrays.items()
+            if name.startswith("map_")
+        }
         correction = cls(map_from_arrays(stored) if stored else None)
         if "reference_quantiles" in arrays:
             correction._palette = Palette(*(arrays[f"reference_{it}"] for it in Palette._fields))
         return correction
 
 
-def map_from_arrays(arrays: Mapping[str, np.ndarray]) -> PiecewiseLinearMap | Cube:
-    """Return the colour map whose `to_arrays` gave these."""
-    try:
-        if "table" in arrays:
-            return Cube(arrays["table"], arrays["domain"])
-        from coopcut.color.linear_map import PiecewiseLinearMap
+def correct_frames(
+    frames: np.ndarray,
+    color_map: ColorMap | None = None,
+    reference: np.ndarray | None = None,
+    shading: bool = False,
+    monitor: Monitor | None = None,
+) -> np.ndarray:
+    """Correct images for keeping, in their own type and intensity units.
 
-        return PiecewiseLinearMap.from_arrays(arrays)
-    except (KeyError, IndexError, ValueError) as error:
-        raise InputError(f"The stored colour map is damaged ({error}). Fit it again.") from None
+    Parameters
+    ----------
+    frames
+        (frames, [planes,] rows, columns, channels). All frames get one colour map.
+    color_map, reference
+        As for `Correction`.
+    shading
+        Whether to divide each frame by its own fitted light afterwards.
+    monitor
+        Gets the progress, and can cancel.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of the shape and type of `frames`. Integers are rounded and clipped.
+    """
+    if reference is not None:
+        reference = pixels.sample(reference) * (full_scale(frames) / full_scale(reference))
+    if steps := Correction(color_map, reference).steps_for(frames):
+        frames = map_pixels(steps, frames, frames.dtype, monitor)
+    if shading:
+        from coopcut.color.shading.field import remove_shading
+
+        even = (remove_shading(frame, monitor=monitor)[0] for frame in frames)
+        frames = np.stack([map_pixels([], frame, frames.dtype) for frame in even])
+    return frames

@@ -1,7 +1,6 @@
 """Intensity units, and running a pointwise map over an image in small blocks."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from coopcut._numerics.kernels import in_parallel
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut._shared.wording import counted
 
 Pointwise = Callable[[np.ndarray], np.ndarray]
 
@@ -45,7 +45,7 @@ def with_channels(image: ArrayLike, channels: int, owner: str) -> np.ndarray:
         raise InputError(f"Colours must be real numbers, not {image.dtype}.")
     if image.ndim < 1 or image.shape[-1] != channels:
         raise InputError(
-            f"The {owner} has {channels} channel{'s' * (channels != 1)}, but the image has shape "
+            f"The {owner} has {counted(channels, 'channel')}, but the image has shape "
             f"{image.shape}, with its channels last. Use a {owner} made for this kind of image."
         )
     return image
@@ -62,7 +62,7 @@ def map_pixels(
     mapped = np.empty(pixels.shape, dtype)
 
     def map_block(start: int) -> None:
-        block: Any = pixels[start : start + _BLOCK].astype(float)
+        block: np.ndarray = pixels[start : start + _BLOCK].astype(float)
         for step in steps:
             block = step(block)
         if mapped.dtype.kind in "iu":

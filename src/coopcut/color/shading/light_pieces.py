@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from coopcut._shared.progress import Monitor
-from coopcut.color.pieces import Branches, find_functions, find_guards
+from coopcut.color.shading.pieces import Branches, find_functions, find_guards
 
 _CELLS_ACROSS = 56
 _MOST_PIECES = 16

@@ -16,7 +16,7 @@ Row = tuple[int, list[str]]
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s?%?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average)\b", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average)\b\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,7 @@ class Table:
                 f"{self.path}, line {commas[0][0]}: the comma in {commas[0][1]} could mark "
                 "decimals or thousands. Write numbers with a decimal point alone."
             )
-        values = [
-            float(cell.replace(",", ".").rstrip("%")) / (100 if "%" in cell else 1)
-            for _, cell in cells
-        ]
+        values = [_number(cell) for _, cell in cells]
         return np.reshape(values, (len(self.rows), len(columns)))
 
     @property
@@ -62,8 +59,6 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path} is past the limit of {MOST_BYTES // 2**20} MB for a table.")
     # Only digits and ASCII names matter, so other letters may be in any encoding.
     text = path.read_text("utf-8-sig", errors="replace").replace("−", "-")
-    if "\0" in text:
-        raise InputError(f"{path} is UTF-16 or is not text. Save it as CSV in UTF-8.")
     return _cgats(path, text) if "BEGIN_DATA_FORMAT" in text else _csv(path, text)
 
 
@@ -106,6 +101,30 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
     return sorted(column for column, count in counts.items() if 2 * count > max(counts.values()))
 
 
+def _is_summary(cells: list[str], columns: list[int], above: list[Row], group_start: int) -> bool:
+    """Whether a row sums up others. "Average skin" is a patch, unless its numbers are a mean."""
+    if not _SUMMARY.match(cells[0]):
+        return False
+    if _SUMMARY.fullmatch(cells[0]) or not all(cells[column] for column in columns):
+        return True
+    own = _loose_numbers(cells, columns)
+    for rows in (above, above[group_start:]):
+        values = [_loose_numbers(row, columns) for _, row in rows]
+        if len(values) > 1 and any(
+            np.allclose(own, summary(values, axis=0), rtol=0.01) for summary in (np.sum, np.mean)
+        ):
+            return True
+    return False
+
+
+def _loose_numbers(cells: list[str], columns: list[int]) -> list[float]:
+    return [_number(cells[it]) if _NUMBER.fullmatch(cells[it]) else np.nan for it in columns]
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".").rstrip("%")) / (100 if "%" in cell else 1)
+
+
 def _csv(path: Path, text: str) -> Table:
     lines = text.splitlines(keepends=True)
     try:
@@ -115,19 +134,25 @@ def _csv(path: Path, text: str) -> Table:
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as CSV: {error}.") from None
     if not rows:
-        raise InputError(f"{path} holds no table of numbers. Give one colour, or pair, a row.")
+        raise InputError(
+            f"{path} holds no table of numbers. Save it as CSV in UTF-8, with one colour, or pair, "
+            "a row."
+        )
     columns, width = _numeric_columns(rows), max(len(cells) for _, cells in rows)
     if width > 1_000:
         raise InputError(f"{path} has {width} columns. Give one colour, or pair, a row.")
     names = [""] * width
     data: list[Row] = []
+    group_start = 0
     for line, cells in rows:
         cells += [""] * (width - len(cells))
         filled = [cells[column] for column in columns if cells[column]]
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
-        if _SUMMARY.match(cells[0]) or cells == names or (not numbers and len(filled) < 2):
+        if cells == names or (not numbers and len(filled) < 2):
             continue
-        if data or 2 * numbers >= len(columns):
+        if _is_summary(cells, columns, data, group_start):
+            group_start = len(data)
+        elif data or 2 * numbers >= len(columns):
             data.append((line, cells))
         elif 2 * len(filled) > len(columns) and not any(names):
             names = cells

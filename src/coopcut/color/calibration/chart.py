@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from skimage.transform import estimate_transform
 
 from coopcut._shared.errors import InputError
+from coopcut.color.calibration.spaces import colour, from_lab
 from coopcut.color.pixels import full_scale
-from coopcut.color.spaces import colour, from_lab
 
 # Users' name for each chart, and colour-science's.
 CHARTS = {
@@ -26,7 +26,17 @@ _MOST_MISFIT = 0.45
 
 @dataclass(frozen=True)
 class Chart:
-    """A chart's colours (patches, 3), row by row, as fractions of full intensity."""
+    """A colour chart. Make one with `named`, `of` or `from_photo`.
+
+    Parameters
+    ----------
+    colors
+        (patches, 3), row by row, as fractions of full intensity.
+    grid
+        Its rows and columns.
+    names
+        A name for each patch.
+    """
 
     colors: np.ndarray
     grid: tuple[int, int]
@@ -34,6 +44,7 @@ class Chart:
 
     @classmethod
     def named(cls, name: str = "classic") -> "Chart":
+        """Return one of the `CHARTS`."""
         if name not in CHARTS:
             raise InputError(f"There is no chart {name!r}. Choose from {', '.join(CHARTS)}.")
         checker = colour.CCS_COLOURCHECKERS[CHARTS[name]]
@@ -43,6 +54,7 @@ class Chart:
 
     @classmethod
     def of(cls, colors: ArrayLike, grid: tuple[int, int] = (4, 6)) -> "Chart":
+        """Return the chart with these RGB fractions, row by row."""
         colors = np.asarray(colors, float)
         if colors.shape != (grid[0] * grid[1], 3):
             raise InputError(
@@ -72,10 +84,17 @@ class Chart:
         readings = _readings(np.asarray(image), corners, self.grid)
         colors, centres = min(readings, key=lambda it: _misfit(it[0], self.colors))
         if _misfit(colors, self.colors) > _MOST_MISFIT:
+            # A shadow changes the patches' brightness, and leaves their hues.
+            if min(_misfit(_hues(it), _hues(self.colors)) for it, _ in readings) <= _MOST_MISFIT:
+                raise InputError(
+                    "The patches have this chart's hues but not its brightness, so the light on it "
+                    "is uneven. Photograph it again with no shadow or glare, or remove the shading."
+                )
             raise InputError(
                 f"The patches between these corners do not match a {self.grid[0]} × "
                 f"{self.grid[1]} chart with these values, whichever way it is turned. Mark the "
-                "outer corners of the four corner patches, and check the kind of chart."
+                "outer corners of the four corner patches, and check the kind of chart and that "
+                "the light on it is even."
             )
         return colors, centres
 
@@ -86,6 +105,11 @@ def _misfit(seen: np.ndarray, expected: np.ndarray) -> float:
     expected = np.sqrt(expected.clip(0))
     left = expected - terms @ np.linalg.lstsq(terms, expected)[0]
     return float(np.sqrt(np.square(left).mean() / max(expected.var(axis=0).mean(), 1e-12)))
+
+
+def _hues(colors: np.ndarray) -> np.ndarray:
+    colors = colors.clip(0)
+    return colors / np.maximum(colors.sum(axis=1, keepdims=True), 1e-6)
 
 
 def _checked_corners(corners: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

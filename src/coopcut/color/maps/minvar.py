@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from coopcut._shared.progress import Monitor
-from coopcut.color.mesh import Mesh
-from coopcut.color.mesh_loops import guarded_move, interpolated, normal_equations, sums
+from coopcut.color.maps.mesh import Mesh
+from coopcut.color.maps.mesh_loops import guarded_move, interpolated, normal_equations, sums
 
 _RIDGE = 1e-6
 _GUARDED_PASSES = 24

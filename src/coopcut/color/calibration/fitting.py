@@ -7,20 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coopcut._shared.progress import Monitor
-from coopcut.color.chart import Chart
-from coopcut.color.linear_map import PiecewiseLinearMap
-from coopcut.color.matching import match, summarize
-from coopcut.color.patches import fit_patches
+from coopcut.color.calibration.chart import Chart
+from coopcut.color.calibration.patches import fit_patches
+from coopcut.color.calibration.spaces import delta_e, from_lab, lab_stages
+from coopcut.color.calibration.tables import Pairs
+from coopcut.color.maps.linear_map import PiecewiseLinearMap
+from coopcut.color.maps.matching import match, summarize
 from coopcut.color.pixels import full_scale, sample, with_channels
-from coopcut.color.spaces import delta_e, from_lab, lab_stages
-from coopcut.color.tables import Pairs
 
 
 @dataclass(frozen=True)
 class ColorFit:
-    """A map, and the colours that it was fitted to, as fractions of full intensity.
+    """A map, and the colours that it was fitted to.
 
-    `centres` are the (row, column) of a chart's patches in its photo.
+    Attributes
+    ----------
+    color_map
+        The fitted map.
+    names, seen, wanted
+        Each colour's name, source and target, as fractions of full intensity.
+    centres
+        The (row, column) of a chart's patches in its photo.
     """
 
     color_map: PiecewiseLinearMap
@@ -65,6 +72,11 @@ def fit_chart(image: ArrayLike, corners: ArrayLike, chart: Chart | str = "classi
         Four (row, column): the outer corners of the corner patches, in any order.
     chart
         A name in `CHARTS`, `Chart.of(values)` or `Chart.from_photo(photo, its_corners)`.
+
+    Returns
+    -------
+    ColorFit
+        The map, with each patch's error before and after.
     """
     chart = Chart.named(chart) if isinstance(chart, str) else chart
     seen, centres = chart.read(image, corners)
@@ -74,7 +86,22 @@ def fit_chart(image: ArrayLike, corners: ArrayLike, chart: Chart | str = "classi
 def fit_table(
     pairs: Pairs, vertices: int | None = None, monitor: Monitor | None = None
 ) -> ColorFit:
-    """Fit the pairs from `read_pairs`. Lab targets are fitted in Lab, and the map gives sRGB."""
+    """Fit a map to pairs of colours. Lab targets are fitted in Lab, and the map gives sRGB.
+
+    Parameters
+    ----------
+    pairs
+        What `read_pairs` returns.
+    vertices
+        The knots along each axis. By default they are chosen.
+    monitor
+        Gets the progress, and can cancel.
+
+    Returns
+    -------
+    ColorFit
+        The map, with each pair's error before and after.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*too few to move knots")  # The summary says so.
         fitted = PiecewiseLinearMap(vertices or "auto").fit(pairs.source, pairs.target, monitor)
@@ -86,7 +113,18 @@ def fit_table(
 
 
 def fit_reference(image: ArrayLike, reference: ArrayLike) -> PiecewiseLinearMap:
-    """Fit the map that gives `image` the colours of `reference`. They need not be aligned."""
+    """Fit the map that gives an image the colours of a reference.
+
+    Parameters
+    ----------
+    image, reference
+        Channels-last images of the same kinds of thing. They need not be aligned.
+
+    Returns
+    -------
+    PiecewiseLinearMap
+        A map of fractions of full intensity.
+    """
     reference = np.asarray(reference)
     image = with_channels(image, reference.shape[-1], "reference")
     palette = summarize(sample(reference) / full_scale(reference))

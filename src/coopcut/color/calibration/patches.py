@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from coopcut._shared.errors import InputError
-from coopcut.color.curves import Curves
-from coopcut.color.linear_map import PiecewiseLinearMap, Stage, checked_pairs
-from coopcut.color.mesh import Mesh
-from coopcut.color.spaces import decode, encoding_curves, to_lab
+from coopcut.color.calibration.spaces import decode, encoding_curves, to_lab
+from coopcut.color.maps.curves import Curves
+from coopcut.color.maps.linear_map import PiecewiseLinearMap, Stage, checked_pairs
+from coopcut.color.maps.mesh import Mesh
 
 FEWEST_PATCHES = 8
 _CLIPPED = 0.998
@@ -20,9 +20,19 @@ _TINT_STIFFNESS = 300.0
 
 
 def fit_patches(seen: ArrayLike, wanted: ArrayLike) -> PiecewiseLinearMap:
-    """Return the map from RGB `seen` to sRGB `wanted`, both fractions, that has the least ΔE.
+    """Fit the map with the least ΔE on a chart's patches.
 
     It is a tone curve to linear light, six simplices around the grey axis, and sRGB's curve.
+
+    Parameters
+    ----------
+    seen, wanted
+        (patches, 3): the photo's RGB and the true sRGB, as fractions of full intensity.
+
+    Returns
+    -------
+    PiecewiseLinearMap
+        The fitted map.
     """
     seen, wanted = checked_pairs(seen, wanted)
     # An overexposed patch is brighter than its value says, unless it is meant to stay at the top.

@@ -9,9 +9,9 @@ import numpy as np
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
+from coopcut.color.calibration.spaces import D50, colour, from_lab
+from coopcut.color.calibration.table_text import Table, read_table
 from coopcut.color.pixels import full_scale
-from coopcut.color.spaces import D50, colour, from_lab
-from coopcut.color.table_text import Table, read_table
 
 _SPACES = ("lab", "rgb", "rgb", "cmyk", "cmy", "xyz")
 _LETTERS = {"red": "r", "green": "g", "blue": "b"} | {it: it for it in "".join(_SPACES)}
@@ -21,7 +21,17 @@ _TARGET_WORDS = {"target", "tgt", "dst", "out", "output", "to", "reference", "re
 
 @dataclass(frozen=True)
 class Pairs:
-    """Source colours as fractions of full intensity, and targets as fractions or as Lab."""
+    """Source colours and their targets.
+
+    Attributes
+    ----------
+    source, target
+        (pairs, channels), as fractions of full intensity.
+    is_lab
+        Whether the targets are Lab under D50 instead.
+    note
+        What was left out of the table, for the fit's summary.
+    """
 
     source: np.ndarray
     target: np.ndarray
@@ -45,7 +55,18 @@ class _Colors:
 
 
 def read_pairs(path: PathLike) -> Pairs:
-    """Read a CSV or CGATS table with a source colour and its target in each row."""
+    """Read a table with a source colour and its target in each row.
+
+    Parameters
+    ----------
+    path
+        A CSV or CGATS file.
+
+    Returns
+    -------
+    Pairs
+        The colours, for `fit_table`.
+    """
     table = read_table(Path(path))
     found = _named_colors(table)
     if len(found) < 2:
@@ -71,7 +92,18 @@ def read_pairs(path: PathLike) -> Pairs:
 
 
 def read_colors(path: PathLike) -> np.ndarray:
-    """Read a chart's reference values, one patch a row, and return them as sRGB fractions."""
+    """Read a chart's reference values.
+
+    Parameters
+    ----------
+    path
+        A CSV or CGATS file with one patch a row, as RGB, Lab or XYZ.
+
+    Returns
+    -------
+    numpy.ndarray
+        (patches, 3) sRGB fractions, for `Chart.of`.
+    """
     table = read_table(Path(path))
     found = _named_colors(table) or [_Colors("", _unnamed_columns(table, lambda it: it == 3))]
     if len(found[-1].columns) != 3 or found[-1].space == "cmy":

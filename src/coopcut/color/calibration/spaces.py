@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from coopcut.color.curves import Curves
-from coopcut.color.mesh import Mesh
+from coopcut.color.maps.curves import Curves
+from coopcut.color.maps.mesh import Mesh
 
 # Importing colour-science changes how NumPy prints, for the whole program.
 with np.printoptions():

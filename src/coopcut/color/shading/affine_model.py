@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color.guards import formula, unscaled
-from coopcut.color.pieces import Branches, find_functions, find_guards
+from coopcut.color.shading.guards import formula, unscaled
+from coopcut.color.shading.pieces import Branches, find_functions, find_guards
 
 
 class PiecewiseAffineModel(RegressorMixin, BaseEstimator):

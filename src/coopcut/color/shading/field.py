@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color.light_pieces import Cells, fit_pieces
 from coopcut.color.pixels import sample
-from coopcut.color.shadow_edges import find_edges
+from coopcut.color.shading.light_pieces import Cells, fit_pieces
+from coopcut.color.shading.shadow_edges import find_edges
 
 _DEGREE = 4
 _STIFFNESS = 1.0
@@ -21,7 +21,17 @@ _DIMMEST_LIGHT = 0.03
 
 @dataclass(frozen=True)
 class Shading:
-    """The light on each pixel, about 1 where it is brightest, and what was found."""
+    """The fitted light on an image.
+
+    Attributes
+    ----------
+    field
+        The light on each pixel, about 1 where it is brightest.
+    edges, pieces
+        How many straight shadow edges and affine pieces were found.
+    uncovered
+        The share of the frame that no piece covers.
+    """
 
     field: np.ndarray
     edges: int = 0
@@ -48,7 +58,7 @@ def remove_shading(
     *,
     object_strokes: ArrayLike | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return an image as it would look evenly lit, as float32, and the field it was divided by.
+    """Divide uneven light out of an image.
 
     Parameters
     ----------
@@ -56,6 +66,15 @@ def remove_shading(
         ([planes,] rows, columns, channels), in units where 0 is no light.
     background, object_strokes
         Masks of pixels known to be background and object. They tell a shadow from an object.
+    monitor
+        Gets the progress, and can cancel.
+
+    Returns
+    -------
+    even : numpy.ndarray
+        The image as it would look evenly lit, as float32.
+    field : numpy.ndarray
+        The light that it was divided by, ([planes,] rows, columns).
     """
     shading = fit_shading(image, background, monitor, object_strokes=object_strokes)
     return shading.removed_from(image), shading.field
@@ -68,7 +87,18 @@ def fit_shading(
     *,
     object_strokes: ArrayLike | None = None,
 ) -> Shading:
-    """Return the field that `remove_shading` divides by, with an account of the fit."""
+    """Estimate the light on an image.
+
+    Parameters
+    ----------
+    image, background, monitor, object_strokes
+        As for `remove_shading`.
+
+    Returns
+    -------
+    Shading
+        The field that `remove_shading` divides by, with an account of the fit.
+    """
     image, monitor = np.asarray(image), monitor or Monitor()
     if image.ndim not in (3, 4) or image.size == 0:
         raise InputError(

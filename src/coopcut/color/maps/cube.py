@@ -7,20 +7,24 @@ from numpy.typing import ArrayLike
 
 from coopcut._numerics.kernels import kernel
 from coopcut._shared.errors import InputError
-from coopcut._shared.progress import Monitor
+from coopcut.color.maps.base import ColorMap
 from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, with_channels
 
 
 @dataclass(frozen=True, eq=False)
-class Cube:
-    """An RGB table of (n, n, n, 3) colours or (n, 3) curves, over `domain` (2, 3).
+class Cube(ColorMap):
+    """An RGB lookup table, interpolated linearly along each axis.
 
-    It is interpolated linearly along each axis, and colours outside the domain are clamped.
+    Parameters
+    ----------
+    table
+        (n, n, n, 3) colours indexed by red, green and blue, or (n, 3) curves.
+    domain
+        (2, 3): the colours at the table's two ends. Those outside are clamped.
     """
 
     table: np.ndarray
     domain: np.ndarray
-    channels = 3
 
     def __post_init__(self) -> None:
         size = len(self.table)
@@ -30,6 +34,10 @@ class Cube:
             raise ValueError("its domain is empty")
         if not np.isfinite(self.table).all():
             raise ValueError("its table holds a value that is not a number")
+
+    @property
+    def channels(self) -> int:
+        return 3
 
     def _look_up(self, colors: np.ndarray) -> np.ndarray:
         size = len(self.table)
@@ -41,18 +49,13 @@ class Cube:
         _trilinear(places, self.table, mapped)
         return mapped
 
-    def transform(self, colors: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Map colours (..., 3), given as fractions of full intensity."""
-        return map_pixels([self._look_up], with_channels(colors, 3, "colour map"), float)
+        return map_pixels([self._look_up], with_channels(X, 3, "colour map"), float)
 
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
         """Return the table as steps that work in this image's intensity units."""
         return in_units([self._look_up], full_scale(with_channels(image, 3, "colour map")))
-
-    def apply(self, image: ArrayLike, monitor: Monitor | None = None) -> np.ndarray:
-        """Return a channels-last image corrected, in its own type and intensity units."""
-        image = np.asarray(image)
-        return map_pixels(self.steps_for(image), image, image.dtype, monitor)
 
     def inverted(self) -> "Cube":
         raise InputError("A .cube table has no exact inverse. Use the map that it was made from.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coopcut.color.guards import Guard, learn_guard
+from coopcut.color.shading.guards import Guard, learn_guard
 
 _STARTS = 10
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coopcut._shared.errors import InputError
-from coopcut.color.curves import Curves, rising
-from coopcut.color.mesh import Mesh
+from coopcut.color.maps.curves import Curves, rising
+from coopcut.color.maps.mesh import Mesh
 from coopcut.color.pixels import sample
 
 _CLASSES = 3

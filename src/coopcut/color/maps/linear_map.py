@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color.curves import FEWEST_POINTS_IN_INTERVAL, Curves, graph_intersection, rising
-from coopcut.color.mesh import Mesh
-from coopcut.color.minvar import MeshFit, leave_one_out
+from coopcut.color.maps.base import ColorMap
+from coopcut.color.maps.curves import FEWEST_POINTS_IN_INTERVAL, Curves, graph_intersection, rising
+from coopcut.color.maps.mesh import Mesh
+from coopcut.color.maps.minvar import MeshFit, leave_one_out
 from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, with_channels
 
 Stage = Curves | Mesh
@@ -28,7 +29,7 @@ _SMOOTHINGS = np.logspace(-6, 2, 9)
 _FLATTEST = 5e-3
 
 
-class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
+class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
     """A continuous piecewise-linear map that has an exact inverse everywhere.
 
     Parameters
@@ -82,7 +83,20 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         self.max_rounds = max_rounds
 
     def fit(self, X: ArrayLike, Y: ArrayLike, monitor: Monitor | None = None) -> Self:
-        """Fit X → Y, both (n, d), or (n,) in one dimension."""
+        """Fit X → Y.
+
+        Parameters
+        ----------
+        X, Y
+            Source points and their targets: both (n, d), or (n,) in one dimension.
+        monitor
+            Gets the progress, and can cancel.
+
+        Returns
+        -------
+        PiecewiseLinearMap
+            This map, fitted.
+        """
         X, Y = checked_pairs(X, Y)
         n, d = X.shape
         self._check_parameters(d)
@@ -153,7 +167,8 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         def error(plan: tuple[int, float, bool]) -> float:
             monitor.report("Choosing the mesh", 0.5 + 0.5 * plans.index(plan) / len(plans))
             mesh = self._fit_mesh(X[held:], Y[held:], *plan, monitor, rounds=25)
-            return float(np.linalg.norm(mesh(X[:held]) - Y[:held], axis=1).mean() + 1e-9 * plan[2])
+            tie_break = 1e-9 if plan[2] else 0  # Fixed knots win a tie.
+            return float(np.linalg.norm(mesh(X[:held]) - Y[:held], axis=1).mean() + tie_break)
 
         return min(plans, key=error)
 
@@ -220,11 +235,6 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
         # A map of fractions suits any type of image. Any other is in the image's own numbers.
         return in_units(self.stages_, full_scale(image) if self.full_scale_ == 1 else 1)
 
-    def apply(self, image: ArrayLike, monitor: Monitor | None = None) -> np.ndarray:
-        """Return a channels-last image corrected, in its own type and intensity units."""
-        image = np.asarray(image)
-        return map_pixels(self.steps_for(image), image, image.dtype, monitor)
-
     def inverted(self) -> "PiecewiseLinearMap":
         """Return the map that undoes this one."""
         stages = [stage.inverse for stage in reversed(self.stages_)]
@@ -253,7 +263,8 @@ class PiecewiseLinearMap(TransformerMixin, BaseEstimator):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         stages: list[Stage] = []
-        while f"{(name := f'stage{len(stages)}')}_p" in arrays:
+        while f"stage{len(stages)}_p" in arrays:
+            name = f"stage{len(stages)}"
             p, q, simplices = arrays[f"{name}_p"], arrays[f"{name}_q"], f"{name}_simplices"
             if simplices in arrays:
                 stages.append(Mesh.from_arrays(p, q, arrays[simplices]))

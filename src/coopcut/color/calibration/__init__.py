@@ -1,0 +1,1 @@
+"""Known colours to fit a map to: charts, tables of pairs and colour spaces."""

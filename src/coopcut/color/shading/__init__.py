@@ -1,0 +1,1 @@
+"""Uneven light: piecewise-affine models, and the field that an image is divided by."""
