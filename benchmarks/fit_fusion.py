@@ -21,13 +21,13 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.perceptron import Perceptron
 from coopcut.evaluate import Truth, correct_strokes
 from coopcut.inputs.layout import Layout
-from coopcut.inputs.prepared_image import Canvas, make_overview
+from coopcut.inputs.prepared_image import PreparedImage, make_overview
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.locate import Locator
 from coopcut.unary.fusion.sharpen import Sharpener
-from coopcut.unary.fusion.trace import Tracer, refit_colouring
+from coopcut.unary.fusion.trace import Tracer, refit_coloring
 from coopcut.unary.fusion.weighing import Weigher, save_weighers
-from coopcut.unary.sketch import Sketch
+from coopcut.unary.seeds import PooledSeeds
 
 POINTS = 1_500_000
 THIN_EMPHASIS = 0.5
@@ -40,7 +40,7 @@ class Subject:
     def __init__(self, picture):
         self.picture = picture
         layout = Layout.of(picture.image, -1, picture.spacing)
-        self.canvas = Canvas(layout.channels_last(picture.image), layout.grid)
+        self.canvas = PreparedImage(layout.channels_last(picture.image), layout.grid)
         truth = picture.truth.reshape(layout.grid.shape)
         self.mask, self.scored = truth == 255, truth != 128
         core = distance(picture.truth > 0) > 3
@@ -59,7 +59,7 @@ class Case:
         self.kind = kind or subject.picture.kind
         canvas = subject.canvas
         self.marks = strokes.reshape(canvas.grid.shape)
-        seeds = Sketch.of(self.marks, canvas.colours, (1, 1, 1)).seeds(2)
+        seeds = PooledSeeds.of(self.marks, canvas.colors, (1, 1, 1)).seeds(2)
         self.overview = canvas.overview
         self.locator = Locator(self.overview, seeds, Mixture)
         self.odds, self.scores = None, (0.65, 0.5)
@@ -184,14 +184,16 @@ def sharpening_evidence(case, stages):
     canvas, weigh = case.subject.canvas, {name: it[case.fold] for name, it in stages.items()}
     by = 2 if canvas.grid.side < 300 else 2 + int(case.marks.sum()) % 3
     factors = (by if canvas.grid.ndim == 3 else 1, by, by)
-    overview = make_overview(canvas.colours, canvas.grid, factors, canvas.ends)
-    locator = Locator(overview, Sketch.of(case.marks, canvas.colours, factors).seeds(2), Mixture)
+    overview = make_overview(canvas.colors, canvas.grid, factors, canvas.ends)
+    locator = Locator(
+        overview, PooledSeeds.of(case.marks, canvas.colors, factors).seeds(2), Mixture
+    )
     odds = overview.unpooled(weigh["relocate"](locator.again(weigh["locate"](locator.first))))
     odds = weigh["trace"](Tracer(locator, odds, Monitor()).evidence())
     case.scores = (0.85, 0.7)
-    look = refit_colouring(locator, sigmoid(odds))
-    sharpener = Sharpener(odds, overview.colours, overview.grid, factors, look)
-    return sharpener.evidence(canvas.colours, canvas.grid.whole)
+    look = refit_coloring(locator, sigmoid(odds))
+    sharpener = Sharpener(odds, overview.colors, overview.grid, factors, look)
+    return sharpener.evidence(canvas.colors, canvas.grid.whole)
 
 
 def locating_evidence(case):

@@ -94,11 +94,11 @@ def test_an_appearance_is_a_density(model):
 
 @pytest.mark.parametrize("shape", SHAPES[:2])
 def test_edges_follow_the_papers_formulas(shape):
-    colours, centres = noise(2, *shape).round(0), noise(4, 2) - 0.5
-    offsets, weights, groups = EdgeModel(0.3, centres, False).edges(colours, Grid(shape))
+    colors, centres = noise(2, *shape).round(0), noise(4, 2) - 0.5
+    offsets, weights, groups = EdgeModel(0.3, centres, False).edges(colors, Grid(shape))
     for d, offset in enumerate(offsets):
         here, there = neighbour_regions(shape, offset)
-        change = np.moveaxis(colours[:, *here] - colours[:, *there], 0, -1)
+        change = np.moveaxis(colors[:, *here] - colors[:, *there], 0, -1)
         squares = (change**2).sum(axis=-1)
         expected = 0.05 + 0.95 * np.exp(-squares / 0.6)
         np.testing.assert_allclose(weights[d][here] / weights.max(), expected, rtol=1e-3)

@@ -16,8 +16,8 @@ def two_clusters(channels, seed):
 @pytest.mark.parametrize("channels", [1, 2, 3])
 def test_the_density_is_normalised(name, channels):
     look = appearance_model(name).fit(two_clusters(channels, 0))
-    colours = (np.indices((64,) * channels, "f4") + 0.5) / 64
-    assert np.exp(look.log_density(colours)).mean() == pytest.approx(1, abs=0.15)
+    colors = (np.indices((64,) * channels, "f4") + 0.5) / 64
+    assert np.exp(look.log_density(colors)).mean() == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 5])
@@ -38,9 +38,9 @@ def test_one_flat_colour_has_a_finite_density_everywhere(name, channels, count):
 
 
 def test_a_colour_scores_the_same_in_any_window(name):
-    colours = two_clusters(3, 0)
-    look = appearance_model(name).fit(colours)
-    assert look.log_density(colours[:, :7]) == pytest.approx(look.log_density(colours)[:7])
+    colors = two_clusters(3, 0)
+    look = appearance_model(name).fit(colors)
+    assert look.log_density(colors[:, :7]) == pytest.approx(look.log_density(colors)[:7])
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -51,14 +51,14 @@ def test_it_segments(name, preset, key, photo, key_strokes, iou):
 
 def test_it_tells_textures_of_one_colour_apart(name):
     from coopcut._numerics.grid import Grid
-    from coopcut.inputs.prepared_image import Canvas
+    from coopcut.inputs.prepared_image import PreparedImage
     from coopcut.unary.priors import texture_odds
-    from coopcut.unary.sketch import Sketch
+    from coopcut.unary.seeds import PooledSeeds
 
     x = np.indices((1, 64, 128))[2]
     stripes = np.where(x < 64, x // 2 % 2, x // 16 % 2)  # The same two greys on each side.
-    canvas, marks = Canvas(stripes[..., None], Grid(x.shape)), np.zeros(x.shape, np.uint8)
+    image, marks = PreparedImage(stripes[..., None], Grid(x.shape)), np.zeros(x.shape, np.uint8)
     marks[0, 10, 4:60], marks[0, 10, 68:124] = 2, 1
-    seeds = Sketch.of(marks, canvas.colours, canvas.factors).seeds(2)
-    odds = texture_odds(canvas.overview, seeds, appearance_model(name))
+    seeds = PooledSeeds.of(marks, image.colors, image.factors).seeds(2)
+    odds = texture_odds(image.overview, seeds, appearance_model(name))
     assert ((odds > 0) == (x < 64)).mean() > 0.85

@@ -1,15 +1,19 @@
 """How numerical loops are compiled and spread over the cores."""
 
+import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import intrinsic
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic, is_jitted
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -18,11 +22,30 @@ Answer = TypeVar("Answer")
 SMALLEST_SPAN = 16_384
 
 
+@cache
+def _inlined_sources(module: str) -> str:
+    """Return a hash of this file and of each one whose compiled functions a module can reach."""
+    reached, waiting = {__name__}, [module]
+    while waiting:
+        reached.add(name := waiting.pop())
+        compiled = filter(is_jitted, vars(sys.modules[name]).values())
+        waiting += {function.py_func.__module__ for function in compiled} - reached
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(reached))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+class _DiskCache(FunctionCache):
+    """numba's own cache notices an edit only in a kernel's file, and not in what it inlines."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return *super()._index_key(signature, codegen), _inlined_sources(self._py_func.__module__)
+
+
 def _cached(function: Callable[..., Any], fastmath: bool) -> Callable[..., Any]:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     # numba raises if neither the package's folder nor the user's cache can be written to.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _DiskCache(function)
     return compiled
 
 

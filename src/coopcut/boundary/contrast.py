@@ -22,8 +22,8 @@ def neighbour_offsets(grid: Grid) -> np.ndarray:
     return np.array(IN_PLANE if grid.ndim == 2 else FACES)
 
 
-def _logarithm(colours: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(colours, 0) + f32(0.05))
+def _logarithm(colors: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(colors, 0) + f32(0.05))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +38,16 @@ class EdgeModel:
     def fit(cls, tails: np.ndarray, heads: np.ndarray, groups: int, log_ratio: bool) -> Self:
         """Learn from the colours (channel, edge) at the two ends of a sample of directed edges."""
         squares = np.square(tails - heads).sum(axis=0)
-        looks = _logarithm(tails) - _logarithm(heads) if log_ratio else tails - heads
-        looks = looks[:, squares > 0]
-        if not looks.size:
+        features = _logarithm(tails) - _logarithm(heads) if log_ratio else tails - heads
+        features = features[:, squares > 0]
+        if not features.size:
             return cls(1e-3, np.zeros((1, len(tails)), f32), log_ratio)
-        return cls(float(squares.mean(dtype=float)), kmeans(looks, groups, rounds=8)[0], log_ratio)
+        return cls(
+            float(squares.mean(dtype=float)), kmeans(features, groups, rounds=8)[0], log_ratio
+        )
 
-    def edges(self, colours: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return offsets, weights and groups for `colours`: all of the grid, or a window of it.
+    def edges(self, colors: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return offsets, weights and groups for `colors`: all of the grid, or a window of it.
 
         w = 0.05 + 0.95·exp(−‖Iₚ−I_q‖²/2σ), times the boundary's area that the edge stands for.
         Edges between equal colours are in group 0.
@@ -55,12 +57,12 @@ class EdgeModel:
             offsets * grid.unit_spacing, axis=1
         )
         areas *= VOXEL_WEIGHT if grid.ndim == 3 else 1
-        _, depth, rows, columns = colours.shape
+        _, depth, rows, columns = colors.shape
         weights = np.zeros((len(offsets), depth, rows, columns), f32)
         groups = np.zeros((2, *weights.shape), np.uint8)
-        looks = _logarithm(colours) if self.log_ratio else colours
+        features = _logarithm(colors) if self.log_ratio else colors
         model = offsets, areas.astype(f32), f32(-0.5 / self.sigma), self.centres
-        over_spans(_edges, depth * rows, colours, looks, *model, weights, groups, smallest=32)
+        over_spans(_edges, depth * rows, colors, features, *model, weights, groups, smallest=32)
         return offsets, weights, groups
 
 
@@ -68,8 +70,8 @@ class EdgeModel:
 def _edges(
     first_row: int,
     last_row: int,
-    colours: np.ndarray,
-    looks: np.ndarray,
+    colors: np.ndarray,
+    features: np.ndarray,
     offsets: np.ndarray,
     areas: np.ndarray,
     falloff: f32,
@@ -77,9 +79,9 @@ def _edges(
     weights: np.ndarray,
     groups: np.ndarray,
 ) -> None:
-    channels, depth, rows, columns = colours.shape
+    channels, depth, rows, columns = colors.shape
     size = depth * rows * columns
-    look = np.empty((channels, columns), f32)
+    feature = np.empty((channels, columns), f32)
     squares, dots = np.empty(columns, f32), np.empty(columns, f32)
     best, chosen = np.empty((2, columns), f32), np.empty((2, columns), np.int32)
     for row in range(first_row, last_row):
@@ -92,11 +94,11 @@ def _edges(
             squares[:] = 0
             best[:] = 1e30
             for c in range(channels):
-                colour, seen = pointer(colours, c * size + start), pointer(looks, c * size + start)
+                color, seen = pointer(colors, c * size + start), pointer(features, c * size + start)
                 for x in range(count):
-                    difference = colour[x] - colour[x + step]
+                    difference = color[x] - color[x + step]
                     squares[x] += difference * difference
-                    look[c, x] = seen[x] - seen[x + step]
+                    feature[c, x] = seen[x] - seen[x + step]
             for k in range(len(centres)):
                 # ‖±v − c‖² is ‖v‖² + 2·(‖c‖²/2 ∓ v·c), so one product serves both directions.
                 half = f32(0)
@@ -105,7 +107,7 @@ def _edges(
                     centre = centres[k, c]
                     half += centre * centre * f32(0.5)
                     for x in range(count):
-                        dots[x] += look[c, x] * centre
+                        dots[x] += feature[c, x] * centre
                 for way in range(2):
                     sign, least, group = f32(2 * way - 1), best[way], chosen[way]
                     for x in range(count):

@@ -43,7 +43,7 @@ class _Expansions(Descent):
     def unary_cost(self, labels: np.ndarray) -> float:
         return self._energy.unary_cost(labels)
 
-    def minimise_bound(self, bound: Bound) -> np.ndarray:
+    def minimize_bound(self, bound: Bound) -> np.ndarray:
         labels, count = self.labels.copy(), len(self._energy.costs)
         settled = 0
         for label in cycle(range(count)):

@@ -54,7 +54,7 @@ class Descent(ABC):
         self._tried: dict[bytes, float] = {}
 
     @abstractmethod
-    def minimise_bound(self, bound: Bound) -> np.ndarray: ...
+    def minimize_bound(self, bound: Bound) -> np.ndarray: ...
 
     @abstractmethod
     def unary_cost(self, labels: np.ndarray) -> float: ...
@@ -65,7 +65,7 @@ class Descent(ABC):
 
     def try_bound(self, bound: Bound) -> tuple[float, np.ndarray]:
         """Keep the bound's minimiser if it is the best yet. Return its unary cost and its cut."""
-        labels = self.minimise_bound(bound)
+        labels = self.minimize_bound(bound)
         unary, cut = (
             self.unary_cost(labels),
             self.boundary.edges.cut_weights(labels, self.background),
@@ -172,7 +172,7 @@ class _TwoLabels(Descent):
         self._energy, self._solver = energy, solver
         self._quantiser = Quantiser(energy.unary, energy.boundary.edges, energy.boundary.smoothness)
 
-    def minimise_bound(self, bound: Bound) -> np.ndarray:
+    def minimize_bound(self, bound: Bound) -> np.ndarray:
         flat = self._solver.solve(self._quantiser.network(bound), self.monitor)
         return flat.reshape(self.labels.shape)
 

@@ -59,7 +59,7 @@ def render(
         scores=SCORES,
         lower_is_better=LOWER_IS_BETTER,
         inks=INKS,
-        colours=pictures.COLOURS,
+        colors=pictures.COLORS,
         published=PUBLISHED,
     )
 

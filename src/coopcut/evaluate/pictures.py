@@ -15,7 +15,7 @@ from coopcut.evaluate.subjects import Subject
 LONGEST_SIDE = 560
 ZOOM = 3
 # Later kinds are drawn over earlier ones when a large picture is shrunk.
-COLOURS = {
+COLORS = {
     "background": "#15181e",
     "unscored": "#3a404b",
     "object": "#e9ecf1",
@@ -89,7 +89,7 @@ def data_uri(content: bytes, kind: str) -> str:
 
 
 def _kinds(mask: np.ndarray, wanted: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """Return each pixel's index into `COLOURS`."""
+    """Return each pixel's index into `COLORS`."""
     greys = OBJECT + np.searchsorted(np.unique(wanted[wanted > 0]), wanted) % (SWAPPED - OBJECT)
     cases = {
         UNSCORED: ~scored,
@@ -145,9 +145,9 @@ def _photo(
     size = _size(rgb.shape, steps)
     shown = np.array(Image.fromarray(np.ascontiguousarray(rgb)).resize(size))
     for label in np.unique(strokes[strokes > 0]) if strokes is not None else ():
-        colour = OBJECT_STROKES[(int(label) - 2) % len(OBJECT_STROKES)]
+        color = OBJECT_STROKES[(int(label) - 2) % len(OBJECT_STROKES)]
         shown[_covered(strokes == label, size)] = (
-            BACKGROUND_STROKE if label == background else colour
+            BACKGROUND_STROKE if label == background else color
         )
     return Image.fromarray(shown)
 
@@ -165,7 +165,7 @@ def _drawn(kinds: np.ndarray, steps: np.ndarray) -> Image.Image:
     for kind in np.flatnonzero(np.bincount(kinds.ravel())):
         shown[_covered(kinds == kind, size)] = kind
     picture = Image.fromarray(shown)
-    picture.putpalette(bytes.fromhex("".join(it[1:] for it in COLOURS.values())))
+    picture.putpalette(bytes.fromhex("".join(it[1:] for it in COLORS.values())))
     return picture
 
 

@@ -8,7 +8,7 @@ from coopcut import color
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.intensity import check_finite, sample_edges
 from coopcut.inputs.layout import Layout
-from coopcut.unary.sketch import BACKGROUND
+from coopcut.unary.seeds import BACKGROUND
 
 if TYPE_CHECKING:
     from coopcut.color import Correction

@@ -1,5 +1,6 @@
 """From raw intensities to colours that span about 0 to 1, learned from a sample of edges."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +14,7 @@ from coopcut.boundary import neighbour_offsets
 SAMPLED_EDGES = 24_000
 OUTLYING = 0.002  # The share at each end that does not set the range, such as hot pixels.
 LEVELS = 4096
-MOST_COLOURS = 8
+MOST_COLORS = 8
 PIXELS_AT_ONCE = 32_768
 
 
@@ -54,9 +55,9 @@ class IntensityScale:
         if extremes is not None:
             span = np.where(span > 0, span, np.ptp(extremes.astype(float), axis=0))
         scale = cls(low, np.where(span > 0, span, 1.0))
-        if len(low) <= MOST_COLOURS:
+        if len(low) <= MOST_COLORS:
             return scale
-        return cls(scale.low, scale.span, shared_axes(*map(scale.apply, ends))[:MOST_COLOURS])
+        return cls(scale.low, scale.span, shared_axes(*map(scale.apply, ends))[:MOST_COLORS])
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Return float32 (colour, ...) for raw (..., channel) values."""
@@ -68,12 +69,20 @@ class IntensityScale:
         def convert(start: int, stop: int) -> None:
             for first in range(start, stop, at_once):
                 part = slice(first, min(first + at_once, stop))
-                out[:, part] = self._colours(np.moveaxis(rows[part], -1, 0))
+                out[:, part] = self._colors(np.moveaxis(rows[part], -1, 0))
 
         over_spans(convert, len(rows), smallest=at_once)
         return out.reshape(count, *raw.shape[:-1])
 
-    def _colours(self, raw: np.ndarray) -> np.ndarray:
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"low": self.low, "span": self.span}
+        return arrays if self.projection is None else arrays | {"projection": self.projection}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(arrays["low"], arrays["span"], arrays.get("projection"))
+
+    def _colors(self, raw: np.ndarray) -> np.ndarray:
         # Fixed levels make a rescaled image give the very same colours. The odd offset keeps
         # whole-numbered intensities off the borders between levels, where rounding would decide.
         levels = raw.astype(float, order="C")

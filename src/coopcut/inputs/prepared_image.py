@@ -29,8 +29,8 @@ def fit_scale(raws: list[np.ndarray], grids: list[Grid]) -> IntensityScale:
     return IntensityScale.fit(ends, np.array(extremes))
 
 
-def make_overview(colours: np.ndarray, grid: Grid, factors: Triple, ends: np.ndarray) -> Overview:
-    pooled = colours if max(factors) == 1 else np.array([pool(plane, factors) for plane in colours])
+def make_overview(colors: np.ndarray, grid: Grid, factors: Triple, ends: np.ndarray) -> Overview:
+    pooled = colors if max(factors) == 1 else np.array([pool(plane, factors) for plane in colors])
     return Overview(pooled, grid.pooled(factors), brightness_axis(ends))
 
 
@@ -38,23 +38,23 @@ def brightness_axis(ends: np.ndarray) -> np.ndarray:
     return shared_axes(ends[:, 0], ends[:, 1])[0]
 
 
-class Canvas:
+class PreparedImage:
     """The colours (colour, depth, rows, columns) of an image, and its edges."""
 
     def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale | None = None) -> None:
         self.grid, self.factors = grid, overview_factors(grid)
-        self.colours = (scale or fit_scale([raw], [grid])).apply(raw)
-        self.ends = self.colours[(slice(None), *sample_edges(grid))]
+        self.colors = (scale or fit_scale([raw], [grid])).apply(raw)
+        self.ends = self.colors[(slice(None), *sample_edges(grid))]
         self._edges: tuple[object, Edges] | None = None
 
     @cached_property
     def overview(self) -> Overview:
-        return make_overview(self.colours, self.grid, self.factors, self.ends)
+        return make_overview(self.colors, self.grid, self.factors, self.ends)
 
     def edges(self, settings: Settings, model: EdgeModel | None = None) -> Edges:
         key = model or (settings.groups, settings.grouping)
         if self._edges is None or self._edges[0] != key:
             self._edges = None
             model = model or fit_edge_model(self.ends, settings)
-            self._edges = key, Edges(*model.edges(self.colours, self.grid))
+            self._edges = key, Edges(*model.edges(self.colors, self.grid))
         return self._edges[1]

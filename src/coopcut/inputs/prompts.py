@@ -10,13 +10,13 @@ from skimage.measure import label as label_regions
 from coopcut._shared.errors import InputError
 from coopcut._shared.limits import MOST_OBJECTS
 from coopcut.inputs.layout import Layout
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 
 Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Hints:
+class Prompts:
     """Planes in which object i is `FIRST_OBJECT + i`, and has the value `objects[i]` in a mask."""
 
     marks: np.ndarray
@@ -47,7 +47,7 @@ class Hints:
         is_prompted = box is not None or initial is not None
         if not is_prompted and not taught:
             check_enough_labels(painted, background)
-        marks = index_marks(strokes, objects, background)
+        marks = index_seeds(strokes, objects, background)
         inside = None if box is None else _inside(box, layout.shape).reshape(shape)
         probability = instances = None
         unnamed = 3 if background == 2 else 2
@@ -84,7 +84,7 @@ class Hints:
         """Return the marks that the cut must obey: the strokes, and background round a box."""
         if self.inside is None:
             return self.marks
-        return np.where(self.inside | (self.marks != UNMARKED), self.marks, np.uint8(BACKGROUND))
+        return np.where(self.inside | (self.marks != UNSEEDED), self.marks, np.uint8(BACKGROUND))
 
 
 def whole_numbers(name: str, values: Any) -> np.ndarray:
@@ -115,7 +115,7 @@ def labels_in(strokes: np.ndarray) -> list[int]:
     return np.unique(starts[starts > 0]).tolist()
 
 
-def index_marks(strokes: np.ndarray, objects: list[int], background: int | None) -> np.ndarray:
+def index_seeds(strokes: np.ndarray, objects: list[int], background: int | None) -> np.ndarray:
     if len(objects) > MOST_OBJECTS:
         raise InputError(
             f"The scribbles hold {len(objects)} object labels, and the limit is {MOST_OBJECTS}. "

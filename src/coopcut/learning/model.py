@@ -15,13 +15,13 @@ from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.layout import Layout
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
-from coopcut.unary.appearance.color_term import ColourTerm
-from coopcut.unary.pixel_classifier import Recogniser
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
+from coopcut.unary.appearance.color_term import ColorTerm
+from coopcut.unary.pixel_classifier import PixelClassifier
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
-    from coopcut.learning.novelty_detector import Familiarity
+    from coopcut.learning.novelty_detector import NoveltyDetector
     from coopcut.unary.shape.prior import ShapePrior
 
 KIND = "model"
@@ -41,7 +41,7 @@ class Model:
         The values that its objects have in a mask.
     ndim, side
         The training images' dimensions and usual side, at which smoothness keeps its meaning.
-    term, scale, edge_model, familiarity
+    term, scale, edge_model, novelty_detector
         What images taught it. A model of shapes alone has none of these, and no objects.
     shapes
         What masks taught it of the objects' shape, if anything.
@@ -54,9 +54,9 @@ class Model:
     side: float | None = None
     scale: IntensityScale | None = None
     edge_model: EdgeModel | None = None
-    term: Recogniser | ColourTerm | None = None
+    term: PixelClassifier | ColorTerm | None = None
     correction: "Correction | None" = None
-    familiarity: "Familiarity | None" = None
+    novelty_detector: "NoveltyDetector | None" = None
     shapes: "ShapePrior | None" = None
 
     @property
@@ -64,8 +64,8 @@ class Model:
         return len(self.scale.low) if self.scale else None
 
     @property
-    def looks(self) -> ColourTerm | None:
-        return self.term.colour if isinstance(self.term, Recogniser) else self.term
+    def looks(self) -> ColorTerm | None:
+        return self.term.color if isinstance(self.term, PixelClassifier) else self.term
 
     @property
     def taught_settings(self) -> tuple[str, ...]:
@@ -102,10 +102,15 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one file of arrays and JSON. A file already there is replaced."""
-        parts = ("term", "correction", "familiarity", "shapes")
-        folders = {name: part.to_arrays() for name in parts if (part := getattr(self, name))}
+        parts = {
+            "term": self.term,
+            "correction": self.correction,
+            "familiarity": self.novelty_detector,
+            "shapes": self.shapes,
+        }
+        folders = {name: part.to_arrays() for name, part in parts.items() if part}
         if self.scale and self.edge_model:
-            folders["scale"] = {name: it for name, it in vars(self.scale).items() if it is not None}
+            folders["scale"] = self.scale.to_arrays()
             folders["edges"] = {"centres": self.edge_model.centres}
         meta = {
             "settings": self.settings.model_dump(),
@@ -152,20 +157,22 @@ class Model:
 
             parts["shapes"] = ShapePrior.from_arrays(shapes, settings.shape_model)
         if objects or not shapes:
-            from coopcut.learning.novelty_detector import Familiarity
+            from coopcut.learning.novelty_detector import NoveltyDetector
 
             first = BACKGROUND if has_background else FIRST_OBJECT
             marks = range(first, FIRST_OBJECT + len(objects))
-            kind = ColourTerm if settings.preset == "paper" else Recogniser
+            kind = ColorTerm if settings.preset == "paper" else PixelClassifier
             look = appearance_model(settings.unary)
             centres = np.ascontiguousarray(arrays["edges/centres"], np.float32)
             is_log_ratio = settings.grouping == "log-ratio"
             parts |= {
                 "side": float(meta["side"]),
-                "scale": IntensityScale(**archive.folder(arrays, "scale")),
+                "scale": IntensityScale.from_arrays(archive.folder(arrays, "scale")),
                 "edge_model": EdgeModel(float(meta["sigma"]), centres, is_log_ratio),
                 "term": kind.from_arrays(archive.folder(arrays, "term"), look, marks),
-                "familiarity": Familiarity.from_arrays(archive.folder(arrays, "familiarity")),
+                "novelty_detector": NoveltyDetector.from_arrays(
+                    archive.folder(arrays, "familiarity")
+                ),
             }
         return cls(settings, objects, has_background, int(meta["ndim"]), **parts)
 
@@ -173,13 +180,13 @@ class Model:
         """Raise here, and not on every image, if the parts do not fit each other."""
         if self.shapes and self.shapes.ndim != self.ndim:
             raise ValueError("its shapes and images have different dimensions")
-        if not (self.term and self.scale and self.edge_model and self.familiarity):
+        if not (self.term and self.scale and self.edge_model and self.novelty_detector):
             return
         grid = Grid((2 if self.ndim == 3 else 1, 2, 2))
-        colours = self.scale.apply(np.zeros((*grid.shape, len(self.scale.low))))
-        if self.edge_model.centres.shape[1:] != (len(colours),):
+        colors = self.scale.apply(np.zeros((*grid.shape, len(self.scale.low))))
+        if self.edge_model.centres.shape[1:] != (len(colors),):
             raise ValueError("its edge groups are for other channels")
         if min(self.side or 0, self.edge_model.sigma, min(self.objects)) <= 0:
             raise ValueError("a size or a label is not positive")
-        self.term.odds(colours, grid, grid.whole)
-        self.familiarity.judge(colours)
+        self.term.odds(colors, grid, grid.whole)
+        self.novelty_detector.judge(colors)

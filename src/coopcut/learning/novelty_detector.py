@@ -28,16 +28,16 @@ class Unfamiliarity(NamedTuple):
     reason: str
 
 
-def describe_patches(colours: np.ndarray) -> np.ndarray:
+def describe_patches(colors: np.ndarray) -> np.ndarray:
     """Return a row for each patch: its mean colours, then its log contrast at three scales."""
-    shape = np.array(colours.shape[1:])
+    shape = np.array(colors.shape[1:])
     # A Kronecker sequence covers the image more evenly than random places do.
     shares = (0.5 + np.arange(PATCHES)[:, None] * [0.8191725, 0.6710436, 0.5497005]) % 1
     z, y, x = (
         (shares * np.maximum(shape - [0, SIDE - 1, SIDE - 1], 1)).astype(int).T[..., None, None]
     )
     rows, columns = np.ogrid[:SIDE, :SIDE]
-    patches = colours[
+    patches = colors[
         :, z, np.minimum(y + rows, shape[1] - 1), np.minimum(x + columns, shape[2] - 1)
     ]
     grey = patches.mean(axis=0)
@@ -49,7 +49,7 @@ def describe_patches(colours: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class NoveltyDetector:
     """Potentials over the training patches, and how a training image that they lack measures."""
 
     potentials: list[KernelPCAPotential]
@@ -57,7 +57,7 @@ class Familiarity:
     spreads: np.ndarray
 
     @property
-    def colour(self) -> KernelPCAPotential:
+    def color(self) -> KernelPCAPotential:
         return self.potentials[0]
 
     @classmethod
@@ -71,8 +71,8 @@ class Familiarity:
         spreads = np.hypot(np.std(measures, axis=0), LEAST_SPREADS * (1 + 2 / len(images)))
         return cls(_potentials(parts), np.mean(measures, axis=0), spreads)
 
-    def judge(self, colours: np.ndarray) -> Unfamiliarity:
-        patches = describe_patches(colours)
+    def judge(self, colors: np.ndarray) -> Unfamiliarity:
+        patches = describe_patches(colors)
         scores = (_measures(self.potentials, patches) - self.usual) / self.spreads
         # Blur changes the texture too, and is the more useful word.
         reason = REASONS[scores.argmax()]
@@ -105,15 +105,15 @@ def fit_potential(rows: np.ndarray, sigma: float) -> KernelPCAPotential:
 
 def _views(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return what each of `VIEWS` sees of the patches."""
-    colours = rows[:, :-SCALES]
-    return colours, colours - colours.mean(axis=1, keepdims=True), rows
+    colors = rows[:, :-SCALES]
+    return colors, colors - colors.mean(axis=1, keepdims=True), rows
 
 
 def _potentials(images: list[np.ndarray]) -> list[KernelPCAPotential]:
-    colour, tint, texture = _views(np.vstack(images))
+    color, tint, texture = _views(np.vstack(images))
     # Where the tint hardly varies, as on grey asphalt, a small cast is a large change.
     of_tint = max(0.015, 0.7 * float(np.sqrt(tint.var(axis=0).sum())))
-    return [fit_potential(colour, 0.15), fit_potential(tint, of_tint), fit_potential(texture, 0.2)]
+    return [fit_potential(color, 0.15), fit_potential(tint, of_tint), fit_potential(texture, 0.2)]
 
 
 def _measures(potentials: list[KernelPCAPotential], rows: np.ndarray) -> np.ndarray:

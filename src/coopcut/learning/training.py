@@ -14,19 +14,25 @@ from coopcut._shared.progress import Monitor
 from coopcut.inputs.color_correction import corrected, make_correction, unshaded
 from coopcut.inputs.intensity import SAMPLED_EDGES, sample_edges
 from coopcut.inputs.layout import Layout, as_array
-from coopcut.inputs.prepared_image import Canvas, brightness_axis, fit_edge_model, fit_scale
-from coopcut.inputs.prompts import Hints, check_enough_labels, index_marks, labels_in, whole_numbers
+from coopcut.inputs.prepared_image import PreparedImage, brightness_axis, fit_edge_model, fit_scale
+from coopcut.inputs.prompts import (
+    Prompts,
+    check_enough_labels,
+    index_seeds,
+    labels_in,
+    whole_numbers,
+)
 from coopcut.learning.model import Model
-from coopcut.learning.novelty_detector import Familiarity, describe_patches
+from coopcut.learning.novelty_detector import NoveltyDetector, describe_patches
 from coopcut.learning.shape_masks import MOST_KINDS, NamedMask, shapes_in
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
-from coopcut.unary.appearance.color_term import ColourTerm
-from coopcut.unary.pixel_classifier import MOST_POINTS, Lesson, Recogniser
+from coopcut.unary.appearance.color_term import ColorTerm
+from coopcut.unary.pixel_classifier import MOST_POINTS, PixelClassifier, TrainingSet
 from coopcut.unary.priors import Priors
 from coopcut.unary.reading import Reading
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.unary.shape.prior import ShapePrior
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
@@ -135,28 +141,30 @@ def _learn_looks(
         raw[tuple(sample_edges(it)[..., share])] for raw, it in zip(raws, grids, strict=True)
     ]
     ends = scale.apply(np.concatenate(sampled, axis=1))
-    axis, lessons, patches = brightness_axis(ends), [], []
+    axis, training_sets, patches = brightness_axis(ends), [], []
     for index, (raw, grid, known) in enumerate(zip(raws, grids, marks, strict=True)):
         part = monitor.part(index / (len(raws) + 1), (index + 1) / (len(raws) + 1))
         part.report("Learning", 0)
-        canvas = Canvas(raw, grid, scale)
-        patches.append(describe_patches(canvas.colours))
+        image = PreparedImage(raw, grid, scale)
+        patches.append(describe_patches(image.colors))
         if not known.any():
             continue
         if masks is None and chosen.preset != "paper":
-            hints = Hints(known, objects, True, None, None, None)
-            known = Reading(canvas, hints, Priors.of(chosen)).grown_marks(part)
-        lessons.append(Lesson.of(canvas.colours, grid, axis, known, 2 * MOST_POINTS // len(raws)))
+            prompts = Prompts(known, objects, True, None, None, None)
+            known = Reading(image, prompts, Priors.of(chosen)).grown_marks(part)
+        training_sets.append(
+            TrainingSet.of(image.colors, grid, axis, known, 2 * MOST_POINTS // len(raws))
+        )
 
-    lesson, look = Lesson.joined(lessons), appearance_model(chosen.unary)
-    term: Recogniser | ColourTerm
+    training_set, look = TrainingSet.joined(training_sets), appearance_model(chosen.unary)
+    term: PixelClassifier | ColorTerm
     if chosen.preset == "paper":
-        term = ColourTerm.fit(look, lesson.colour_samples())
+        term = ColorTerm.fit(look, training_set.color_samples())
     else:
-        term = Recogniser.fit(lesson, axis, look, monitor, patience=6)
+        term = PixelClassifier.fit(training_set, axis, look, monitor, patience=6)
     side = float(np.median([grid.side for grid in grids]))
-    edge_model, has_background = fit_edge_model(ends, chosen), BACKGROUND in lesson.marks
-    learned = side, scale, edge_model, term, correction, Familiarity.fit(patches)
+    edge_model, has_background = fit_edge_model(ends, chosen), BACKGROUND in training_set.marks
+    learned = side, scale, edge_model, term, correction, NoveltyDetector.fit(patches)
     return Model(chosen, objects, has_background, grids[0].ndim, *learned)
 
 
@@ -207,7 +215,7 @@ def _marks_of_strokes(
     painted = sorted({label for plane in planes for label in labels_in(plane)})
     check_enough_labels(painted, background)
     objects = [label for label in painted if label != background]
-    return tuple(objects), [index_marks(plane, objects, background) for plane in planes]
+    return tuple(objects), [index_seeds(plane, objects, background) for plane in planes]
 
 
 def _marks_of_masks(
@@ -221,4 +229,4 @@ def _marks_of_masks(
         )
     if is_boolean or len(objects) > MOST_KINDS:
         return (FIRST_OBJECT,), [(plane > 0) + np.uint8(BACKGROUND) for plane in planes]
-    return tuple(objects), [index_marks(plane, objects, 0) for plane in planes]
+    return tuple(objects), [index_seeds(plane, objects, 0) for plane in planes]

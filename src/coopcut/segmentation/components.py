@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from coopcut._numerics.grid import Grid, Triple, pool
-from coopcut.inputs.prompts import Hints
+from coopcut.inputs.prompts import Prompts
 from coopcut.unary.finding import Finding
-from coopcut.unary.sketch import FIRST_OBJECT
+from coopcut.unary.seeds import FIRST_OBJECT
 
 BRIDGED = 0.025  # As a share of the image's side.
 LONGEST_REACH = 16
@@ -36,15 +36,15 @@ def bridged_pieces(mask: np.ndarray, reach: Triple) -> tuple[np.ndarray, int]:
     return label_pieces(grown)
 
 
-def keep_pointed_at(indices: np.ndarray, hints: Hints, grid: Grid) -> tuple[np.ndarray, int]:
+def keep_pointed_at(indices: np.ndarray, prompts: Prompts, grid: Grid) -> tuple[np.ndarray, int]:
     """Return the pieces that a stroke or the first mask touches, and the number of others."""
     kept, left_out, reach = indices.copy(), 0, bridging_reach(grid)
     for index, window in enumerate(ndimage.find_objects(indices)):
         if window is None:
             continue
-        mask, pointed = indices[window] == index + 1, hints.marks[window] == FIRST_OBJECT + index
-        if index == 0 and hints.initial is not None:
-            pointed |= mask & (hints.initial[window] > 0.5)
+        mask, pointed = indices[window] == index + 1, prompts.marks[window] == FIRST_OBJECT + index
+        if index == 0 and prompts.initial is not None:
+            pointed |= mask & (prompts.initial[window] > 0.5)
         if not pointed.any():
             continue
         pieces, count = bridged_pieces(mask, reach)

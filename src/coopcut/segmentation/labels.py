@@ -20,7 +20,7 @@ from coopcut.cut import (
 from coopcut.cut.discounts import NO_DISCOUNT
 from coopcut.cut.expansion import NO_BACKGROUND
 from coopcut.settings import Settings
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, UNMARKED
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 
 # λ and θ hold as given for an image of this side. Enlarging it s times multiplies sums over
 # pixels s times more than sums over boundaries, so λ grows with the side and θ falls.
@@ -53,7 +53,7 @@ def likeliest(odds: np.ndarray, fixed: np.ndarray, has_background: bool) -> np.n
     else:
         indices = (odds.argmax(axis=0) + 1).astype(np.uint8)
         indices *= odds.max(axis=0) > (0 if has_background else -np.inf)
-    np.copyto(indices, fixed - np.uint8(1), where=fixed != UNMARKED)
+    np.copyto(indices, fixed - np.uint8(1), where=fixed != UNSEEDED)
     return indices
 
 
@@ -88,7 +88,7 @@ def cut(
         return Cut(result.labels.view(np.uint8), result.energy, result.rates)
     costs = np.concatenate([np.zeros_like(odds[:has_background]), -odds])
     costs -= costs.min(axis=0)
-    is_fixed = fixed != UNMARKED
+    is_fixed = fixed != UNSEEDED
     for mark, cost in enumerate(costs, BACKGROUND if has_background else FIRST_OBJECT):
         cost[is_fixed] = FIXED * (fixed[is_fixed] != mark)
     label_energy = LabelEnergy(costs, boundary, 0 if has_background else NO_BACKGROUND)

@@ -8,7 +8,7 @@ import numpy as np
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import pool, unpool
 from coopcut.density import KernelPCAPotential
-from coopcut.inputs.prepared_image import Canvas
+from coopcut.inputs.prepared_image import PreparedImage
 from coopcut.learning.novelty_detector import TEXTURE_UNIT, fit_potential
 from coopcut.unary.fusion.evidence import widened
 
@@ -36,17 +36,17 @@ class Novelty:
     @classmethod
     def of(
         cls,
-        canvas: Canvas,
+        image: PreparedImage,
         marks: np.ndarray,
         taught: KernelPCAPotential | None,
         odds: np.ndarray,
         shape: tuple[int, ...],
     ) -> Self:
         """`marks` are the strokes, `taught` a model's colours, and `odds` each object's."""
-        overview, coarse = canvas.overview, canvas.overview.coarse
-        planes = [*coarse.colours, TEXTURE_UNIT * overview.roughness]
+        overview, coarse = image.overview, image.overview.coarse
+        planes = [*coarse.colors, TEXTURE_UNIT * overview.roughness]
         rows = np.reshape(planes, (len(planes), -1)).T
-        cells = overview.pooled(pool(marks, canvas.factors)) > 0
+        cells = overview.pooled(pool(marks, image.factors)) > 0
         novel: np.ndarray = np.ones(len(rows))
         if cells.any():
             novel = np.minimum(novel, fit_potential(rows[cells.ravel()], SIGMA).potential(rows))
@@ -55,10 +55,10 @@ class Novelty:
         novel = novel.reshape(cells.shape).astype(np.float32)
 
         def enlarged(plane: np.ndarray) -> np.ndarray:
-            fine = unpool(overview.unpooled(plane), canvas.factors, canvas.grid.whole)
+            fine = unpool(overview.unpooled(plane), image.factors, image.grid.whole)
             return fine.reshape(shape)
 
-        least_sure = overview.pooled(pool(np.abs(odds).min(axis=0), canvas.factors))
+        least_sure = overview.pooled(pool(np.abs(odds).min(axis=0), image.factors))
         need = (
             widened((novel + FLOOR) * (sigmoid(-least_sure) + FLOOR / 2) * ~cells, coarse.grid, 2)
             * ~cells

@@ -9,7 +9,7 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import unpool
 from coopcut._shared.progress import Monitor
 from coopcut.unary.reading import Reading
-from coopcut.unary.sketch import UNMARKED
+from coopcut.unary.seeds import UNSEEDED
 
 # In the first stage's probability. The settled mask is trusted, except in regions that changed a
 # little throughout and clearly somewhere.
@@ -33,13 +33,13 @@ def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.n
     """Return object indices: the settled mask with what the strokes changed, or a first look."""
     for finder in reading.finding.finders.values():
         finder.study(monitor)
-    canvas, hints, rough = reading.canvas, reading.hints, rough_probabilities(reading)
+    image, prompts, rough = reading.image, reading.prompts, rough_probabilities(reading)
 
     def enlarged(plane: np.ndarray) -> np.ndarray:
-        return unpool(canvas.overview.unpooled(plane), canvas.factors, canvas.grid.whole)
+        return unpool(image.overview.unpooled(plane), image.factors, image.grid.whole)
 
-    is_edit = settled is not None and settled.objects == hints.objects
-    indices = settled.indices.copy() if settled and is_edit else np.zeros_like(hints.marks)
+    is_edit = settled is not None and settled.objects == prompts.objects
+    indices = settled.indices.copy() if settled and is_edit else np.zeros_like(prompts.marks)
     for row, finder in enumerate(reading.finding.finders.values()):
         if settled and is_edit:
             change = rough[row] - settled.rough[row]
@@ -48,6 +48,6 @@ def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.n
             indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0
             indices[likely & (change > LEAST_CHANGE)] = row + 1
         else:
-            indices[unpool(finder.sketched(), canvas.factors, canvas.grid.whole) > 0] = row + 1
-    fixed = hints.fixed()
-    return np.where(fixed == UNMARKED, indices, fixed - np.uint8(1))
+            indices[unpool(finder.sketched(), image.factors, image.grid.whole) > 0] = row + 1
+    fixed = prompts.fixed()
+    return np.where(fixed == UNSEEDED, indices, fixed - np.uint8(1))

@@ -12,8 +12,8 @@ from coopcut._shared.progress import Monitor
 from coopcut.cut import Edges, Solver, make_solver
 from coopcut.inputs.color_correction import corrected, make_correction, unshaded
 from coopcut.inputs.layout import Layout, as_array
-from coopcut.inputs.prepared_image import Canvas
-from coopcut.inputs.prompts import Box, Hints
+from coopcut.inputs.prepared_image import PreparedImage
+from coopcut.inputs.prompts import Box, Prompts
 from coopcut.learning.model import Model
 from coopcut.segmentation import preview as previewing
 from coopcut.segmentation.components import count_look_alikes, keep_pointed_at
@@ -65,7 +65,7 @@ class Segmenter:
         self._correction = make_correction(color_map, reference) or (
             model.correction if model else None
         )
-        self._canvas: Canvas | None = None
+        self._prepared: PreparedImage | None = None
         self._lit_by: np.ndarray | None = None  # The strokes by which the canvas lost its shading.
         self._reading: Reading | None = None
         self._solvers: dict[str, Solver] = {}
@@ -91,28 +91,30 @@ class Segmenter:
         """Return what `segment` would for these strokes, whatever was asked before."""
         monitor, settings, model = monitor or Monitor(), self.settings, self.model
         layout, reading = self._read(scribbles, box, initial, monitor)
-        hints, source = reading.hints, self._source()
+        prompts, source = reading.prompts, self._source()
         if source not in reading.odds:
             reading.odds = {source: self._odds(reading, monitor)}
         odds = reading.odds[source]
         monitor.report("Weighing edges", 0.65)
-        edges = reading.canvas.edges(settings, model.edge_model if model else None)
+        edges = reading.image.edges(settings, model.edge_model if model else None)
         boundary = boundary_cost(edges, settings, (model and model.side) or layout.grid.side)
         if settings.solver not in self._solvers:
             self._solvers = {settings.solver: make_solver(settings.solver)}
         solver, cutting = self._solvers[settings.solver], monitor.part(0.7, 1)
-        found = cut(odds, hints.fixed(), hints.has_background, boundary, settings, solver, cutting)
+        found = cut(
+            odds, prompts.fixed(), prompts.has_background, boundary, settings, solver, cutting
+        )
         indices, left_out = found.indices, 0
-        if settings.find == "scribbled" and hints.has_background:
-            indices, left_out = keep_pointed_at(indices, hints, layout.grid)
+        if settings.find == "scribbled" and prompts.has_background:
+            indices, left_out = keep_pointed_at(indices, prompts, layout.grid)
         self._settled = None
         if source == "strokes":
             left_out += count_look_alikes(reading.finding, found.indices)
             rough = previewing.rough_probabilities(reading)
-            self._settled = previewing.Settled(hints.objects, indices, rough)
+            self._settled = previewing.Settled(prompts.objects, indices, rough)
         self.left_out, self.energy = left_out, found.energy
         self._last, self._last_read = (odds, edges, found, layout.shape), reading
-        return hints.values_of(indices).reshape(layout.shape)
+        return prompts.values_of(indices).reshape(layout.shape)
 
     def preview(
         self,
@@ -131,7 +133,7 @@ class Segmenter:
         if self._source() != "strokes" or "strokes" in reading.odds:
             return self.update(scribbles, box=box, initial=initial, monitor=monitor)
         indices = previewing.preview(reading, self._settled, monitor)
-        return reading.hints.values_of(indices).reshape(layout.shape)
+        return reading.prompts.values_of(indices).reshape(layout.shape)
 
     def explain(self) -> Explanation:
         """Return the terms behind the last update."""
@@ -145,40 +147,40 @@ class Segmenter:
 
         if self._last is None or self._last_read is None:
             raise InputError("There is no novelty before the first update.")
-        (odds, *_, shape), canvas = self._last, self._last_read.canvas
-        familiar = self.model.familiarity if self.model else None
-        marked = self._last_read.hints.marks
-        return Novelty.of(canvas, marked, familiar.colour if familiar else None, odds, shape)
+        (odds, *_, shape), image = self._last, self._last_read.image
+        familiar = self.model.novelty_detector if self.model else None
+        marked = self._last_read.prompts.marks
+        return Novelty.of(image, marked, familiar.color if familiar else None, odds, shape)
 
     def unfamiliarity(self) -> "Unfamiliarity | None":
         """Return how unlike the model's training images this one is, or None if it had none."""
-        if not (self.model and self.model.familiarity):
+        if not (self.model and self.model.novelty_detector):
             return None
-        if self._canvas is None:
+        if self._prepared is None:
             self._read(None, None, None, Monitor())
-        assert self._canvas
-        return self.model.familiarity.judge(self._canvas.colours)
+        assert self._prepared
+        return self.model.novelty_detector.judge(self._prepared.colors)
 
     def _read(
         self, scribbles: Any, box: Box | None, initial: Any, monitor: Monitor
     ) -> tuple[Layout, Reading]:
-        layout, hints = self._check(scribbles, box, initial)
-        lit_by = hints.marks if self.settings.shading else None
-        if self._canvas is None or not np.array_equal(lit_by, self._lit_by):  # type: ignore[arg-type]
+        layout, prompts = self._check(scribbles, box, initial)
+        lit_by = prompts.marks if self.settings.shading else None
+        if self._prepared is None or not np.array_equal(lit_by, self._lit_by):  # type: ignore[arg-type]
             monitor.report("Reading the image", 0)
-            self._canvas = self._reading = self._last = self._last_read = None
+            self._prepared = self._reading = self._last = self._last_read = None
             raw = corrected(self._image, layout, self._correction)
             raw = raw if lit_by is None else unshaded(raw, lit_by, monitor.part(0, 0.05))
             scale = self.model.scale if self.model else None
-            self._canvas, self._lit_by = Canvas(raw, layout.grid, scale), lit_by
+            self._prepared, self._lit_by = PreparedImage(raw, layout.grid, scale), lit_by
         reading = self._reading
         priors = Priors.of(self.settings, self.model.shapes if self.model else None)
-        if reading is None or reading.priors != priors or not reading.hints.same_as(hints):
-            reading = self._reading = Reading(self._canvas, hints, priors)
+        if reading is None or reading.priors != priors or not reading.prompts.same_as(prompts):
+            reading = self._reading = Reading(self._prepared, prompts, priors)
         monitor.report("Learning from the strokes", 0.05)
         return layout, reading
 
-    def _check(self, scribbles: Any, box: Box | None, initial: Any) -> tuple[Layout, Hints]:
+    def _check(self, scribbles: Any, box: Box | None, initial: Any) -> tuple[Layout, Prompts]:
         """Check everything that shapes and strokes can show, before the image is read."""
         given, model = {"scribbles": scribbles, "initial mask": initial}, self.model
         arrays = {name: as_array(array) for name, array in given.items() if array is not None}
@@ -188,7 +190,7 @@ class Segmenter:
         layout = Layout.of(self._image, self._channel_axis, self._spacing, next(iter(ndims), None))
         if model:
             model.check_fits(layout)
-        if self._canvas is None:
+        if self._prepared is None:
             limits.check_size(layout.shape, layout.channels, 2)
         for name, array in arrays.items():
             layout.check_fits(name, array)
@@ -197,10 +199,10 @@ class Segmenter:
                 "This model knows only shapes. Give strokes, a box or a first mask too."
             )
         taught = (model.objects, model.has_background) if model else ((), False)
-        hints = Hints.of(layout, scribbles, box, initial, self.settings.background, *taught)
-        if hints.label_count > max(2, self._reading.hints.label_count if self._reading else 0):
-            limits.check_size(layout.shape, layout.channels, hints.label_count)
-        return layout, hints
+        prompts = Prompts.of(layout, scribbles, box, initial, self.settings.background, *taught)
+        if prompts.label_count > max(2, self._reading.prompts.label_count if self._reading else 0):
+            limits.check_size(layout.shape, layout.channels, prompts.label_count)
+        return layout, prompts
 
     def _source(self) -> str:
         """Name what the unary term comes from."""
@@ -219,10 +221,10 @@ class Segmenter:
 
     def _term(self, reading: Reading, monitor: Monitor) -> UnaryTerm:
         if (model := self.model) and model.term:
-            hints = reading.hints
-            if hints.initial is None and not hints.marks.any():
+            prompts = reading.prompts
+            if prompts.initial is None and not prompts.marks.any():
                 return model.term
-            return reading.finding.correcting(model.term, model.rows_of(hints.objects))
+            return reading.finding.correcting(model.term, model.rows_of(prompts.objects))
         if self._source() == "colour":
             return reading.finding.paper_term(monitor)
         if self._source() == "alike":

@@ -8,24 +8,24 @@ import numpy as np
 from coopcut._numerics.grid import Triple
 from coopcut._shared.progress import Monitor
 from coopcut.unary.appearance.base import Appearance
-from coopcut.unary.appearance.color_term import ColourTerm
+from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion import weighing
 from coopcut.unary.fusion.locate import likeness
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.term import Finder, FusedTerm
-from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
-from coopcut.unary.prompts import (
+from coopcut.unary.implied_seeds import (
     held_to_initial,
     influence,
     pull_of_initial,
     seeded_by_box,
     seeded_by_initial,
 )
+from coopcut.unary.priors import MODELS_OF_TEXTURE, Priors, texture_odds
 from coopcut.unary.sam.guide import best_logits
 from coopcut.unary.sam.weighing import overruled
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, PooledSeeds
 from coopcut.unary.shape.feedback import shape_odds, visibility
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
 from coopcut.unary.term import Adjusted, UnaryTerm
 
 CORRECTION = 14.0  # The log-odds with which a stroke overrules a model near it.
@@ -38,7 +38,7 @@ class Finding:
         self,
         overview: Overview,
         factors: Triple,
-        strokes: Sketch,
+        strokes: PooledSeeds,
         model: type[Appearance],
         inside: np.ndarray | None = None,
         initial: np.ndarray | None = None,
@@ -49,7 +49,7 @@ class Finding:
         self._traced: list[np.ndarray] = []
 
     @cached_property
-    def sketch(self) -> Sketch:
+    def sketch(self) -> PooledSeeds:
         """The strokes, with the seeds that a box or a first mask implies."""
         sketch = self.strokes
         if self._initial is not None:
@@ -90,7 +90,7 @@ class Finding:
         if self._initial is not None and mark == FIRST_OBJECT:
             odds = held_to_initial(self.overview, odds, self._initial, self.strokes)
         if self.priors.shapes:
-            looks = ColourTerm.fit(Mixture, self.sketch.colours)
+            looks = ColorTerm.fit(Mixture, self.sketch.colors)
             # The odds fade far from the strokes, where only its looks show the rest of the object.
             guide = (odds + likeness(finder.locator.looks)) / 2
             odds = odds + self.shape_change([mark], odds, guide, looks, monitor, only_marked=True)
@@ -101,7 +101,7 @@ class Finding:
         marks: Sequence[int],
         odds: np.ndarray,
         guide: np.ndarray,
-        looks: ColourTerm,
+        looks: ColorTerm,
         monitor: Monitor,
         only_marked: bool = False,
     ) -> np.ndarray:
@@ -114,17 +114,17 @@ class Finding:
         others = [cells for other, cells in self.strokes.cells.items() if other not in marks]
         own = np.logical_or.reduce([self.strokes.cells.get(mark, nothing) for mark in marks])
         rest = np.logical_or.reduce([nothing if self._inside is None else ~self._inside, *others])
-        visible, grid = visibility(looks, self.overview.colours), self.overview.grid
+        visible, grid = visibility(looks, self.overview.colors), self.overview.grid
         seen = visible * guide
         likely = shape_odds(self.priors.shapes, seen, own, rest, grid, only_marked, monitor)
         return (visible - 1) * odds + likely if likely.any() else likely
 
-    def colour_term(self) -> ColourTerm:
-        return ColourTerm.fit(self.model, self.sketch.colours)
+    def color_term(self) -> ColorTerm:
+        return ColorTerm.fit(self.model, self.sketch.colors)
 
     def paper_term(self, monitor: Monitor) -> UnaryTerm:
         """Return the colour term, with the network's log-odds added if it is chosen."""
-        term = self.colour_term()
+        term = self.color_term()
         if not self.priors.sam:
             return term
         changes = [

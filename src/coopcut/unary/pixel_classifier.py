@@ -12,11 +12,11 @@ from coopcut._numerics.perceptron import Perceptron
 from coopcut._shared.archive import folder
 from coopcut._shared.progress import Monitor
 from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
-from coopcut.unary.appearance.color_term import ColourTerm
+from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.fusion.evidence import SURE
-from coopcut.unary.sketch import BACKGROUND
+from coopcut.unary.seeds import BACKGROUND
 from coopcut.unary.term import strips
-from coopcut.unary.texture import filter_bank, reach_of, smoothed_colours
+from coopcut.unary.texture import filter_bank, reach_of, smoothed_colors
 
 MOST_POINTS = 24_000
 BALANCE = 0.35  # 0 weighs each label by its area, and 1 weighs the labels alike.
@@ -29,17 +29,17 @@ SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would out
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """Pixels with known marks: (colour, point) colours, (feature, point) texture, and weights."""
 
     marks: np.ndarray
-    colours: np.ndarray
+    colors: np.ndarray
     texture: np.ndarray
     areas: np.ndarray
 
     @classmethod
     def of(
-        cls, colours: np.ndarray, grid: Grid, axis: np.ndarray, marks: np.ndarray, most: int
+        cls, colors: np.ndarray, grid: Grid, axis: np.ndarray, marks: np.ndarray, most: int
     ) -> Self:
         """Draw about `most` points from an image, as many for each mark. 0 marks the unknown."""
         present = np.flatnonzero(np.bincount(marks.reshape(-1))[1:]) + 1
@@ -51,15 +51,15 @@ class Lesson:
             chosen = spread_evenly(pixels, share * most // (len(present) + 2) + 1)
             drawn.reshape(-1)[chosen], areas[mark] = True, pixels.size / np.unique(chosen).size
         texture = []
-        for strip, padded, inner in strips(grid, Recogniser.reach(grid)):
+        for strip, padded, inner in strips(grid, PixelClassifier.reach(grid)):
             here = np.zeros_like(drawn[padded])
             here[inner] = drawn[strip]
             if here.any():
-                bank = filter_bank(colours[:, *padded], grid, axis, SURROUNDINGS[grid.ndim])
+                bank = filter_bank(colors[:, *padded], grid, axis, SURROUNDINGS[grid.ndim])
                 texture.append(
                     (
                         points_at(bank, np.flatnonzero(here)),
-                        colours[:, *padded][:, here],
+                        colors[:, *padded][:, here],
                         marks[padded][here],
                     )
                 )
@@ -69,33 +69,33 @@ class Lesson:
         return cls(known, seen, features, areas[known])
 
     @classmethod
-    def joined(cls, lessons: Sequence[Self]) -> Self:
-        fields = zip(*(vars(lesson).values() for lesson in lessons), strict=True)
+    def joined(cls, training_sets: Sequence[Self]) -> Self:
+        fields = zip(*(vars(training_set).values() for training_set in training_sets), strict=True)
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
     def jittered(self) -> Self:
         """Give each point another colour cast, and another contrast with the lowest mark."""
-        rng, (channels, count) = np.random.default_rng(0), self.colours.shape
+        rng, (channels, count) = np.random.default_rng(0), self.colors.shape
         shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
         gains = np.exp(rng.normal(0, CONTRAST_JITTER, count)).astype(np.float32)
-        ground = np.median(self.colours[:, self.marks == self.marks.min()], axis=1, keepdims=True)
+        ground = np.median(self.colors[:, self.marks == self.marks.min()], axis=1, keepdims=True)
         shifts = (JITTER * rng.random(count) * shifts + (1 - gains) * ground).astype(np.float32)
         texture = gains * self.texture
-        texture[smoothed_colours(len(texture), channels)] += shifts
-        return replace(self, colours=gains * self.colours + shifts, texture=texture)
+        texture[smoothed_colors(len(texture), channels)] += shifts
+        return replace(self, colors=gains * self.colors + shifts, texture=texture)
 
-    def colour_samples(self) -> dict[int, np.ndarray]:
+    def color_samples(self) -> dict[int, np.ndarray]:
         return {
-            mark: self.colours[:, spread_evenly(np.flatnonzero(self.marks == mark))]
+            mark: self.colors[:, spread_evenly(np.flatnonzero(self.marks == mark))]
             for mark in np.unique(self.marks).tolist()
         }
 
 
 @dataclass(frozen=True, eq=False)
-class Recogniser:
+class PixelClassifier:
     """For each object, a perceptron over the filter bank and the log-ratio of colours."""
 
-    colour: ColourTerm
+    color: ColorTerm
     axis: np.ndarray
     classifiers: list[Perceptron]
 
@@ -106,25 +106,28 @@ class Recogniser:
     @classmethod
     def fit(
         cls,
-        lesson: Lesson,
+        training_set: TrainingSet,
         axis: np.ndarray,
         model: type[Appearance],
         monitor: Monitor,
         patience: int = 1,
     ) -> Self:
         """Learn from a lesson. `patience` multiplies the time taken, for a model that is kept."""
-        lesson = lesson.jittered()
-        colour = ColourTerm.fit(model, lesson.colour_samples())
-        importance = lesson.areas / np.bincount(lesson.marks, lesson.areas)[lesson.marks] ** BALANCE
-        objects = [mark for mark in colour.looks if mark != BACKGROUND]
+        training_set = training_set.jittered()
+        color = ColorTerm.fit(model, training_set.color_samples())
+        importance = (
+            training_set.areas
+            / np.bincount(training_set.marks, training_set.areas)[training_set.marks] ** BALANCE
+        )
+        objects = [mark for mark in color.appearances if mark != BACKGROUND]
         classifiers = []
-        for mark, odds in zip(objects, colour.relative_odds(lesson.colours), strict=True):
+        for mark, odds in zip(objects, color.relative_odds(training_set.colors), strict=True):
             monitor.check()
-            points = np.concatenate([squash(odds)[None], lesson.texture])
+            points = np.concatenate([squash(odds)[None], training_set.texture])
             classifiers.append(
                 Perceptron.fit(
                     points,
-                    lesson.marks == mark,
+                    training_set.marks == mark,
                     importance,
                     hidden=[16, 8],
                     steps=STEPS * patience,
@@ -132,16 +135,16 @@ class Recogniser:
                     decay=DECAY,
                 )
             )
-        return cls(colour, axis, classifiers)
+        return cls(color, axis, classifiers)
 
-    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
-        bank = filter_bank(colours, grid, self.axis, SURROUNDINGS[grid.ndim])
-        pairs = zip(self.classifiers, self.colour.relative_odds(colours), strict=True)
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        bank = filter_bank(colors, grid, self.axis, SURROUNDINGS[grid.ndim])
+        pairs = zip(self.classifiers, self.color.relative_odds(colors), strict=True)
         logits = np.array([classify([squash(odds), *bank]) for classify, odds in pairs])
         return GAIN * logits.clip(-SURE, SURE)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        parts = {"colour": self.colour} | {str(i): it for i, it in enumerate(self.classifiers)}
+        parts = {"colour": self.color} | {str(i): it for i, it in enumerate(self.classifiers)}
         return {"axis": self.axis} | {
             f"{part}/{name}": array
             for part, owner in parts.items()
@@ -154,5 +157,5 @@ class Recogniser:
     ) -> Self:
         count = len(marks) - (BACKGROUND in marks)
         classifiers = [Perceptron.from_arrays(folder(arrays, str(i))) for i in range(count)]
-        colour = ColourTerm.from_arrays(folder(arrays, "colour"), model, marks)
-        return cls(colour, arrays["axis"], classifiers)
+        color = ColorTerm.from_arrays(folder(arrays, "colour"), model, marks)
+        return cls(color, arrays["axis"], classifiers)

@@ -7,9 +7,9 @@ import numpy as np
 
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import Appearance, sample_of
-from coopcut.unary.fusion.evidence import Colouring
+from coopcut.unary.fusion.evidence import Coloring
 from coopcut.unary.fusion.overview import Overview
-from coopcut.unary.sketch import Seeds
+from coopcut.unary.seeds import Seeds
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
@@ -37,7 +37,7 @@ class Priors:
 
 def texture_odds(overview: Overview, seeds: Seeds, model: type[Appearance]) -> np.ndarray:
     """Return log-odds on the overview, from joint densities of colour and roughness."""
-    planes = np.concatenate([overview.coarse.colours, 1 + overview.roughness[None] / 8])
+    planes = np.concatenate([overview.coarse.colors, 1 + overview.roughness[None] / 8])
     own, rest = (sample_of(planes, overview.pooled(it) > 0) for it in (seeds.own, seeds.rest))
-    odds = Colouring.fit(model, own, rest).evidence("odds", planes)["odds"]
+    odds = Coloring.fit(model, own, rest).evidence("odds", planes)["odds"]
     return overview.unpooled(TEXTURE_GAIN * odds)

@@ -19,7 +19,7 @@ class UnaryTerm(Protocol):
     def reach(self, grid: Grid) -> int:
         """Return how far from a pixel its odds look. Nearer a window's rim they are off."""
 
-    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         """Return (object, *shape) log-odds, given the colours of this window of the grid."""
 
 
@@ -38,8 +38,8 @@ class Adjusted:
     def reach(self, grid: Grid) -> int:
         return self.term.reach(grid)
 
-    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
-        odds = self.term.odds(colours, grid, window)
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        odds = self.term.odds(colors, grid, window)
         return np.array(
             [
                 (UNKNOWN_OBJECT if row is None else odds[row])
@@ -61,11 +61,11 @@ def strips(grid: Grid, reach: int) -> Iterator[tuple[Window, Window, Window]]:
         yield window, *grid.with_margin(window, reach)
 
 
-def whole_odds(term: UnaryTerm, colours: np.ndarray, grid: Grid, monitor: Monitor) -> np.ndarray:
+def whole_odds(term: UnaryTerm, colors: np.ndarray, grid: Grid, monitor: Monitor) -> np.ndarray:
     out = np.empty(0)
     for strip, padded, inner in strips(grid, term.reach(grid)):
         monitor.check()
-        odds = term.odds(colours[:, *padded], grid, padded)
+        odds = term.odds(colors[:, *padded], grid, padded)
         if strip == grid.whole:
             return odds
         out = out if out.size else np.empty((len(odds), *grid.shape), np.float32)

@@ -13,8 +13,8 @@ from coopcut._numerics.perceptron import Perceptron
 RIDGE_SCALES = 3
 
 
-def brightness(colours: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    return np.einsum("c,c...->...", axis.astype(np.float32), colours)
+def brightness(colors: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    return np.einsum("c,c...->...", axis.astype(np.float32), colors)
 
 
 def reach_of(surroundings: int) -> int:
@@ -22,13 +22,13 @@ def reach_of(surroundings: int) -> int:
     return 32 * 2**surroundings
 
 
-def smoothed_colours(planes: int, channels: int) -> slice:
+def smoothed_colors(planes: int, channels: int) -> slice:
     """Return those of a bank's planes that change when a constant is added to the colours."""
     return slice(3 * RIDGE_SCALES, None, (planes - 3 * RIDGE_SCALES) // channels)
 
 
 def filter_bank(
-    colours: np.ndarray, grid: Grid, axis: np.ndarray, surroundings: int = 0
+    colors: np.ndarray, grid: Grid, axis: np.ndarray, surroundings: int = 0
 ) -> list[np.ndarray]:
     """Return the curvatures of brightness at three scales, then some planes for each colour.
 
@@ -37,7 +37,7 @@ def filter_bank(
     """
 
     def ridges() -> list[np.ndarray]:
-        smoothed = scales(brightness(colours, axis), grid, RIDGE_SCALES)
+        smoothed = scales(brightness(colors, axis), grid, RIDGE_SCALES)
         return [
             plane
             for level, blurred in enumerate(smoothed)
@@ -46,9 +46,9 @@ def filter_bank(
 
     def bands() -> list[np.ndarray]:
         planes = []
-        for colour in colours:
-            fine, middle, _, *wide = scales(colour, grid, 4 + surroundings)
-            planes += [fine, *(a - b for a, b in pairwise([colour, fine, middle, *wide]))]
+        for color in colors:
+            fine, middle, _, *wide = scales(color, grid, 4 + surroundings)
+            planes += [fine, *(a - b for a, b in pairwise([color, fine, middle, *wide]))]
         return planes
 
     return [plane for part in in_parallel(lambda make: make(), (ridges, bands)) for plane in part]

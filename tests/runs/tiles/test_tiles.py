@@ -10,7 +10,7 @@ from coopcut import io
 from coopcut._numerics.grid import Grid
 from coopcut._shared import limits
 from coopcut.cli import main
-from coopcut.inputs.prompts import Hints
+from coopcut.inputs.prompts import Prompts
 from coopcut.runs.runner import has_room
 from coopcut.runs.tiles import run
 from coopcut.runs.tiles.joining import Pieces
@@ -116,7 +116,7 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     indices = rng.choice(3, shape, p=[1 - 2 * density, density, density]).astype(np.uint8)
     marks = np.where(rng.random(shape) < 0.05, indices + 1, 0).astype(np.uint8)
     expected, left_out = keep_pointed_at(
-        indices, Hints(marks, (2, 3), True, None, None, None), grid
+        indices, Prompts(marks, (2, 3), True, None, None, None), grid
     )
     pieces = Pieces(indices, grid, tile_windows(grid, 9, (1, 1, 1)), coopcut.Monitor())
     kept = np.zeros_like(indices)

@@ -5,7 +5,7 @@ import numpy as np
 from coopcut._numerics.kernels import SMALLEST_SPAN, in_parallel, spans
 from coopcut._shared.progress import Monitor
 from coopcut.cut.maxflow import loading, trees
-from coopcut.cut.maxflow.network import Network
+from coopcut.cut.maxflow.network import FlowNetwork
 
 STEPS_BETWEEN_CHECKS = 2_000_000  # Some tens of milliseconds.
 LATEST_CLOCK = 2**30  # Stamps are int32, so a solver this old starts afresh.
@@ -18,10 +18,10 @@ class GridSolver:
 
     def __init__(self) -> None:
         self._nodes: trees.Nodes | None = None
-        self._solved: Network | None = None
+        self._solved: FlowNetwork | None = None
         self._clock = 0
 
-    def solve(self, network: Network, monitor: Monitor) -> np.ndarray:
+    def solve(self, network: FlowNetwork, monitor: Monitor) -> np.ndarray:
         # An interrupted solve leaves no usable state, so it counts as solved only at the end.
         previous, self._solved = self._solved, None
         if previous is None or self._clock > LATEST_CLOCK or not _same_edges(previous, network):
@@ -38,7 +38,7 @@ def _same_memory(first: np.ndarray, second: np.ndarray) -> bool:
     return first.__array_interface__ == second.__array_interface__
 
 
-def _same_edges(first: Network, second: Network) -> bool:
+def _same_edges(first: FlowNetwork, second: FlowNetwork) -> bool:
     return first.steps is second.steps and _same_memory(first.groups, second.groups)
 
 
@@ -46,7 +46,7 @@ class _Solve:
     """The passage from one network's maximum flow, or from none, to another's."""
 
     def __init__(
-        self, nodes: trees.Nodes, old: Network | None, new: Network, monitor: Monitor
+        self, nodes: trees.Nodes, old: FlowNetwork | None, new: FlowNetwork, monitor: Monitor
     ) -> None:
         self.nodes, self.old, self.new, self.monitor = nodes, old, new, monitor
         self.directions = tuple(nodes.steps.tolist())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from coopcut._numerics.kernels import inlined, kernel, pointer
-from coopcut.cut.maxflow.network import FULL_SCALE, Network, capacity
+from coopcut.cut.maxflow.network import FULL_SCALE, FlowNetwork, capacity
 from coopcut.cut.maxflow.trees import (
     CLOCK,
     FREE,
@@ -27,7 +27,7 @@ from coopcut.cut.maxflow.trees import (
 Capacities = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]
 
 
-def capacity_arrays(network: Network) -> Capacities:
+def capacity_arrays(network: FlowNetwork) -> Capacities:
     return network.forward, network.backward, network.groups, network.rates, network.ceiling
 
 

@@ -14,7 +14,7 @@ FULL_SCALE = 2**28
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class FlowNetwork:
     """Flat arrays from which `capacity` gives each edge's. The source's side is the object."""
 
     steps: np.ndarray  # (K,) from a node to its neighbours
@@ -43,7 +43,7 @@ class Quantiser:
         self._scale = 0.0
         self._terminal = np.empty(0, np.int32)
 
-    def network(self, bound: Bound) -> Network:
+    def network(self, bound: Bound) -> FlowNetwork:
         edges = self._edges
         count = len(edges.steps)
         ceiling = FULL_SCALE // (2 * count)
@@ -52,7 +52,7 @@ class Quantiser:
         if scale != self._scale:
             self._scale, self._terminal = scale, np.empty(edges.size, np.int32)
             over_spans(_terminal, edges.size, self._unary, scale, self._terminal, smallest=2**19)
-        return Network(
+        return FlowNetwork(
             edges.steps,
             self._terminal,
             bound.forward.reshape(count, -1),

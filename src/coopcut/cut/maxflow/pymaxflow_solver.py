@@ -5,7 +5,7 @@ import psutil
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.cut.maxflow.network import Network
+from coopcut.cut.maxflow.network import FlowNetwork
 
 BYTES_A_NODE = 56
 BYTES_A_PAIR = 64
@@ -25,7 +25,7 @@ class PyMaxflowSolver:
         self._new_graph = maxflow.GraphFloat
         self._graph = None
 
-    def solve(self, network: Network, monitor: Monitor) -> np.ndarray:
+    def solve(self, network: FlowNetwork, monitor: Monitor) -> np.ndarray:
         monitor.check()
         size, count = network.terminal.size, len(network.steps)
         if self._graph is None:

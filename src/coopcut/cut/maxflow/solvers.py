@@ -7,12 +7,12 @@ import numpy as np
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.cut.maxflow.grid_solver import GridSolver
-from coopcut.cut.maxflow.network import Network
+from coopcut.cut.maxflow.network import FlowNetwork
 from coopcut.cut.maxflow.pymaxflow_solver import PyMaxflowSolver
 
 
 class Solver(Protocol):
-    def solve(self, network: Network, monitor: Monitor) -> np.ndarray:
+    def solve(self, network: FlowNetwork, monitor: Monitor) -> np.ndarray:
         """Return the smallest source side of a minimum cut, as a flat boolean array."""
 
 

@@ -30,7 +30,7 @@ from coopcut.runs.tiles import output
 from coopcut.runs.tiles.joining import Pieces
 from coopcut.runs.tiles.passes import Passes
 from coopcut.runs.tiles.solving import OVERLAP, Strokes, check_tileable, solve
-from coopcut.runs.tiles.tiling import TILE_SIDE, Source, tile_windows
+from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
 from coopcut.unary.fusion.overview import overview_factors
 
 SMALLEST_TILE = 32
@@ -151,7 +151,7 @@ class _TiledRun:
                 f"them. For shape {layout.shape}, give a larger --tile or crop the image."
             )
         self.windows = tile_windows(grid, side, overview_factors(grid) if scribbles else (1, 1, 1))
-        self.source = Source(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
+        self.source = LazyImage(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
         array = None if scribbles is None else _open_strokes(Path(scribbles), picture, layout)
         self.strokes = Strokes.of(array, grid, self.windows, job, monitor)
         self.values = np.array(

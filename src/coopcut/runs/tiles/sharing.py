@@ -13,8 +13,8 @@ from coopcut.cut import Discount
 from coopcut.inputs.intensity import SAMPLED_EDGES
 from coopcut.runs.tiles import work
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.tiling import Source
-from coopcut.unary.sketch import Sketch, drawn
+from coopcut.runs.tiles.tiling import LazyImage
+from coopcut.unary.seeds import PooledSeeds, drawn
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
@@ -26,8 +26,8 @@ SETTLED = 0.01  # Rates that change by less than this share have settled.
 
 
 def survey(
-    passes: Passes, source: Source, correction: "Correction | None"
-) -> tuple[Source, np.ndarray, np.ndarray]:
+    passes: Passes, source: LazyImage, correction: "Correction | None"
+) -> tuple[LazyImage, np.ndarray, np.ndarray]:
     """Return the corrected source, its sampled (end, edge, channel) values, and its extremes."""
     name = "Sampling intensities"
     passes.run(name, lambda window: partial(work.survey, source, window))
@@ -44,12 +44,12 @@ def survey(
 
 
 def overview_and_sketch(
-    passes: Passes, source: Source, scale: work.IntensityScale, factors: Triple, marks: Marks
-) -> tuple[np.ndarray, Sketch]:
+    passes: Passes, source: LazyImage, scale: work.IntensityScale, factors: Triple, marks: Marks
+) -> tuple[np.ndarray, PooledSeeds]:
     """Return the overview's colours, on which geodesics cross every border, and the strokes."""
     name, shape = "Making an overview", source.grid.pooled(factors).shape
     passes.run(name, lambda it: partial(work.condense, source, scale, factors, it, marks(it)))
-    overview, sketch = np.empty(0, np.float32), Sketch({}, {})
+    overview, sketch = np.empty(0, np.float32), PooledSeeds({}, {})
     pixels: dict[int, np.ndarray] = {}
     for window, answer in passes.answers(name):
         cells = [
@@ -59,14 +59,14 @@ def overview_and_sketch(
             overview = np.empty((len(answer["overview"]), *shape), np.float32)
         overview[:, *cells] = answer["overview"]
         for text, touched in folder(answer, "cells").items():
-            mark, places, colours = int(text), answer[f"pixels/{text}"], answer[f"colours/{text}"]
+            mark, places, colors = int(text), answer[f"pixels/{text}"], answer[f"colours/{text}"]
             sketch.cells.setdefault(mark, np.zeros(shape, bool))[*cells] = touched
             if mark in pixels:
                 places = np.concatenate([pixels[mark], places])
-                colours = np.concatenate([sketch.colours[mark], colours], axis=1)
+                colors = np.concatenate([sketch.colors[mark], colors], axis=1)
             pixels[mark], order = drawn(places), np.argsort(places)
-            sketch.colours[mark] = colours[:, order[np.isin(places[order], pixels[mark])]]
-    return overview, Sketch(dict(sorted(sketch.cells.items())), sketch.colours)
+            sketch.colors[mark] = colors[:, order[np.isin(places[order], pixels[mark])]]
+    return overview, PooledSeeds(dict(sorted(sketch.cells.items())), sketch.colors)
 
 
 def cut_in_rounds(

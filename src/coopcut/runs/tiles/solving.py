@@ -14,11 +14,11 @@ from coopcut.inputs.color_correction import make_correction
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.layout import Layout
 from coopcut.inputs.prepared_image import brightness_axis, fit_edge_model
-from coopcut.inputs.prompts import Hints, index_marks, labels_in, whole_numbers
+from coopcut.inputs.prompts import Prompts, index_seeds, labels_in, whole_numbers
 from coopcut.runs.job import Job
 from coopcut.runs.tiles import sharing
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.tiling import Source, read_window
+from coopcut.runs.tiles.tiling import LazyImage, read_window
 from coopcut.runs.tiles.work import Cutter
 from coopcut.segmentation.labels import discount_at, smoothness_at
 from coopcut.unary.appearance.base import appearance_model
@@ -66,18 +66,18 @@ class Strokes:
         # One pixel of each label says all that the rules for labels need to know.
         legend, background = np.array([[0, *painted]]), job.full_settings().background
         taught = (job.model.objects, job.model.has_background) if job.model else ((), False)
-        hints = Hints.of(Layout.of(legend, None, None), legend, None, None, background, *taught)
-        return cls(array, grid, background, hints.objects, hints.has_background, bool(painted))
+        prompts = Prompts.of(Layout.of(legend, None, None), legend, None, None, background, *taught)
+        return cls(array, grid, background, prompts.objects, prompts.has_background, bool(painted))
 
     def marks(self, window: Window) -> np.ndarray:
         if not self.are_painted:
             return np.zeros([part.stop - part.start for part in window], np.uint8)
         values = read_window(self.array, self.grid, window)[..., 0]
-        return index_marks(values, list(self.objects), self.background)
+        return index_seeds(values, list(self.objects), self.background)
 
 
 def solve(
-    passes: Passes, source: Source, strokes: Strokes, job: Job, monitor: Monitor
+    passes: Passes, source: LazyImage, strokes: Strokes, job: Job, monitor: Monitor
 ) -> Iterator[tuple[Window, np.ndarray]]:
     """Run every pass, and return the tiles of object indices."""
     settings, model, grid = job.full_settings(), job.model, source.grid
@@ -92,8 +92,8 @@ def solve(
         edge_model = edge_model or fit_edge_model(ends, settings)
     if strokes.are_painted:
         factors = overview_factors(grid)
-        colours, sketch = sharing.overview_and_sketch(passes, source, scale, factors, strokes.marks)
-        overview = Overview(colours, grid.pooled(factors), brightness_axis(ends))
+        colors, sketch = sharing.overview_and_sketch(passes, source, scale, factors, strokes.marks)
+        overview = Overview(colors, grid.pooled(factors), brightness_axis(ends))
         look, priors = appearance_model(settings.unary), Priors.of(settings)
         finding = Finding(overview, factors, sketch, look, priors=priors)
         if model:

@@ -38,7 +38,7 @@ def read_window(array: Any, grid: Grid, window: Window) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Source:
+class LazyImage:
     """An image file that each worker opens for itself, and the colour correction to apply."""
 
     path: Path

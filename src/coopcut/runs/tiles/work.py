@@ -9,16 +9,16 @@ from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel
 from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
-from coopcut.runs.tiles.tiling import Source, corner_of
+from coopcut.runs.tiles.tiling import LazyImage, corner_of
 from coopcut.segmentation.labels import cut, likeliest
 from coopcut.settings import Settings
-from coopcut.unary.sketch import drawn
+from coopcut.unary.seeds import drawn
 from coopcut.unary.term import UnaryTerm
 
 Answer = dict[str, np.ndarray]
 
 
-def survey(source: Source, window: Window) -> Answer:
+def survey(source: LazyImage, window: Window) -> Answer:
     """Return the tile's part of the sampled edges' raw values, and each channel's extremes."""
     raw, places = source.raw(window), sample_edges(source.grid).reshape(3, -1)
     places = places - corner_of(window)[:, None]
@@ -32,18 +32,18 @@ def survey(source: Source, window: Window) -> Answer:
 
 
 def condense(
-    source: Source, scale: IntensityScale, factors: Triple, window: Window, marks: np.ndarray
+    source: LazyImage, scale: IntensityScale, factors: Triple, window: Window, marks: np.ndarray
 ) -> Answer:
     """Return the tile's part of the overview and of the sketch of the strokes."""
-    colours = scale.apply(source.raw(window))
-    answer = {"overview": np.array([pool(plane, factors) for plane in colours])}
+    colors = scale.apply(source.raw(window))
+    answer = {"overview": np.array([pool(plane, factors) for plane in colors])}
     corner = corner_of(window)[:, None]
     for mark in np.unique(marks[marks > 0]):
         places = np.array(np.nonzero(marks == mark)) + corner
         pixels = drawn(np.ravel_multi_index(tuple(places), source.grid.shape))
         places = np.array(np.unravel_index(pixels, source.grid.shape)) - corner
         answer[f"cells/{mark}"] = pool(marks == mark, factors) > 0
-        answer[f"pixels/{mark}"], answer[f"colours/{mark}"] = pixels, colours[:, *places]
+        answer[f"pixels/{mark}"], answer[f"colours/{mark}"] = pixels, colors[:, *places]
     return answer
 
 
@@ -64,7 +64,7 @@ class _Rates(Discount):
 class Cutter:
     """All that the tiles of one image share, apart from the rates of a round."""
 
-    source: Source
+    source: LazyImage
     scale: IntensityScale
     edge_model: EdgeModel
     term: UnaryTerm
@@ -84,10 +84,10 @@ class Cutter:
         grid = self.source.grid
         solved, core = grid.with_margin(window, self.overlap)
         read, inner = grid.with_margin(solved, self.term.reach(grid))
-        colours = self.scale.apply(self.source.raw(read))
-        odds = np.ascontiguousarray(self.term.odds(colours, grid, read)[:, *inner])
-        offsets, weights, groups = self.edge_model.edges(colours[:, *inner].copy(), grid)
-        del colours
+        colors = self.scale.apply(self.source.raw(read))
+        odds = np.ascontiguousarray(self.term.odds(colors, grid, read)[:, *inner])
+        offsets, weights, groups = self.edge_model.edges(colors[:, *inner].copy(), grid)
+        del colors
         if rates is None:
             indices = likeliest(odds, marks, self.has_background)
         else:

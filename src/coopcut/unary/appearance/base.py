@@ -16,7 +16,7 @@ class Appearance(Protocol):
     def fit(cls, samples: np.ndarray) -> Self:
         """Learn from (channel, sample) colours. One sample, or all alike, must work too."""
 
-    def log_density(self, colours: np.ndarray) -> np.ndarray:
+    def log_density(self, colors: np.ndarray) -> np.ndarray:
         """Return a finite float32 for each of the (channel, ...) colours, in nats."""
 
     def to_arrays(self) -> dict[str, np.ndarray]: ...

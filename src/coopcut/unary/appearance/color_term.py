@@ -9,14 +9,14 @@ import numpy as np
 from coopcut._numerics.grid import Grid, Window
 from coopcut._shared.archive import folder
 from coopcut.unary.appearance.base import Appearance
-from coopcut.unary.sketch import BACKGROUND
+from coopcut.unary.seeds import BACKGROUND
 
 
 @dataclass(frozen=True)
-class ColourTerm:
+class ColorTerm:
     """The appearance of each mark."""
 
-    looks: dict[int, Appearance]
+    appearances: dict[int, Appearance]
 
     def reach(self, grid: Grid) -> int:
         return 0
@@ -25,15 +25,19 @@ class ColourTerm:
     def fit(cls, model: type[Appearance], samples: Mapping[int, np.ndarray]) -> Self:
         return cls({mark: model.fit(samples[mark]) for mark in sorted(samples)})
 
-    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
-        logs = {mark: look.log_density(colours) for mark, look in self.looks.items()}
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        logs = {
+            mark: appearance.log_density(colors) for mark, appearance in self.appearances.items()
+        }
         background = logs.pop(BACKGROUND, np.float32(0))
         return np.array([log - background for log in logs.values()])
 
-    def relative_odds(self, colours: np.ndarray) -> list[np.ndarray]:
+    def relative_odds(self, colors: np.ndarray) -> list[np.ndarray]:
         """Return each object's log-density less that of the likeliest other label."""
-        logs = {mark: look.log_density(colours) for mark, look in self.looks.items()}
-        best = second = np.full(colours.shape[1:], -np.inf, np.float32)
+        logs = {
+            mark: appearance.log_density(colors) for mark, appearance in self.appearances.items()
+        }
+        best = second = np.full(colors.shape[1:], -np.inf, np.float32)
         for log in logs.values():
             best, second = np.maximum(best, log), np.maximum(second, np.minimum(best, log))
         return [
@@ -45,8 +49,8 @@ class ColourTerm:
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
             f"{mark}/{name}": array
-            for mark, look in self.looks.items()
-            for name, array in look.to_arrays().items()
+            for mark, appearance in self.appearances.items()
+            for name, array in appearance.to_arrays().items()
         }
 
     @classmethod

@@ -40,16 +40,16 @@ class Estimated(ABC):
         # The noise gives one flat colour the same density that it has in a mixture.
         return cls._fit(rows + np.random.default_rng(0).normal(0, LEAST_VARIANCE**0.5, rows.shape))
 
-    def log_density(self, colours: np.ndarray) -> np.ndarray:
-        if len(colours) > PALETTE_CHANNELS:
-            rows = colours.reshape(len(colours), -1).T
-            return self._score(rows).astype(np.float32).reshape(colours.shape[1:])
-        step, sides = (HIGH - LOW) / LEVELS, (LEVELS,) * len(colours)
-        keys = np.zeros(colours.shape[1:], np.int32)
-        for plane in colours:
+    def log_density(self, colors: np.ndarray) -> np.ndarray:
+        if len(colors) > PALETTE_CHANNELS:
+            rows = colors.reshape(len(colors), -1).T
+            return self._score(rows).astype(np.float32).reshape(colors.shape[1:])
+        step, sides = (HIGH - LOW) / LEVELS, (LEVELS,) * len(colors)
+        keys = np.zeros(colors.shape[1:], np.int32)
+        for plane in colors:
             keys *= LEVELS
             keys += ((plane - LOW) / step).clip(0, LEVELS - 1).astype(np.int32)
-        occurs = np.zeros(LEVELS ** len(colours), bool)
+        occurs = np.zeros(LEVELS ** len(colors), bool)
         occurs[keys] = True
         palette, table = np.flatnonzero(occurs), np.empty(occurs.size, np.float32)
         table[palette] = self._score(
@@ -119,7 +119,12 @@ class KernelPCA(Estimated):
         return self.height - gaussian - self.steepness * self.model.potential(white)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        own = {name: np.asarray(it) for name, it in vars(self).items() if name != "model"}
+        own = {
+            "mean": self.mean,
+            "whitening": self.whitening,
+            "steepness": np.asarray(self.steepness),
+            "height": np.asarray(self.height),
+        }
         return own | {f"model/{name}": it for name, it in self.model.to_arrays().items()}
 
     @classmethod

@@ -12,13 +12,13 @@ BINS = {1: 96, 2: 64, 3: 40}
 UNSEEN = 1e-4  # The share of the mass that is spread evenly.
 
 
-def _cells(colours: np.ndarray) -> tuple[np.ndarray, ...]:
-    bins = BINS[len(colours)]
-    return tuple(((colours - LOW) * (bins / (HIGH - LOW))).clip(0, bins - 1).astype(np.uint8))
+def _cells(colors: np.ndarray) -> tuple[np.ndarray, ...]:
+    bins = BINS[len(colors)]
+    return tuple(((colors - LOW) * (bins / (HIGH - LOW))).clip(0, bins - 1).astype(np.uint8))
 
 
-def _in_threes(colours: np.ndarray) -> list[np.ndarray]:
-    return [colours[first : first + 3] for first in range(0, len(colours), 3)]
+def _in_threes(colors: np.ndarray) -> list[np.ndarray]:
+    return [colors[first : first + 3] for first in range(0, len(colors), 3)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ class Histogram:
             tables.append(np.log(mass * (counts.size / (HIGH - LOW) ** len(channels))))
         return cls(tables)
 
-    def log_density(self, colours: np.ndarray) -> np.ndarray:
-        parts = zip(self.tables, _in_threes(colours), strict=True)
+    def log_density(self, colors: np.ndarray) -> np.ndarray:
+        parts = zip(self.tables, _in_threes(colors), strict=True)
         return np.sum([table[_cells(channels)] for table, channels in parts], axis=0)
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -35,7 +35,7 @@ def widened(plane: np.ndarray, grid: Grid, levels: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Colouring:
+class Coloring:
     """The appearance of an object and of the rest."""
 
     own: Appearance
@@ -45,10 +45,10 @@ class Colouring:
     def fit(cls, model: type[Appearance], own: np.ndarray, rest: np.ndarray) -> Self:
         return cls(*in_parallel(model.fit, (own, rest)))
 
-    def evidence(self, name: str, colours: np.ndarray) -> dict[str, np.ndarray]:
+    def evidence(self, name: str, colors: np.ndarray) -> dict[str, np.ndarray]:
         """Return the log-ratio, and how unlike each side a colour is, all squashed."""
-        own, rest = self.own.log_density(colours), self.rest.log_density(colours)
-        flat = f32(2 * len(colours))  # About the log-density of one flat colour.
+        own, rest = self.own.log_density(colors), self.rest.log_density(colors)
+        flat = f32(2 * len(colors))  # About the log-density of one flat colour.
         return {
             name: squash(own - rest),
             f"{name} own": squash(own - flat),
@@ -69,7 +69,7 @@ def guessed_samples(
 
 
 @dataclass(frozen=True, eq=False)
-class LocalColours:
+class LocalColors:
     """The mean colour of the object and of the rest near each cell, and the rest's spread."""
 
     own: np.ndarray
@@ -77,7 +77,7 @@ class LocalColours:
     spread: np.ndarray
 
     @classmethod
-    def fit(cls, colours: np.ndarray, likely: np.ndarray, grid: Grid) -> Self:
+    def fit(cls, colors: np.ndarray, likely: np.ndarray, grid: Grid) -> Self:
         def means(planes: np.ndarray, weight: np.ndarray, levels: int) -> np.ndarray:
             # Where a side has no pixels nearby, its mean over the whole image takes over.
             overall = [(plane * weight).sum() / weight.sum() for plane in planes]
@@ -90,17 +90,17 @@ class LocalColours:
             )
 
         unlikely = np.square(np.square(1 - likely)) + f32(1e-9)
-        rest = means(colours, unlikely, 2)
-        spread = means(np.square(colours - rest).sum(axis=0)[None], unlikely, 3)[0]
-        return cls(means(colours, likely * likely + f32(1e-9), 4), rest, spread)
+        rest = means(colors, unlikely, 2)
+        spread = means(np.square(colors - rest).sum(axis=0)[None], unlikely, 3)[0]
+        return cls(means(colors, likely * likely + f32(1e-9), 4), rest, spread)
 
     def resampled(self, resample: Callable[[np.ndarray], np.ndarray]) -> Self:
         own, rest = (np.array(list(map(resample, planes))) for planes in (self.own, self.rest))
         return type(self)(own, rest, resample(self.spread))
 
-    def evidence(self, colours: np.ndarray) -> dict[str, np.ndarray]:
+    def evidence(self, colors: np.ndarray) -> dict[str, np.ndarray]:
         """Return how far each colour lies from the local rest towards the local object."""
-        axis, offset = self.own - self.rest, colours - self.rest
+        axis, offset = self.own - self.rest, colors - self.rest
         contrast = np.einsum("c...,c...->...", axis, axis) + f32(1e-3)
         along = np.einsum("c...,c...->...", axis, offset)
         away = np.einsum("c...,c...->...", offset, offset) + f32(1e-4)

@@ -10,16 +10,16 @@ from coopcut.unary.appearance.base import Appearance, sample_of
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import (
     SURE,
-    Colouring,
+    Coloring,
     Evidence,
-    LocalColours,
+    LocalColors,
     gather,
     guessed_samples,
     mean_in,
     widened,
 )
 from coopcut.unary.fusion.overview import Overview, log_distance
-from coopcut.unary.sketch import Seeds
+from coopcut.unary.seeds import Seeds
 from coopcut.unary.texture import fit_classifier
 
 f32 = np.float32
@@ -42,16 +42,16 @@ class Locator:
         """Colour and texture on the overview, as the seeds teach them."""
         seeds, bank = self.seeds, self.overview.bank
 
-        def colour() -> dict[str, np.ndarray]:
-            colouring = Colouring.fit(self.model, seeds.own_colours, seeds.rest_colours)
-            return colouring.evidence("colour", self.overview.colours)
+        def color() -> dict[str, np.ndarray]:
+            coloring = Coloring.fit(self.model, seeds.own_colors, seeds.rest_colors)
+            return coloring.evidence("colour", self.overview.colors)
 
         def texture() -> dict[str, np.ndarray]:
             own, rest = (sample_of(bank, mask, 1500) for mask in (seeds.own, seeds.rest))
             classify = fit_classifier(own, rest, hidden=[8], steps=80, decay=3e-3)
             return {"texture": classify(bank).clip(-SURE, SURE)}
 
-        return gather(colour, texture)
+        return gather(color, texture)
 
     @cached_property
     def first(self) -> Evidence:
@@ -150,11 +150,11 @@ class Locator:
     def _refitted(self, likely: np.ndarray) -> Evidence:
         coarse = self.coarse
         near = widened(likely, coarse.grid, 4) > 0.02
-        planes = np.concatenate([self.overview.roughness[None] / 8, coarse.colours, coarse.places])
+        planes = np.concatenate([self.overview.roughness[None] / 8, coarse.colors, coarse.places])
         own, rest = guessed_samples(planes, likely, near, self.own, self.rest)
         evidence: Evidence = {}
         for name, part in (("refit", slice(-coarse.grid.ndim)), ("refit placed", slice(1, None))):
-            odds = Colouring.fit(Mixture, own[part], rest[part]).evidence(name, planes[part])[name]
+            odds = Coloring.fit(Mixture, own[part], rest[part]).evidence(name, planes[part])[name]
             evidence |= {name: odds, f"{name} nearby": diffuse(odds, coarse.links["near"])}
         return evidence
 
@@ -177,6 +177,6 @@ class Locator:
         for side, sure in (("own", self.own | (guess > 1)), ("other", self.rest | (guess < -3))):
             distance = paths.distance(sure, coarse.costs["strong edges"], rounds=1)
             evidence[f"distance from sure {side}"] = log_distance(distance)
-        return evidence | LocalColours.fit(coarse.colours, likely, coarse.grid).evidence(
-            coarse.colours
+        return evidence | LocalColors.fit(coarse.colors, likely, coarse.grid).evidence(
+            coarse.colors
         )

@@ -40,11 +40,11 @@ def links(distances: np.ndarray, grid: Grid) -> np.ndarray:
 class Coarse:
     """The image in some tens of thousands of cells. Its side is the unit of length."""
 
-    def __init__(self, colours: np.ndarray, grid: Grid) -> None:
-        self.colours, self.grid, self.paths = colours, grid, Paths(grid)
+    def __init__(self, colors: np.ndarray, grid: Grid) -> None:
+        self.colors, self.grid, self.paths = colors, grid, Paths(grid)
         lengths = self.paths.lengths / f32(grid.side)
-        edges = relative(self.paths.differences(colours))
-        blurred = np.array([smooth(colour, grid.gaps(1)) for colour in colours])
+        edges = relative(self.paths.differences(colors))
+        blurred = np.array([smooth(color, grid.gaps(1)) for color in colors])
         self.soft_edges = relative(self.paths.differences(blurred) / self.paths.lengths)
         strong = np.minimum(edges * edges, f32(100))
         self.lengths = lengths
@@ -72,9 +72,9 @@ class Coarse:
 
     @cached_property
     def like_border(self) -> np.ndarray:
-        look = Mixture.fit(sample_of(self.colours, self.border, 800))
+        look = Mixture.fit(sample_of(self.colors, self.border, 800))
         return smooth(
-            squash(look.log_density(self.colours) - 2 * len(self.colours)), self.grid.gaps(1)
+            squash(look.log_density(self.colors) - 2 * len(self.colors)), self.grid.gaps(1)
         )
 
     def distances(self, seeds: np.ndarray) -> dict[str, np.ndarray]:
@@ -90,8 +90,8 @@ class Coarse:
 class Overview:
     """The image itself or, if it is large, a pooled copy, with what strokes do not change."""
 
-    def __init__(self, colours: np.ndarray, grid: Grid, axis: np.ndarray) -> None:
-        self.colours, self.grid, self.axis = colours, grid, axis
+    def __init__(self, colors: np.ndarray, grid: Grid, axis: np.ndarray) -> None:
+        self.colors, self.grid, self.axis = colors, grid, axis
         self.factors = grid.factors_for(COARSE_CELLS[grid.ndim])
         self.paths = Paths(grid)
 
@@ -103,13 +103,11 @@ class Overview:
 
     @cached_property
     def coarse(self) -> Coarse:
-        return Coarse(
-            np.array(list(map(self.pooled, self.colours))), self.grid.pooled(self.factors)
-        )
+        return Coarse(np.array(list(map(self.pooled, self.colors))), self.grid.pooled(self.factors))
 
     @cached_property
     def bank(self) -> list[np.ndarray]:
-        return filter_bank(self.colours, self.grid, self.axis)
+        return filter_bank(self.colors, self.grid, self.axis)
 
     @cached_property
     def roughness(self) -> np.ndarray:
@@ -134,7 +132,7 @@ class Overview:
             gain = self._against_usual(greatest - least)
             ridges[1].append(-least * gain)
             ridges[-1].append(greatest * gain)
-        least, greatest = line_extremes(brightness(self.colours, self.axis))
+        least, greatest = line_extremes(brightness(self.colors, self.axis))
         gain = self._against_usual(greatest - least)
         ridges[1].append(greatest * gain)
         ridges[-1].append(-least * gain)
@@ -145,8 +143,8 @@ class Overview:
         squares = np.zeros((3, *self.grid.shape), f32)
         for axis in range(3 - self.grid.ndim, 3):
             before = (slice(None),) * axis + (slice(-1),)
-            for colour in self.colours:
-                squares[axis][before] += np.square(np.diff(colour, axis=axis))
+            for color in self.colors:
+                squares[axis][before] += np.square(np.diff(color, axis=axis))
         edges = np.sqrt(squares) / f32(np.sqrt(squares[1:]).mean(dtype=float) + 2e-3)
         lengths = self.grid.unit_spacing.astype(f32)[:, None, None, None]
         return np.exp(-np.minimum(lengths * f32(0.04) + edges * f32(0.12), f32(12)))

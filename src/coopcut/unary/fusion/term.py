@@ -12,9 +12,9 @@ from coopcut.unary.fusion.evidence import widened
 from coopcut.unary.fusion.locate import Locator, likeness
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.sharpen import Sharpener
-from coopcut.unary.fusion.trace import Tracer, refit_colouring
+from coopcut.unary.fusion.trace import Tracer, refit_coloring
 from coopcut.unary.fusion.weighing import Weighers
-from coopcut.unary.sketch import Seeds
+from coopcut.unary.seeds import Seeds
 
 FAINTLY_ALIKE, CLEARLY_ALIKE = 0.5, 0.85
 COARSE_SAY = np.float32(3)
@@ -42,8 +42,8 @@ class Finder:
 
     def sketched(self) -> np.ndarray:
         """Return the first stage's log-odds on the overview, with the colours' detail."""
-        colour = self.locator.looks["colour"]
-        detail = colour - self.overview.unpooled(np.asarray(self.locator.first["colour"]))
+        color = self.locator.looks["colour"]
+        detail = color - self.overview.unpooled(np.asarray(self.locator.first["colour"]))
         return self.overview.unpooled(self.rough) + detail
 
     def traced(self, monitor: Monitor, pull: np.ndarray | None = None) -> np.ndarray:
@@ -66,8 +66,8 @@ class Finder:
         return odds if pull is None else odds + pull
 
     def sharpener(self, odds: np.ndarray, factors: Triple) -> Sharpener:
-        look = refit_colouring(self.locator, sigmoid(odds))
-        return Sharpener(odds, self.overview.colours, self.overview.grid, factors, look)
+        look = refit_coloring(self.locator, sigmoid(odds))
+        return Sharpener(odds, self.overview.colors, self.overview.grid, factors, look)
 
     def surely_not(self, odds: np.ndarray) -> np.ndarray:
         """Return the overview's pixels that are neither the object nor another one like it."""
@@ -97,10 +97,10 @@ class FusedTerm:
         sharpener = finder.sharpener(odds, self._factors) if max(self._factors) > 1 else None
         self._objects.append((odds, sharpener, finder.weighers))
 
-    def odds(self, colours: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         return np.array(
             [
-                weighers["sharpen"](sharpener.evidence(colours, window))
+                weighers["sharpen"](sharpener.evidence(colors, window))
                 if sharpener
                 else odds[window]
                 for odds, sharpener, weighers in self._objects

@@ -7,9 +7,9 @@ from coopcut._numerics.filters import curvatures, diffuse, line_extremes, scales
 from coopcut._shared.progress import Monitor
 from coopcut.unary.appearance.base import points_at, spread_evenly
 from coopcut.unary.fusion.evidence import (
-    Colouring,
+    Coloring,
     Evidence,
-    LocalColours,
+    LocalColors,
     gather,
     guessed_samples,
     widened,
@@ -30,16 +30,16 @@ FROM_LOCATING = (
 )
 
 
-def refit_colouring(locator: Locator, likely: np.ndarray) -> Colouring:
+def refit_coloring(locator: Locator, likely: np.ndarray) -> Coloring:
     """Learn the colours again from a guess on the overview, together with those of the seeds."""
     overview, seeds = locator.overview, locator.seeds
     near = overview.unpooled(widened(overview.pooled(likely), locator.coarse.grid, 4)) > 0.01
     # What the strokes say is unmistakably object may be a thin part that the guess missed.
     is_plain = (locator.looks["colour"] > 5) & (locator.looks["texture"] > 4)
     likely = np.maximum(likely, is_plain * f32(0.5))
-    own, rest = guessed_samples(overview.colours, likely, near, seeds.own, seeds.rest)
-    own = np.concatenate([own, seeds.own_colours[:, ::5]], axis=1)
-    return Colouring.fit(locator.model, own, rest)
+    own, rest = guessed_samples(overview.colors, likely, near, seeds.own, seeds.rest)
+    own = np.concatenate([own, seeds.own_colors[:, ::5]], axis=1)
+    return Coloring.fit(locator.model, own, rest)
 
 
 class Tracer:
@@ -107,7 +107,7 @@ class Tracer:
 
     def _refitted(self) -> Evidence:
         overview, rest = self.overview, 1 - self.likely
-        refit = refit_colouring(self.locator, self.likely).evidence("refit", overview.colours)
+        refit = refit_coloring(self.locator, self.likely).evidence("refit", overview.colors)
         self.monitor.check()
         alike = sigmoid(2 * refit["refit"])
         _, close, _, wide = scales(alike, overview.grid, 4)
@@ -123,8 +123,8 @@ class Tracer:
     def _contrasted(self, refit: np.ndarray) -> Evidence:
         overview, grid, coarse = self.overview, self.overview.grid, self.locator.coarse
         self.monitor.check()
-        local = LocalColours.fit(coarse.colours, overview.pooled(self.likely), coarse.grid)
-        evidence = local.resampled(overview.unpooled).evidence(overview.colours)
+        local = LocalColors.fit(coarse.colors, overview.pooled(self.likely), coarse.grid)
+        evidence = local.resampled(overview.unpooled).evidence(overview.colors)
         blend = evidence["local blend"]
         self.monitor.check()
         for level, blurred in enumerate(scales(blend, grid, 2)):

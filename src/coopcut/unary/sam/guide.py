@@ -12,7 +12,7 @@ from coopcut._shared.progress import Monitor
 from coopcut.unary.appearance.base import spread_evenly
 from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.sam import network
-from coopcut.unary.sketch import Seeds
+from coopcut.unary.seeds import Seeds
 from coopcut.unary.texture import brightness
 
 POINTS = 6
@@ -31,13 +31,13 @@ def embedding_of(overview: Overview, name: str, monitor: Monitor) -> Any:
         )
     if overview not in _embeddings or _embeddings[overview][0] != name:
         monitor.report("Loading SAM", 0.1)
-        loaded, colours = network.load_network(name), overview.colours[:, 0]
-        if len(colours) != 3:
-            grey = brightness(colours, overview.axis)
+        loaded, colors = network.load_network(name), overview.colors[:, 0]
+        if len(colors) != 3:
+            grey = brightness(colors, overview.axis)
             low, high = np.quantile(grey, [0.002, 0.998])
-            colours = np.array([(grey - low) / max(high - low, 1e-3)] * 3)
+            colors = np.array([(grey - low) / max(high - low, 1e-3)] * 3)
         monitor.report("SAM is reading the image", 0.15)
-        _embeddings[overview] = name, loaded.embed(colours)
+        _embeddings[overview] = name, loaded.embed(colors)
     return _embeddings[overview][1]
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import Grid
 from coopcut._shared.progress import Monitor
-from coopcut.unary.appearance.color_term import ColourTerm
+from coopcut.unary.appearance.color_term import ColorTerm
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
@@ -22,10 +22,12 @@ POOREST_FIT, GOOD_FIT = 0.4, 0.65
 MOST_PIECES, SMALLEST_PIECE = 32, 20
 
 
-def visibility(term: ColourTerm, colours: np.ndarray) -> np.ndarray:
+def visibility(term: ColorTerm, colors: np.ndarray) -> np.ndarray:
     """Return 1 at colours that some label has, and 0 at others, which may hide the object."""
-    best = np.maximum.reduce([look.log_density(colours) for look in term.looks.values()])
-    return sigmoid((best - 2 * len(colours) + 8) / 2.5)
+    best = np.maximum.reduce(
+        [appearance.log_density(colors) for appearance in term.appearances.values()]
+    )
+    return sigmoid((best - 2 * len(colors) + 8) / 2.5)
 
 
 def shape_odds(

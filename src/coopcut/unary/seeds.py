@@ -9,7 +9,7 @@ from coopcut._numerics.grid import Triple, pool
 from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of, spread_evenly
 
 # In a plane of marks, object i is FIRST_OBJECT + i.
-UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
+UNSEEDED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
 
 
 def drawn(pixels: np.ndarray) -> np.ndarray:
@@ -29,40 +29,40 @@ class Seeds:
 
     own: np.ndarray
     rest: np.ndarray
-    own_colours: np.ndarray
-    rest_colours: np.ndarray
+    own_colors: np.ndarray
+    rest_colors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class PooledSeeds:
     """For each mark that is painted, the overview's cells that it touches and its colours."""
 
     cells: dict[int, np.ndarray]
-    colours: dict[int, np.ndarray]
+    colors: dict[int, np.ndarray]
 
     @classmethod
-    def of(cls, marks: np.ndarray, colours: np.ndarray, factors: Triple) -> Self:
+    def of(cls, marks: np.ndarray, colors: np.ndarray, factors: Triple) -> Self:
         sketch = cls({}, {})
         for mark in range(1, int(marks.max()) + 1):
             if (painted := marks == mark).any():
                 sketch.cells[mark] = pool(painted, factors) > 0
-                sketch.colours[mark] = points_at(colours, drawn(np.flatnonzero(painted)))
+                sketch.colors[mark] = points_at(colors, drawn(np.flatnonzero(painted)))
         return sketch
 
-    def with_more(self, mark: int, cells: np.ndarray, overview_colours: np.ndarray) -> Self:
+    def with_more(self, mark: int, cells: np.ndarray, overview_colors: np.ndarray) -> Self:
         """Return the sketch with these cells of the overview marked too."""
         if not cells.any():
             return self
-        colours = sample_of(overview_colours, cells)
+        colors = sample_of(overview_colors, cells)
         if mark in self.cells:
             cells = cells | self.cells[mark]
-            colours = np.concatenate([self.colours[mark], colours], axis=1)[:, ::2]
-        return type(self)(self.cells | {mark: cells}, self.colours | {mark: colours})
+            colors = np.concatenate([self.colors[mark], colors], axis=1)[:, ::2]
+        return type(self)(self.cells | {mark: cells}, self.colors | {mark: colors})
 
     def seeds(self, mark: int) -> Seeds:
         """Return one mark against all the others."""
         others = [other for other in self.cells if other != mark]
-        colours = np.concatenate([self.colours[other] for other in others], axis=1)
-        colours = colours[:, spread_evenly(np.arange(colours.shape[1]), MOST_SAMPLES)]
+        colors = np.concatenate([self.colors[other] for other in others], axis=1)
+        colors = colors[:, spread_evenly(np.arange(colors.shape[1]), MOST_SAMPLES)]
         rest = np.logical_or.reduce([self.cells[other] for other in others])
-        return Seeds(self.cells[mark], rest, self.colours[mark], colours)
+        return Seeds(self.cells[mark], rest, self.colors[mark], colors)

@@ -7,9 +7,9 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import diffuse
 from coopcut.unary.appearance.base import sample_of
 from coopcut.unary.appearance.mixture import Mixture
-from coopcut.unary.fusion.evidence import Colouring, widened
+from coopcut.unary.fusion.evidence import Coloring, widened
 from coopcut.unary.fusion.overview import Overview
-from coopcut.unary.sketch import BACKGROUND, FIRST_OBJECT, Sketch
+from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, PooledSeeds
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
 INITIAL_HOLD = 15.0
@@ -23,12 +23,12 @@ def _distance(overview: Overview, cells: np.ndarray) -> np.ndarray:
     return coarse.paths.distance(cells, coarse.costs["straight"])
 
 
-def _colour_odds(colours: np.ndarray, own: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    colouring = Colouring.fit(Mixture, sample_of(colours, own), sample_of(colours, rest))
-    return colouring.evidence("odds", colours)["odds"]
+def _color_odds(colors: np.ndarray, own: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    coloring = Coloring.fit(Mixture, sample_of(colors, own), sample_of(colors, rest))
+    return coloring.evidence("odds", colors)["odds"]
 
 
-def _unmarked(sketch: Sketch, cells: np.ndarray) -> np.ndarray:
+def _unmarked(sketch: PooledSeeds, cells: np.ndarray) -> np.ndarray:
     """Return the cells that no stroke covers, or all of them where strokes cover them all."""
     free = cells & ~np.logical_or.reduce([np.zeros_like(cells), *sketch.cells.values()])
     return free if free.any() else cells
@@ -40,18 +40,18 @@ def _border(shape: tuple[int, ...]) -> np.ndarray:
     return border
 
 
-def seeded_by_box(sketch: Sketch, overview: Overview, inside: np.ndarray) -> Sketch:
+def seeded_by_box(sketch: PooledSeeds, overview: Overview, inside: np.ndarray) -> PooledSeeds:
     """Mark a ring round the box as background and, if nothing is, what stands out as object."""
     coarse, box = overview.coarse, overview.pooled(inside) > 0
     ring = ~inside & (overview.unpooled(_distance(overview, box)) < 0.02)
     ring = ring if ring.any() else _border(inside.shape)
-    sketch = sketch.with_more(BACKGROUND, _unmarked(sketch, ring), overview.colours)
+    sketch = sketch.with_more(BACKGROUND, _unmarked(sketch, ring), overview.colors)
     if FIRST_OBJECT in sketch.cells:
         return sketch
     rest = overview.pooled(sketch.cells[BACKGROUND]) > 0
     depth = _distance(overview, rest)
     walled = coarse.paths.distance(rest, coarse.costs["strong edges"])
-    odds = _colour_odds(coarse.colours, box & (depth >= depth[box].max() / 3), rest)
+    odds = _color_odds(coarse.colors, box & (depth >= depth[box].max() / 3), rest)
     standing_out = (
         diffuse(odds, coarse.links["near"]) + np.log((walled + 1e-4) * (depth + 1e-4)) / 2
     )
@@ -61,10 +61,10 @@ def seeded_by_box(sketch: Sketch, overview: Overview, inside: np.ndarray) -> Ske
     likeness = overview.unpooled(odds)
     best = np.quantile(likeness[own], 0.9)
     own &= likeness >= min(best, 0.3 * best)
-    return sketch.with_more(FIRST_OBJECT, _unmarked(sketch, own), overview.colours)
+    return sketch.with_more(FIRST_OBJECT, _unmarked(sketch, own), overview.colors)
 
 
-def seeded_by_initial(sketch: Sketch, overview: Overview, initial: np.ndarray) -> Sketch:
+def seeded_by_initial(sketch: PooledSeeds, overview: Overview, initial: np.ndarray) -> PooledSeeds:
     """Mark the core of a first mask as object, and what is far from it and unlike it as not."""
     mask = initial >= min(0.5, initial.max())
     fullness = widened(mask.astype(np.float32), overview.grid, 4)
@@ -74,16 +74,16 @@ def seeded_by_initial(sketch: Sketch, overview: Overview, initial: np.ndarray) -
     far = ~mask & (away >= min(0.04, away.max() / 2))
     far = far if far.any() else _border(mask.shape)
     # The parts that the first mask missed lie out here, and must not be taught as background.
-    alike = _colour_odds(overview.colours, core, far) > 0
+    alike = _color_odds(overview.colors, core, far) > 0
     unlike = far & (widened(alike.astype(np.float32), overview.grid, 2) < 0.02)
     rest = unlike if unlike.sum() > far.sum() / 20 else far
     own, rest = _unmarked(sketch, core), _unmarked(sketch, rest)
-    return sketch.with_more(FIRST_OBJECT, own, overview.colours).with_more(
-        BACKGROUND, rest, overview.colours
+    return sketch.with_more(FIRST_OBJECT, own, overview.colors).with_more(
+        BACKGROUND, rest, overview.colors
     )
 
 
-def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: Sketch) -> np.ndarray:
+def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: PooledSeeds) -> np.ndarray:
     """Return log-odds that keep a first mask's inside, except where strokes correct it."""
     pull = INITIAL_TRUST * (2 * np.maximum(widened(initial, overview.grid, 3) - 0.5, 0))
     for mark, cells in strokes.cells.items():
@@ -93,7 +93,7 @@ def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: Sketch) ->
 
 
 def held_to_initial(
-    overview: Overview, odds: np.ndarray, initial: np.ndarray, strokes: Sketch
+    overview: Overview, odds: np.ndarray, initial: np.ndarray, strokes: PooledSeeds
 ) -> np.ndarray:
     """Return log-odds that differ from a first mask only thinly, or near strokes."""
     freedom = [influence(overview, cells) for cells in strokes.cells.values()]
@@ -111,4 +111,4 @@ def influence(overview: Overview, cells: np.ndarray) -> np.ndarray:
     costs = coarse.costs["straight"] * np.float32(0.4) + coarse.costs["strong edges"] / 30
     near = overview.unpooled(sigmoid(6 - 160 * coarse.paths.distance(stroked, costs)))
     around = cells | (overview.unpooled(_distance(overview, stroked)) < 0.2)
-    return near * sigmoid(4 * _colour_odds(overview.colours, cells, around) + 1)
+    return near * sigmoid(4 * _color_odds(overview.colors, cells, around) + 1)
