@@ -124,7 +124,8 @@ def main():
     from harness import print_table
 
     from coopcut.plugin.launch import open_window
-    from coopcut.plugin.state import recovery, warming
+    from coopcut.plugin.state.jobs import compilation
+    from coopcut.plugin.state.loop import recovery
 
     recovery.folder = lambda: Path(scratch.name)
     viewer = open_window(None)
@@ -132,7 +133,7 @@ def main():
     (widget,) = viewer.window.dock_widgets.values()
     napari.qt.get_qapp().processEvents()  # The first drawing builds napari's shaders.
     first_mask = run(lambda: None, lambda: widget.session.is_idle)
-    rest = run(lambda: None, lambda: not warming.start().is_alive())
+    rest = run(lambda: None, lambda: not compilation.start().is_alive())
     print_table(
         "Start-up, with nothing compiled" if arguments.first_use else "Start-up",
         ["First mask (s)", "All kernels ready (s)", "Longest stall (ms)"],

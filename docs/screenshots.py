@@ -11,7 +11,8 @@ import PIL.Image
 from qtpy.QtWidgets import QApplication
 
 from coopcut.plugin.launch import open_window
-from coopcut.plugin.state import opening, recovery
+from coopcut.plugin.state.layers import opening
+from coopcut.plugin.state.loop import recovery
 
 IMAGES = Path(__file__).parent / "images"
 WINDOW = 1200, 680

@@ -22,7 +22,7 @@ contributions:
       python_name: coopcut.plugin.sample_data:vessel
     - id: napari-coopcut.color
       title: Correct colour and shading
-      python_name: coopcut.plugin.color_widget:ColorWidget
+      python_name: coopcut.plugin.views.color_widget:ColorWidget
   menus:
     napari/layers/segment:
       - command: napari-coopcut.segment
@@ -48,3 +48,4 @@ contributions:
       tabify: true
     - command: napari-coopcut.color
       display_name: Colour
+      tabify: true

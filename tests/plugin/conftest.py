@@ -51,11 +51,12 @@ def recovery_folder(tmp_path, monkeypatch):
     if not find_spec("napari"):
         yield None
         return
-    from coopcut.plugin.state import recovery, warming
+    from coopcut.plugin.state.jobs import compilation
+    from coopcut.plugin.state.loop import recovery
     from coopcut.plugin.state.session import Session
 
     monkeypatch.setattr(recovery, "folder", lambda: tmp_path / "recovery")
-    monkeypatch.setattr(warming, "start", lambda: None)
+    monkeypatch.setattr(compilation, "start", lambda: None)
     yield tmp_path / "recovery"
     for session in list(Session._of_viewer.values()):
         session.close()

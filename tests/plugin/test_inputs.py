@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import coopcut
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import actions, importing, opening
+from coopcut.plugin.state.actions import extent, painting, prompts
+from coopcut.plugin.state.layers import opening
+from coopcut.plugin.state.layers.stroke_import import OrientationNeeded
 
 
 def test_a_short_first_axis_is_guessed_to_be_channels_and_can_be_changed(desk, scene):
@@ -29,7 +31,7 @@ def test_a_short_first_axis_is_guessed_to_be_channels_and_can_be_changed(desk, s
     assert_array_equal(desk.strokes, scene.strokes)
 
 
-def test_rgba_is_colour_without_its_alpha(desk, scene):
+def test_rgba_is_color_without_its_alpha(desk, scene):
     rgb = np.dstack([scene.image, scene.image // 2, 255 - scene.image])
     desk.open(np.dstack([rgb, scene.image[::-1]]), scene.strokes)
     assert_array_equal(desk.mask, coopcut.segment(rgb, scene.strokes, channel_axis=-1))
@@ -90,7 +92,7 @@ def test_new_layers_lie_on_the_image_and_follow_it(desk, scene):
 def test_a_box_on_an_unscaled_layer_is_read_in_world_coordinates(desk, scene):
     desk.open(scene.image, scale=(0.5, 0.5), translate=(100, 10))
     shapes = desk.viewer.add_shapes([[[109.5, 22.5], [118, 32]]], shape_type="rectangle")
-    desk.do(actions.start_from, shapes)
+    desk.do(prompts.start_from, shapes)
     assert_array_equal(desk.mask, coopcut.segment(scene.image, box=np.s_[19:37, 25:45]))
     assert scene.matches(desk.mask, scene.second)
 
@@ -98,7 +100,7 @@ def test_a_box_on_an_unscaled_layer_is_read_in_world_coordinates(desk, scene):
 def test_a_box_in_a_volume_spans_all_slices_or_those_between_two_boxes(desk, scene):
     desk.session.live.is_on = False
     desk.open(np.stack([scene.image] * 8), scale=(2, 1, 1))
-    box = actions.draw_box(desk.session)
+    box = prompts.draw_box(desk.session)
     for depth, span in ((2, np.s_[0:8]), (5, np.s_[2:6])):
         box.add_rectangles([[depth, y, x] for y, x in ((4, 3), (4, 24), (23, 24), (23, 3))])
         assert desk.session.request().box == (span, slice(4, 24), slice(3, 25))
@@ -115,11 +117,11 @@ def test_spacing_that_napari_drops_is_read_from_the_file_and_can_be_changed(desk
     assert (source.axes, source.spacing, source.unit) == ("ZYX", (4, 1, 1), "µm")
     desk.draw(strokes)
     assert_array_equal(desk.mask, coopcut.segment(volume, strokes, spacing=(4, 1, 1)))
-    desk.do(actions.set_spacing, "3 × 2 × 2 nm")
+    desk.do(extent.set_spacing, "3 × 2 × 2 nm")
     assert (desk.session.request().spacing, desk.space.source.unit) == ((3, 2, 2), "nm")
     for text in ("1, 2", "1, -1, 1", "wide", "1, nan, 1 m"):
         with pytest.raises(InputError, match="3 positive numbers"):
-            actions.set_spacing(desk.session, text)
+            extent.set_spacing(desk.session, text)
 
 
 def test_mixed_units_are_brought_to_one(desk):
@@ -148,7 +150,7 @@ def test_a_pyramid_is_read_at_full_resolution_and_only_in_the_box(desk, scene):
     assert "Use view" in desk.status
     desk.viewer.add_shapes([[[2000, 4000], [2078, 4094]]], shape_type="rectangle")
     finest.read = 0
-    desk.do(actions.use_box)
+    desk.do(extent.use_box)
     desk.draw(scene.strokes)
     assert_array_equal(desk.mask, coopcut.segment(scene.image, scene.strokes))
     assert finest.read == scene.image.size
@@ -160,13 +162,13 @@ def test_a_dask_image_is_cut_to_the_view_and_strokes_move_with_the_region(desk, 
     whole = desk.space
     desk.viewer.canvas.size = 220, 240
     desk.viewer.scene.camera.zoom, desk.viewer.scene.camera.center = 10, (11.5, 14.5)
-    desk.do(actions.use_view)
+    desk.do(extent.use_view)
     view = np.s_[1:23, 3:27]
     assert_array_equal(desk.strokes, scene.strokes[view])
     assert_array_equal(desk.mask, coopcut.segment(scene.image[view], scene.strokes[view]))
     assert whole.scribbles in desk.layers
     desk.space.scribbles.data_setitem((np.array([9]), np.array([5])), 2)
-    desk.do(actions.use_whole)
+    desk.do(extent.use_whole)
     assert desk.strokes[10, 8] == 2
     assert desk.strokes[37, 5] == 1
 
@@ -205,7 +207,7 @@ def test_single_pixels_are_enough_and_labels_keep_their_values(desk, scene):
 def test_an_adopted_byte_layer_widens_for_label_256(desk, scene):
     desk.viewer.add_labels(scene.strokes + 255 * (scene.on_second // 2), name="scribbles")
     desk.open(scene.image)
-    desk.do(actions.paint_new_object)
+    desk.do(painting.paint_new_object)
     desk.space.scribbles.paint((30, 10), desk.space.scribbles.selected_label)
     desk.wait()
     assert desk.mask[30, 10] == 256
@@ -231,7 +233,7 @@ def test_too_large_a_volume_is_refused_before_any_layer_is_made(desk):
     assert len(desk.layers) == 1
     assert "GB" in desk.status
     assert "Crop" in desk.status
-    desk.do(actions.use_view)
+    desk.do(extent.use_view)
     assert desk.space.scribbles.data.shape == (4, 2000, 2000)
 
 
@@ -260,9 +262,9 @@ def test_strokes_on_a_rotated_photo_land_where_they_were_painted(desk, scene, tm
     opening.add(desk.viewer, opening.file_layers(tmp_path / "a.jpg"))
     desk.wait()
     if tag == 3:
-        with pytest.raises(importing.OrientationNeeded):
-            importing.import_strokes(desk.session, tmp_path / "upright.png")
-    desk.do(importing.import_strokes, tmp_path / "upright.png", "upright" if tag == 3 else None)
+        with pytest.raises(OrientationNeeded):
+            prompts.import_strokes(desk.session, tmp_path / "upright.png")
+    desk.do(prompts.import_strokes, tmp_path / "upright.png", "upright" if tag == 3 else None)
     assert_array_equal(desk.strokes, scene.strokes)
 
 
@@ -312,7 +314,7 @@ def test_objects_are_carried_through_time_with_corrections(desk, scene, film):
     desk.viewer.dims.set_point(0, 3)
     desk.wait()
     assert_array_equal(desk.mask, carried)
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     assert_array_equal(desk.layers["objects"].data, carried - (carried > 0))
     desk.space.history.undo()
     desk.wait()

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 
 import coopcut
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import actions
-from coopcut.plugin.state.explanations import EXPLANATIONS
+from coopcut.plugin.state.actions import painting, prompts
+from coopcut.plugin.state.jobs.explanations import EXPLANATIONS
 from coopcut.segmentation.segmenter import Segmenter
 
 
@@ -113,7 +113,7 @@ def test_with_live_update_off_the_mask_waits_and_keep_settles_it_first(desk, sce
     desk.session.live.is_on = False
     desk.open(scene.image, scene.strokes)
     assert not desk.mask.any()
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     assert scene.matches(desk.layers["objects"].data, scene.first)
 
 
@@ -149,13 +149,13 @@ def test_paint_on_the_mask_survives_an_answer_that_arrives_mid_drag(desk, scene,
 def test_keep_and_next_numbers_objects_and_one_undo_reverses_it(desk, scene):
     desk.open(scene.image, scene.strokes)
     first = desk.mask.copy()
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     kept = desk.layers["objects"].data
     assert_array_equal(kept, first > 0)
     assert_array_equal(desk.strokes, scene.strokes == 1)
     assert not desk.mask.any()
     desk.draw(scene.on_second)
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     assert scene.matches(kept == 2, scene.second)
 
     desk.space.scribbles.undo()
@@ -172,10 +172,10 @@ def test_keep_and_next_numbers_objects_and_one_undo_reverses_it(desk, scene):
 
 def test_several_objects_are_kept_apart(desk, scene):
     desk.open(scene.image, scene.strokes)
-    desk.do(actions.paint_new_object)
+    desk.do(painting.paint_new_object)
     assert desk.space.scribbles.selected_label == 3
     desk.draw((scene.on_second > 0) * 3)
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     assert scene.matches(desk.layers["objects"].data == 1, scene.first)
     assert scene.matches(desk.layers["objects"].data == 2, scene.second)
 
@@ -183,7 +183,7 @@ def test_several_objects_are_kept_apart(desk, scene):
 def test_a_stroke_made_while_keep_waits_is_not_swallowed(desk, scene, gate, notices):
     desk.open(scene.image)
     desk.draw(scene.strokes, wait=False)
-    actions.keep_and_next(desk.session)
+    painting.keep_and_next(desk.session)
     desk.wait(gate.reached.is_set)
     desk.draw(scene.on_second, wait=False)
     gate.open()
@@ -194,7 +194,7 @@ def test_a_stroke_made_while_keep_waits_is_not_swallowed(desk, scene, gate, noti
 
 def test_clear_can_be_undone(desk, scene):
     desk.open(scene.image, scene.strokes)
-    desk.do(actions.clear)
+    desk.do(painting.clear)
     assert not desk.strokes.any()
     desk.space.scribbles.undo()
     assert_array_equal(desk.strokes, scene.strokes)
@@ -240,7 +240,7 @@ def test_deleted_strokes_come_back_with_undo(desk, scene):
     desk.layers.remove("scribbles")
     desk.wait()
     assert "deleted" in desk.status
-    desk.do(actions.paint_object)
+    desk.do(painting.paint_object)
     assert not desk.layers["scribbles"].data.any()
     desk.layers["scribbles"].undo()
     assert_array_equal(desk.layers["scribbles"].data, scene.strokes)
@@ -283,20 +283,20 @@ def test_a_mask_or_probability_layer_is_refined(desk, scene, kind):
     initial = rough.astype(np.uint8) if kind == "labels" else 0.1 + 0.8 * rough
     layer = getattr(desk.viewer, f"add_{kind}")(initial)
     desk.wait()
-    desk.do(actions.start_from, layer)
+    desk.do(prompts.start_from, layer)
     assert_array_equal(desk.mask, coopcut.segment(scene.image, initial=initial))
     assert scene.matches(desk.mask, scene.second)
     with pytest.raises(InputError, match=r"\(39, 48\).*\(40, 48\)"):
-        actions.start_from(desk.session, desk.viewer.add_labels(rough[1:] * 1))
+        prompts.start_from(desk.session, desk.viewer.add_labels(rough[1:] * 1))
 
 
 def test_keep_clears_the_box_and_undo_restores_it(desk, scene):
     desk.open(scene.image)
-    box = actions.draw_box(desk.session)
+    box = prompts.draw_box(desk.session)
     box.add_rectangles([[4, 3], [23, 24]])
     desk.wait()
     assert scene.matches(desk.mask, scene.first)
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     assert (box.nshapes, desk.mask.any()) == (0, False)
     desk.space.history.undo()
     desk.wait()
@@ -323,8 +323,8 @@ def test_the_state_imports_no_qt():
     code = """
 import importlib, pkgutil, sys
 from coopcut.plugin import state
-for module in pkgutil.iter_modules(state.__path__):
-    importlib.import_module(f"{state.__name__}.{module.name}")
+for module in pkgutil.walk_packages(state.__path__, f"{state.__name__}."):
+    importlib.import_module(module.name)
 sys.exit(any(name.endswith("QtWidgets") for name in sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 
 import coopcut
-from coopcut.plugin.state import teaching
+from coopcut.plugin.state.actions import teaching
 
 
 def test_novelty_and_a_ring_show_what_has_no_stroke(desk, scene):

@@ -13,8 +13,14 @@ import coopcut
 from coopcut import cli, io
 from coopcut._shared import archive
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import actions, opening, recipe, saving, table, teaching
-from coopcut.plugin.state.comparison import BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT, Comparison
+from coopcut.plugin.state.actions import painting, prompts, recipe, saving, table, teaching
+from coopcut.plugin.state.actions.comparison import (
+    BOTH,
+    ONLY_COOPCUT,
+    ONLY_GRAPHCUT,
+    ComparisonState,
+)
+from coopcut.plugin.state.layers import opening
 
 VERSION_1 = Path(__file__).with_name("work-version-1.coopcut")
 
@@ -37,7 +43,7 @@ def busy(desk, scene, photo):
     """A desk with one object kept and another in hand."""
     open_file(desk, photo)
     desk.draw(scene.strokes)
-    desk.do(actions.keep_and_next)
+    desk.do(painting.keep_and_next)
     desk.session.configure(smoothness=7)
     desk.draw(scene.on_second)
     return desk
@@ -91,7 +97,7 @@ def test_work_that_cannot_be_opened_changes_nothing(desk, scene, tmp_path):
 
 def test_a_first_mask_is_saved_with_the_work(desk, new_desk, scene, photo, tmp_path):
     open_file(desk, photo)
-    desk.do(actions.start_from, desk.viewer.add_image(0.9 * scene.second))
+    desk.do(prompts.start_from, desk.viewer.add_image(0.9 * scene.second))
     desk.do(saving.save_work, tmp_path / "a.coopcut")
     later = new_desk()
     later.do(saving.open_work, tmp_path / "a.coopcut")
@@ -180,7 +186,7 @@ def test_the_command_and_the_call_give_the_same_mask(
         open_file(desk, photo)
     else:
         desk.open(np.stack([scene.image, scene.image[::-1]]), channel_axis=0, scale=(1, 3))
-        actions.draw_box(desk.session).add_rectangles([[4, 3], [17, 24]])
+        prompts.draw_box(desk.session).add_rectangles([[4, 3], [17, 24]])
     desk.session.configure(smoothness=3.5, groups=4, find="alike")
     desk.draw(scene.strokes)
     desk.do(recipe.export_inputs, tmp_path)
@@ -221,11 +227,11 @@ def test_a_folder_is_run_from_the_strokes(busy, scene, photo, tmp_path):
     assert "contact-sheet.html" in busy.status
 
 
-def test_compare_colours_what_each_method_alone_keeps(desk, scene):
+def test_compare_colors_what_each_method_alone_keeps(desk, scene):
     scene.image = scene.image + np.random.default_rng(1).normal(0, 40, scene.image.shape)
     desk.session.configure(preset="paper")
     desk.open(scene.image, scene.strokes)
-    comparison = Comparison(desk.session)
+    comparison = ComparisonState(desk.session)
     comparison.set_open(True)
     comparison.start(desk.viewer.add_labels(scene.first.astype(int)))
     desk.wait()

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 import coopcut
-from coopcut.plugin.state import warming
-from coopcut.plugin.state.warming import start
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.jobs.compilation import start
 
 
 @pytest.mark.parametrize("child_fails", [False, True])
@@ -20,8 +20,8 @@ def test_a_child_compiles_once_while_solves_wait(desk, scene, tmp_path, monkeypa
         if child_fails:
             raise subprocess.CalledProcessError(1, command)
 
-    monkeypatch.setattr(warming, "_stamp", lambda: (tmp_path / "stamp", "this build"))
-    monkeypatch.setattr(warming.subprocess, "run", child)
+    monkeypatch.setattr(compilation, "_stamp", lambda: (tmp_path / "stamp", "this build"))
+    monkeypatch.setattr(compilation.subprocess, "run", child)
     monkeypatch.setattr(coopcut, "warm_up", lambda: None)
     thread = start.__wrapped__()
     try:

@@ -47,9 +47,10 @@ def open_window(image: Path | None, scribbles: Path | None = None, **reading: An
     import napari
     from napari.qt import get_qapp
 
-    from coopcut.plugin.state import opening, warming
+    from coopcut.plugin.state.jobs import compilation
+    from coopcut.plugin.state.layers import opening
 
-    warming.start()
+    compilation.start()
     if image is None:
         layers = opening.sample_layers("tripod")
     else:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from coopcut.plugin.state.opening import sample_layers
+from coopcut.plugin.state.layers.opening import sample_layers
 
 tripod = partial(sample_layers, "tripod")
 beetle = partial(sample_layers, "beetle")

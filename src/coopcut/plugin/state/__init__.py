@@ -1,1 +1,4 @@
-"""All that the widgets know and do, on napari's models alone. Nothing here imports Qt."""
+"""What the widgets show and do, in plain Python on napari's models. It imports no Qt.
+
+Imports point down this list: `status`, `actions`, `session`, `loop`, `jobs`, `layers`.
+"""

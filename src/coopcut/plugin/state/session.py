@@ -1,62 +1,49 @@
 """One viewer's state. It outlives the widgets, so closing and reopening them loses nothing."""
 
-import logging
 import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from napari.components import ViewerModel
-from napari.utils import notifications
 from psygnal import Signal
 
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state.images import Images
-from coopcut.plugin.state.live import Live
-from coopcut.plugin.state.recovery import Recovery
-from coopcut.plugin.state.runner import Runner
-from coopcut.plugin.state.solving import Request
-from coopcut.plugin.state.workspace import Workspace
+from coopcut.plugin.state.jobs.request import Request
+from coopcut.plugin.state.jobs.runner import Job, Result
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop.context import Context
+from coopcut.plugin.state.loop.images import Images
+from coopcut.plugin.state.loop.live import Live
+from coopcut.plugin.state.loop.recovery import Recovery
 from coopcut.settings import Settings
 
 EXIT_SECONDS = 2
 
 
-class Session:
-    """Events only `poke`. The work is done by `tick`, which a view calls soon after each `wake`.
+class Session(Context):
+    """Joins the parts. Events only mark it as changed, and the next `tick` does the work.
 
     Attributes
     ----------
     tasks
         Runs the long jobs other than segmenting, such as training and folders.
-    runners
-        `tasks`, and one for each open Compare widget.
-    problem
-        The last error, until the inputs change.
-    is_open
-        Whether a Segment widget is docked. With none, the mask is not kept up to date.
+    comparisons
+        How many Compare widgets are docked. Like Segment, they need an image to be chosen.
     """
 
     changed = Signal()
-    _of_viewer: ClassVar[dict[int, Any]] = {}
+    _of_viewer: ClassVar[dict[int, Self]] = {}
 
     def __init__(self, viewer: ViewerModel) -> None:
-        self.viewer: ViewerModel = weakref.proxy(viewer)
-        self.wake: Callable[[], None] = lambda: None
-        self.settings = Settings()
-        self.model: Any = None
-        self.model_path: Path | None = None
-        self.model_bytes = b""
-        self.problem = ""
-        self.is_open = self.is_closed = False
-        self._news: tuple[str, Any] = "", None
-        self._is_poked = True
-        self._is_ticking = self._has_post = False
-        self.tasks = Runner(self.post, self.report)
-        self.runners = [self.tasks]
-        self.live = Live(self)
-        self.recovery = Recovery(self)
+        super().__init__(viewer)
+        self.is_closed = self._is_ticking = False
+        self.comparisons = 0
+        self._news: tuple[str, object] = "", None
         self.images = Images(self)
+        self.live = Live(self, self.images)
+        self.recovery = Recovery(self, self.images)
+        self.tasks = self.new_runner()
+        self.images.told.connect(self.tell)
         viewer.dims.events.point.connect(self._on_slider)
 
     @classmethod
@@ -74,38 +61,31 @@ class Session:
         return self.images.space
 
     def need_space(self) -> Workspace:
-        if self.space is None:
-            raise InputError(self.images.refusal or "Open an image first.")
-        self.space.absorb_paint()
-        return self.space
+        return self.images.need_space()
 
     @property
     def frame(self) -> int:
-        return self.space.source.frame_at(self.viewer.dims.point) if self.space else 0
+        return self.images.frame
 
     def request(self, frame: int | None = None) -> Request:
-        frame = self.frame if frame is None else frame
-        return Request.of(self.need_space(), frame, self.settings, self.model, self.images.version)
+        return self.live.request_for(self.frame if frame is None else frame)
+
+    def check_free(self) -> None:
+        if self.tasks.is_busy:
+            raise InputError("Another job is running. Wait for it, or press Cancel.")
+
+    def start_task(self, name: str, job: Job[Result], on_result: Callable[[Result], None]) -> None:
+        """Start a long job, unless another is running."""
+        self.check_free()
+        self.tasks.start(name, job, on_result)
 
     @property
     def is_busy(self) -> bool:
-        runners = self.live.runner, *self.runners
-        return bool(self.live.queue) or any(runner.is_busy for runner in runners)
+        return bool(self.live.queue) or any(runner.is_busy for runner in self.runners)
 
     @property
     def is_idle(self) -> bool:
         return not (self.is_busy or self._is_poked or self._has_post)
-
-    def poke(self) -> None:
-        """Note that something may have changed."""
-        if not self._is_poked:
-            self._is_poked = True
-            self.wake()
-
-    def post(self) -> None:
-        """Note, on any thread, that a runner has something to deliver."""
-        self._has_post = True
-        self.wake()
 
     def _on_slider(self) -> None:
         self.poke()
@@ -121,7 +101,7 @@ class Session:
                 # Checking comes first, so that no answer to older strokes is shown.
                 self.attempt(self._check)
             if had_post:
-                for runner in (self.live.runner, *self.runners):
+                for runner in list(self.runners):
                     self.attempt(runner.deliver)
                 if self.live.queue and self.live.is_settled:
                     self.poke()
@@ -132,7 +112,7 @@ class Session:
             self._is_ticking = False
 
     def _check(self) -> None:
-        if self.is_open or len(self.runners) > 1:
+        if self.is_open or self.comparisons:
             self.images.follow_layers()
         if self.space is not None:
             self.space.background = self.settings.background
@@ -143,25 +123,6 @@ class Session:
             self.live.cancel()
             raise
 
-    def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
-        """Run an action, and turn any error into a notification."""
-        try:
-            action(*arguments)
-        except Exception as error:
-            self.report(error)
-
-    def report(self, error: Exception) -> None:
-        if isinstance(error, MemoryError):
-            text = "Out of memory. Your strokes are intact. Work on a smaller region."
-        elif isinstance(error, InputError | OSError):
-            text = str(error)
-        else:
-            logging.getLogger("coopcut").error("Unexpected error", exc_info=error)
-            text = f"Unexpected {error!r}. Your strokes are intact."
-        if text != self.problem:
-            notifications.show_error(text)
-        self.problem = text
-
     def tell(self, news: str) -> None:
         """Put a line in the status, until the next edit."""
         self._news, self.problem = (news, self._moment()), ""
@@ -171,7 +132,8 @@ class Session:
     def news(self) -> str:
         return self._news[0] if self._news[1] == self._moment() else ""
 
-    def _moment(self) -> Any:
+    def _moment(self) -> object:
+        """Return what must stay the same for news to stay true."""
         return self.space, self.space and self.space.edits, self.settings, self.frame
 
     def configure(self, **changes: Any) -> None:
@@ -209,5 +171,5 @@ class Session:
         self.wake, self.is_closed = lambda: None, True
         self.cancel()
         self.recovery.flush()
-        for runner in (self.live.runner, *self.runners):
+        for runner in list(self.runners):
             runner.join(EXIT_SECONDS)

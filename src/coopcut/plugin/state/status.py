@@ -2,9 +2,9 @@
 
 from napari.layers import Shapes
 
-from coopcut.plugin.state.explanations import NEXT_STROKE
+from coopcut.plugin.state.jobs.compilation import COMPILING
+from coopcut.plugin.state.jobs.explanations import NEXT_STROKE
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.warming import COMPILING
 
 
 def status(session: Session) -> str:
@@ -37,7 +37,7 @@ def _next_step(session: Session) -> str:
         *plane, _, _ = live.suggestion
         where = f", in slice {plane[0]} (from 0)" if plane else ""
         return f"Paint in the yellow ring{where}, as object or background."
-    if left_out := space.solved[request.frame][1]:
+    if left_out := space.solved[request.frame].left_out:
         pieces = "1 similar piece" if left_out == 1 else f"{left_out:,} similar pieces"
         return f"Left out {pieces} with no stroke. Paint on one to keep it, or set Find to alike."
     if space.source.frames > 1 and not space.carried:

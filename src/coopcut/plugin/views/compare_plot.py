@@ -11,7 +11,7 @@ from skimage.measure import block_reduce
 
 from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.sweeps import METHODS
-from coopcut.plugin.state.comparison import COLOURS, COMPARED, Comparison
+from coopcut.plugin.state.actions.comparison import COLORS, COMPARED, ComparisonState
 
 THUMBNAIL = 160
 HEIGHT = 330
@@ -33,40 +33,40 @@ class ComparePlot:
 
         self.canvas.mpl_connect("pick_event", pick)
 
-    def draw(self, comparison: Comparison, score: str) -> None:
+    def draw(self, comparison: ComparisonState, score: str) -> None:
         self.figure.clear()
         if comparison.outcome is not None:
             self._draw_masks(comparison)
             self._draw_sweep(comparison, score)
         self.canvas.draw_idle()
 
-    def _draw_masks(self, comparison: Comparison) -> None:
+    def _draw_masks(self, comparison: ComparisonState) -> None:
         masks = [comparison.chosen[method].mask > 0 for method in COMPARED]
         for side, method in enumerate(COMPARED):
             picture = np.zeros((*_small(masks[side]).shape, 3))
-            picture[_small(masks[side] & masks[1 - side])] = to_rgb(COLOURS["both"])
-            picture[_small(masks[side] & ~masks[1 - side])] = to_rgb(COLOURS[method])
+            picture[_small(masks[side] & masks[1 - side])] = to_rgb(COLORS["both"])
+            picture[_small(masks[side] & ~masks[1 - side])] = to_rgb(COLORS[method])
             axes = self.figure.add_axes((0.01 + side / 2, 0.54, 0.48, 0.39))
             axes.imshow(picture)
             axes.set_axis_off()
             title = f"{METHODS[method]}, λ {comparison.chosen[method].smoothness:g}"
-            axes.set_title(title, color=COLOURS[method], fontsize=8, pad=3)
+            axes.set_title(title, color=COLORS[method], fontsize=8, pad=3)
 
-    def _draw_sweep(self, comparison: Comparison, score: str) -> None:
+    def _draw_sweep(self, comparison: ComparisonState, score: str) -> None:
         outcome = comparison.outcome
         assert outcome
         axes = self.figure.add_axes((0.18, 0.12, 0.79, 0.38), facecolor="none", xscale="log")
         for method in COMPARED:
-            trials, colour = outcome.sweep.of(method), COLOURS[method]
+            trials, color = outcome.sweep.of(method), COLORS[method]
             x = [trial.smoothness for trial in trials]
             y = (
-                [it.scores[score] for it in trials]
+                [trial.scores[score] for trial in trials]
                 if outcome.sweep.is_scored
                 else outcome.areas[method]
             )
-            axes.plot(x, y, ".-", color=colour, gid=method, picker=True, pickradius=5)
+            axes.plot(x, y, ".-", color=color, gid=method, picker=True, pickradius=5)
             at = trials.index(comparison.chosen[method])
-            axes.plot(x[at], y[at], "o", color=colour, fillstyle="none", markersize=9)
+            axes.plot(x[at], y[at], "o", color=color, fillstyle="none", markersize=9)
         name = SCORES[score] if outcome.sweep.is_scored else "Area kept"
         axes.set_xlabel("Smoothness (λ)", color=INK, fontsize=8, labelpad=1)
         axes.set_ylabel(f"{name} (%)", color=INK, fontsize=8)

@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any
 
+from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 from coopcut.evaluate.scores import SCORES
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.comparison import SCORED, Comparison
+from coopcut.plugin.state.actions.comparison import SCORED, ComparisonState
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.compare_plot import ComparePlot
 from coopcut.plugin.views.docked import Docked
@@ -16,10 +17,10 @@ from coopcut.plugin.views.docked import Docked
 class CompareWidget(Docked):
     """Graph cut beside cooperative cut, on the present strokes."""
 
-    def __init__(self, napari_viewer: Any) -> None:
+    def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         session = self.session
-        self.comparison = comparison = Comparison(session)
+        self.comparison = comparison = ComparisonState(session)
         self._drawn: Any = None
         self.truth = parts.Choice(
             "Truth", "A true mask to score both methods against.", lambda _: session.poke()
@@ -61,10 +62,12 @@ class CompareWidget(Docked):
         session, comparison = self.session, self.comparison
         comparison.follow()
         used = session.images.source.layers if session.images.source else ()
-        masks = [it for it in session.viewer.layers if isinstance(it, Image | Labels)]
-        masks = [it for it in masks if it not in used and "role" not in origin.notes(it)]
+        masks = [layer for layer in session.viewer.layers if isinstance(layer, Image | Labels)]
+        masks = [
+            layer for layer in masks if layer not in used and "role" not in origin.notes(layer)
+        ]
         truth = self.truth.chosen if self.truth.chosen in masks else None
-        self.truth.offer([("none", None), *((it.name, it) for it in masks)], truth)
+        self.truth.offer([("none", None), *((layer.name, layer) for layer in masks)], truth)
         is_busy, outcome = comparison.runner.is_busy, comparison.outcome
         self.show_progress(comparison.runner.progress if is_busy else None)
         self.cancel.enabled = is_busy

@@ -1,8 +1,9 @@
-"""What both widgets are: a scrolling magicgui container that shows a session."""
+"""What each widget is: a scrolling magicgui container that shows a session."""
 
 from typing import Any
 
 from magicgui import widgets
+from napari.components import ViewerModel
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
@@ -13,7 +14,7 @@ WIDTH = 300
 
 
 class Docked(widgets.Container):
-    def __init__(self, viewer: Any) -> None:
+    def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(labels=False)
         self.session = driven_session(viewer)
         self.margins = 0, 0, 0, 0
@@ -25,8 +26,8 @@ class Docked(widgets.Container):
     def lay_out(self, fixed: list[Any], scrolling: list[Any]) -> None:
         """However much is unfolded, the window does not grow and the first parts stay in view."""
         self._parts = parts.stack(*fixed), parts.stack(*scrolling)
-        for it in self._parts:
-            it.margins = 6, 2, 6, 2
+        for part in self._parts:
+            part.margins = 6, 2, 6, 2
         self._parts[1].native.layout().addStretch()
         self.scroller = QScrollArea()
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)

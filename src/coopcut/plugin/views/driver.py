@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication, QWidget
 
-from coopcut.plugin.state import warming
+from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.session import Session
 
 TICK_MILLISECONDS = 100
@@ -40,12 +41,12 @@ class _Driver(QObject):
         self._session.recovery.flush()
 
 
-def driven_session(viewer: Any) -> Session:
+def driven_session(viewer: ViewerModel) -> Session:
     """Return the viewer's session, running. It goes on when its widgets are closed."""
     session = Session.of(viewer)
     if not isinstance(getattr(session.wake, "__self__", None), _Driver):
         session.wake = _Driver(session).wake
-        warming.start()
+        compilation.start()
     return session
 
 

@@ -8,9 +8,10 @@ from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QMessageBox
 
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import recipe, recovery, saving, teaching
+from coopcut.plugin.state.actions import recipe, saving, teaching
+from coopcut.plugin.state.loop import recovery
+from coopcut.plugin.state.loop.work import SUFFIX
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.work import SUFFIX
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.parts import button
 

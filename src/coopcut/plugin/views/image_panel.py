@@ -7,10 +7,12 @@ from magicgui import widgets
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtWidgets import QMessageBox
 
-from coopcut.plugin.state import actions, importing, origin
-from coopcut.plugin.state.layers import BOX, SCRIBBLES
+from coopcut.plugin.state.actions import extent, prompts
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.roles import BOX, SCRIBBLES
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.layers.stroke_import import OrientationNeeded
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.source import Source
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.parts import Choice, acting, button
 
@@ -43,16 +45,16 @@ class ImagePanel:
             session,
             "Use view",
             "Work on what is in view, at full resolution. Only that is read.",
-            partial(actions.use_view, session),
+            partial(extent.use_view, session),
         )
         self.use_box = button(
             session,
             "Use box",
             "Work on the region in a box. With no box yet, this lets you draw one.",
-            partial(actions.use_box, session),
+            partial(extent.use_box, session),
         )
         self.use_whole = button(
-            session, "All", "Work on the whole image.", partial(actions.use_whole, session)
+            session, "All", "Work on the whole image.", partial(extent.use_whole, session)
         )
         self.region = parts.row(self.use_view, self.use_box, self.use_whole, label="Region")
         rows = self.image, self.axes, self.channels, self.spacing, self.region
@@ -61,21 +63,21 @@ class ImagePanel:
     def _set_spacing(self) -> None:
         if self.spacing.native.isModified():
             self.spacing.native.setModified(False)
-            actions.set_spacing(self._session, self.spacing.value)
+            extent.set_spacing(self._session, self.spacing.value)
 
     def _set_channels(self, *_: Any) -> None:
         ticked = zip(self._ticks, self.channels, strict=True)
-        self._session.images.change(layers=tuple(it for (it, _), box in ticked if box.value))
+        self._session.images.change(layers=tuple(layer for (layer, _), box in ticked if box.value))
 
     def refresh(self) -> None:
         pictures, source = self._session.images.pictures, self._session.images.source
-        self.image.offer([(it.name, it) for it in pictures], source and source.image)
+        self.image.offer([(layer.name, layer) for layer in pictures], source and source.image)
         ways = origin.possible_axes(source.image) if source else []
-        self.axes.offer([(_in_words(it), it) for it in ways], source and source.axes)
+        self.axes.offer([(_in_words(axes), axes) for axes in ways], source and source.axes)
         if self.axes.label != (label := "Axes (a guess)" if source and source.is_guess else "Axes"):
             self.axes.label = label
         channels = origin.possible_channels(source.image, pictures) if source else []
-        if (ticks := [(it, it.name) for it in channels]) != self._ticks:
+        if (ticks := [(layer, layer.name) for layer in channels]) != self._ticks:
             self._ticks = ticks
             self.channels.clear()
             for layer in channels:
@@ -97,12 +99,14 @@ class ImagePanel:
         parts.show(self.region, source is not None and _wants_region(source))
 
 
-def _wants_region(source: Source) -> bool:
+def _wants_region(source: LayerSource) -> bool:
     return source.is_lazy or not source.is_whole or source.pixels > 1_000_000
 
 
 def _in_words(axes: str) -> str:
-    return ", ".join(origin.AXIS_WORDS[it] if it in "TZC" else it.lower() for it in axes)
+    return ", ".join(
+        origin.AXIS_WORDS[letter] if letter in "TZC" else letter.lower() for letter in axes
+    )
 
 
 def _short(name: str) -> str:
@@ -118,19 +122,19 @@ class StartPanel:
             "Refine",
             "Start from a box in a Shapes layer, a Labels layer, or a probability map. "
             "Strokes then correct it.",
-            acting(session, partial(actions.start_from, session)),
+            acting(session, partial(prompts.start_from, session)),
         )
         self.strokes = Choice(
             "Strokes",
             "The layer to paint on: 1 is background, 2 and up are objects.",
-            acting(session, partial(importing.use_strokes_layer, session)),
+            acting(session, partial(prompts.use_strokes_layer, session)),
         )
         self.draw_box = button(
             session,
             "Draw a box",
             "Drag a box round the object. In a volume it reaches through every slice, "
             "or between two slices if you draw on both.",
-            partial(actions.draw_box, session),
+            partial(prompts.draw_box, session),
         )
         self.import_strokes = button(
             session,
@@ -148,8 +152,8 @@ class StartPanel:
         if (path := parts.ask_to_open(session, "Import strokes")) is None:
             return
         try:
-            importing.import_strokes(session, path)
-        except importing.OrientationNeeded:
+            prompts.import_strokes(session, path)
+        except OrientationNeeded:
             question = QMessageBox()
             question.setText("This photo has an EXIF rotation. Where were the strokes painted?")
             stored = question.addButton("In napari or ImageJ", QMessageBox.ButtonRole.AcceptRole)
@@ -157,7 +161,7 @@ class StartPanel:
             question.addButton(QMessageBox.StandardButton.Cancel)
             question.exec()
             if (answer := question.clickedButton()) in (stored, upright):
-                importing.import_strokes(session, path, "stored" if answer is stored else "upright")
+                prompts.import_strokes(session, path, "stored" if answer is stored else "upright")
 
     def refresh(self) -> None:
         space = self._session.space
@@ -165,11 +169,13 @@ class StartPanel:
             self.start.offer([], None)
             self.strokes.offer([], None)
             return
-        others = [it for it in space.layers if it not in space.source.layers]
-        roles = {it: origin.notes(it).get("role") for it in others}
-        starts = [it for it in others if isinstance(it, Image | Labels | Shapes)]
-        starts = [it for it in starts if roles[it] in (None, BOX, "initial")]
-        self.start.offer([("nothing", None), *((it.name, it) for it in starts)], space.start)
-        strokes = [it for it in others if isinstance(it, Image | Labels)]
-        strokes = [it for it in strokes if roles[it] in (None, SCRIBBLES)]
-        self.strokes.offer([(it.name, it) for it in strokes], space.scribbles)
+        others = [layer for layer in space.layers if layer not in space.source.layers]
+        roles = {layer: origin.notes(layer).get("role") for layer in others}
+        starts = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
+        starts = [layer for layer in starts if roles[layer] in (None, BOX, "initial")]
+        self.start.offer(
+            [("nothing", None), *((layer.name, layer) for layer in starts)], space.start
+        )
+        strokes = [layer for layer in others if isinstance(layer, Image | Labels)]
+        strokes = [layer for layer in strokes if roles[layer] in (None, SCRIBBLES)]
+        self.strokes.offer([(layer.name, layer) for layer in strokes], space.scribbles)

@@ -1,5 +1,6 @@
 """Small pieces that the widgets share."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,16 @@ from magicgui import widgets
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QToolButton
 
-from coopcut.plugin.state import origin
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.session import Session
 
 GAP = 4
 LABEL_WIDTH = 100
 
 
-def stack(*parts: widgets.Widget, labels: bool = False, layout: str = "vertical") -> Any:
+def stack(
+    *parts: widgets.Widget, labels: bool = False, layout: str = "vertical"
+) -> widgets.Container:
     box = widgets.Container(widgets=parts, labels=labels, layout=layout)
     box.margins = 0, 0, 0, 0
     box.native.layout().setSpacing(GAP)
@@ -24,7 +27,7 @@ def stack(*parts: widgets.Widget, labels: bool = False, layout: str = "vertical"
     return box
 
 
-def row(*parts: widgets.Widget, label: str = "") -> Any:
+def row(*parts: widgets.Widget, label: str = "") -> widgets.Container:
     box = stack(*parts, layout="horizontal")
     box.label = label
     return box
@@ -40,14 +43,16 @@ def acting(session: Session, action: Callable[..., object]) -> Callable[..., Non
     return slot
 
 
-def button(session: Session, text: str, tooltip: str, action: Callable[[], object]) -> Any:
+def button(
+    session: Session, text: str, tooltip: str, action: Callable[[], object]
+) -> widgets.PushButton:
     made = widgets.PushButton(text=text, tooltip=tooltip)
     slot = acting(session, action)
     made.changed.connect(lambda: slot())
     return made
 
 
-def paragraph(text: str = "") -> Any:
+def paragraph(text: str = "") -> widgets.Label:
     """Return wrapped text, in which a layer's name is never taken for markup."""
     label = widgets.Label(value=text)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
@@ -92,7 +97,7 @@ class Choice(widgets.ComboBox):
         """napari calls this when layers change, but `offer` does the work."""
 
     def choose(self, value: Any) -> None:
-        self.value = [it for _, it in self._entries].index(value)
+        self.value = [entry for _, entry in self._entries].index(value)
 
     @property
     def chosen(self) -> Any:
@@ -144,6 +149,12 @@ def ask_to_save(session: Session, title: str, ending: str, kinds: str) -> Path |
     dialog = QFileDialog(None, title, _beside_image(session, ending), kinds)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(ending.rpartition(".")[2])
+
+    def follow_kind(kind: str) -> None:
+        if extension := re.search(r"\*\.([\w.]+)", kind):
+            dialog.setDefaultSuffix(extension[1])
+
+    dialog.filterSelected.connect(follow_kind)
     return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
 

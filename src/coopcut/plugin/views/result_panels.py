@@ -6,9 +6,8 @@ from typing import Any
 from magicgui import widgets
 from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
-from coopcut.plugin.state import table
-from coopcut.plugin.state.explanations import EXPLANATIONS
-from coopcut.plugin.state.runner import Runner
+from coopcut.plugin.state.actions import table
+from coopcut.plugin.state.jobs.explanations import EXPLANATIONS
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 
@@ -21,7 +20,7 @@ class TablePanel:
 
     def __init__(self, session: Session) -> None:
         self._session, self._measured = session, None
-        self.runner = Runner(session.post, session.report)
+        self.runner = session.new_runner()
         self.table = widgets.Table(tooltip="The kept objects, and then the present mask's.")
         self.table.read_only = True
         # magicgui's own would give every number four decimals.
@@ -50,7 +49,6 @@ class TablePanel:
 
     def refresh(self) -> None:
         session, space = self._session, self._session.space
-        self.runner.deliver()
         if space is None:
             self._measured = None
             self.table.clear()
@@ -67,8 +65,8 @@ class TablePanel:
                 self.runner.start("Measuring", work, partial(self._fill, table.columns(space)))
 
     def _fill(self, columns: list[str], rows: list[table.Row]) -> None:
-        columns = [it for it in columns if it not in ("frame", "layer")] + ["layer"]
-        cells = [[_cell(row[it]) for it in columns] for row in rows[:MOST_ROWS_SHOWN]]
+        columns = [column for column in columns if column not in ("frame", "layer")] + ["layer"]
+        cells = [[_cell(row[column]) for column in columns] for row in rows[:MOST_ROWS_SHOWN]]
         self.table.value = {"data": cells, "index": range(len(cells)), "columns": columns}
         self.more.value = f"The first {MOST_ROWS_SHOWN} of {len(rows):,}. The CSV has them all."
         parts.show(self.more, len(rows) > MOST_ROWS_SHOWN)
@@ -84,8 +82,8 @@ class ExplainPanel:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.boxes = {
-            name: widgets.CheckBox(text=it.title, tooltip=it.tooltip)
-            for name, it in EXPLANATIONS.items()
+            name: widgets.CheckBox(text=explanation.title, tooltip=explanation.tooltip)
+            for name, explanation in EXPLANATIONS.items()
         }
         for name, box in self.boxes.items():
             box.changed.connect(parts.acting(session, partial(session.live.explain, name)))

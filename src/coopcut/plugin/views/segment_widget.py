@@ -4,9 +4,11 @@ from functools import partial
 from typing import Any
 
 from magicgui import widgets
+from napari.components import ViewerModel
 
-from coopcut.plugin.state import actions, status
-from coopcut.plugin.state.layers import BACKGROUND_COLOUR, OBJECT_COLOURS
+from coopcut.plugin.state import status
+from coopcut.plugin.state.actions import painting
+from coopcut.plugin.state.layers.roles import BACKGROUND_COLOR, OBJECT_COLORS
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.docked import Docked
 from coopcut.plugin.views.file_panels import ModelPanel, RecipePanel, RecoveryOffer, SavePanel
@@ -16,13 +18,13 @@ from coopcut.plugin.views.settings_form import ADVANCED, SettingsForm
 from coopcut.settings import MAIN_SETTINGS
 
 STATUS_LINES = 3
-PROBLEM_COLOUR = "#ff6b60"
+PROBLEM_COLOR = "#ff6b60"
 
 
 class SegmentWidget(Docked):
     """Paint a few strokes, and get a mask that keeps its thin parts."""
 
-    def __init__(self, napari_viewer: Any) -> None:
+    def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer)
         session = self.session
         self._keyed: list[Any] = []
@@ -54,7 +56,9 @@ class SegmentWidget(Docked):
             (self.explain, "Explain the mask", "Layers that show why the mask is as it is."),
             (self.advanced, "Advanced", "The settings that seldom need changing."),
         ]
-        self.folds = {it: parts.Fold(title, tooltip, it.widget) for it, title, tooltip in folded}
+        self.folds = {
+            panel: parts.Fold(title, tooltip, panel.widget) for panel, title, tooltip in folded
+        }
         for fold in self.folds.values():
             fold.heading.toggled.connect(lambda: session.poke())
         self.lay_out(
@@ -78,7 +82,7 @@ class SegmentWidget(Docked):
         session = self.session
 
         def keyed(key: str, text: str, tooltip: str) -> Any:
-            action = partial(actions.KEYS[key], session)
+            action = partial(painting.KEYS[key], session)
             return parts.button(session, f"{text} ({key})", tooltip, action)
 
         button = partial(parts.button, session)
@@ -100,7 +104,7 @@ class SegmentWidget(Docked):
         self.clear_strokes = button(
             "Clear",
             "Clear this frame's strokes. Undo reverses it.",
-            partial(actions.clear, session),
+            partial(painting.clear, session),
         )
         self.update_now = button("Update", "Segment now.", session.refresh)
         self.cancel = button("Cancel", "Stop the running work. Strokes stay.", session.cancel)
@@ -118,7 +122,7 @@ class SegmentWidget(Docked):
     def _bind_keys(self, layers: list[Any]) -> None:
         if layers == self._keyed:
             return
-        for key, action in actions.KEYS.items():
+        for key, action in painting.KEYS.items():
             slot = parts.acting(self.session, partial(action, self.session))
             for layer in self._keyed:
                 layer.bind_key(key, None, overwrite=True)
@@ -129,7 +133,7 @@ class SegmentWidget(Docked):
     def refresh(self) -> None:
         session, space = self.session, self.session.space
         layers = [*space.own.values(), *space.source.layers, space.start] if space else []
-        self._bind_keys([it for it in layers if it is not None])
+        self._bind_keys([layer for layer in layers if layer is not None])
         self.status.value = status.status(session)
         progress = status.progress(session)
         self.show_progress(progress)
@@ -137,24 +141,22 @@ class SegmentWidget(Docked):
         parts.set_quietly(self.live, session.live.is_on)
         parts.show(self.carry, space is not None and space.source.frames > 1)
         brushes = self.object, self.background, self.new_object
-        for it in (*brushes, self.keep, self.undo, self.clear_strokes, self.update_now):
-            it.enabled = space is not None
-        self._colour(space.scribbles.selected_label if space else 0)
+        for control in (*brushes, self.keep, self.undo, self.clear_strokes, self.update_now):
+            control.enabled = space is not None
+        self._color(space.scribbles.selected_label if space else 0)
         panels: list[Any] = [self.offer, self.picture, self.main]
-        for panel in panels + [it for it, fold in self.folds.items() if fold.is_open]:
+        for panel in panels + [panel for panel, fold in self.folds.items() if fold.is_open]:
             panel.refresh()
 
-    def _colour(self, label: int) -> None:
+    def _color(self, label: int) -> None:
         """Fill the button of the brush in hand with that brush's colour."""
         is_problem = bool(self.session.problem or self.session.images.refusal)
         is_background = label == self.session.settings.background
         if (looks := (label, is_background, is_problem)) == self._looks:
             return
         self._looks = looks
-        colour = (
-            OBJECT_COLOURS[(label - 2) % len(OBJECT_COLOURS)] if label > 1 else BACKGROUND_COLOUR
-        )
-        filled = f"QPushButton {{ background: {colour}; color: black }}"
-        self.object.native.setStyleSheet(filled * bool(label and not is_background))
-        self.background.native.setStyleSheet(filled * is_background)
-        self.status.native.setStyleSheet(f"color: {PROBLEM_COLOUR}" * is_problem)
+        color = OBJECT_COLORS[(label - 2) % len(OBJECT_COLORS)] if label > 1 else BACKGROUND_COLOR
+        filled = f"QPushButton {{ background: {color}; color: black }}"
+        self.object.native.setStyleSheet(filled if label and not is_background else "")
+        self.background.native.setStyleSheet(filled if is_background else "")
+        self.status.native.setStyleSheet(f"color: {PROBLEM_COLOR}" if is_problem else "")

@@ -12,18 +12,23 @@ from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.settings import MAIN_SETTINGS, Settings
 
-ADVANCED = tuple(it for it in Settings.model_fields if it not in (*MAIN_SETTINGS, "solver"))
+ADVANCED = tuple(
+    field for field in Settings.model_fields if field not in (*MAIN_SETTINGS, "solver")
+)
 MOST_WITHOUT_LIMIT = 65_535
 
 
 class SettingsForm:
     def __init__(self, session: Session, names: Iterable[str]) -> None:
-        self._session, self._shown = session, None
+        self._session = session
+        self._shown: Settings | None = None
         self.controls = {name: _control(name) for name in names}
         for name, control in self.controls.items():
             change = parts.acting(session, partial(self._change, name))
             if isinstance(control, widgets.LineEdit):  # Half-typed text is no setting.
-                control.native.editingFinished.connect(lambda it=control, do=change: do(it.value))
+                control.native.editingFinished.connect(
+                    lambda edit=control, do=change: do(edit.value)
+                )
             else:
                 control.changed.connect(change)
         self.widget = parts.stack(*self.controls.values(), labels=True)
@@ -38,7 +43,7 @@ class SettingsForm:
         for name, control in self.controls.items():
             control.enabled = name not in taught
         if self._shown is not self._session.settings:
-            self._shown = self._session.settings  # type: ignore[assignment]
+            self._shown = self._session.settings
             for name, control in self.controls.items():
                 value = getattr(self._shown, name)
                 parts.set_quietly(control, control.min if value is None else value)
@@ -55,17 +60,22 @@ def _control(name: str) -> Any:
     if kind is str:
         return widgets.LineEdit(**common)
     bounds = {
-        key: getattr(it, key) for it in field.metadata for key in ("ge", "le") if hasattr(it, key)
+        key: getattr(bound, key)
+        for bound in field.metadata
+        for key in ("ge", "le")
+        if hasattr(bound, key)
     }
     low, high = bounds.get("ge", 0), bounds.get("le", MOST_WITHOUT_LIMIT)
     if kind is float and high == 1 and field.default >= 0.1:
         slider = widgets.FloatSlider(min=low, max=high, step=0.05, **common)
         slider.native.setToolTip(field.description)  # for its number too
         return slider
+    if may_be_none(name):
+        low -= 1  # The lowest value stands for none.
     if int in (kind, *get_args(kind)):
-        control: Any = widgets.SpinBox(min=low - may_be_none(name), max=high, value=low, **common)
+        control: Any = widgets.SpinBox(min=low, max=high, value=low, **common)
     else:
-        control = widgets.FloatSpinBox(min=low - may_be_none(name), max=high, value=low, **common)
+        control = widgets.FloatSpinBox(min=low, max=high, value=low, **common)
         control.native.setDecimals(5 if high <= 1 else 2)
         control.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
     # Otherwise typing 150 would solve for 1 and 15 on the way.

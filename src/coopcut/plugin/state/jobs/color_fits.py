@@ -28,17 +28,17 @@ class Pixels:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ColorResult:
     before: np.ndarray
     after: np.ndarray
     summary: str
-    color_map: color.PiecewiseLinearMap | color.Cube | None = None
+    color_map: color.ColorMap | None = None
     fit: color.ColorFit | None = None
     field: np.ndarray | None = None
 
 
-def _applied(image: np.ndarray, fit: color.ColorFit, monitor: Monitor) -> Outcome:
-    return Outcome(image, fit.color_map.apply(image, monitor), fit.summary, fit.color_map, fit)
+def _applied(image: np.ndarray, fit: color.ColorFit, monitor: Monitor) -> ColorResult:
+    return ColorResult(image, fit.color_map.apply(image, monitor), fit.summary, fit.color_map, fit)
 
 
 def from_chart(
@@ -47,7 +47,7 @@ def from_chart(
     wanted: str | tuple[Pixels, np.ndarray],
     grid: tuple[int, int],
     monitor: Monitor,
-) -> Outcome:
+) -> ColorResult:
     """`wanted` is a chart's name, a file of its values, or another photo and its corners."""
     if isinstance(wanted, tuple):
         chart = color.Chart.from_photo(wanted[0].load(), wanted[1], grid)
@@ -59,25 +59,25 @@ def from_chart(
     return _applied(image, color.fit_chart(image, corners, chart), monitor)
 
 
-def from_table(pixels: Pixels, path: str, monitor: Monitor) -> Outcome:
+def from_table(pixels: Pixels, path: str, monitor: Monitor) -> ColorResult:
     fit = color.fit_table(color.read_pairs(path), monitor=monitor)
     return _applied(pixels.load(), fit, monitor)
 
 
-def from_reference(pixels: Pixels, reference: Pixels, monitor: Monitor) -> Outcome:
+def from_reference(pixels: Pixels, reference: Pixels, monitor: Monitor) -> ColorResult:
     image = pixels.load()
     color_map = color.fit_reference(image, reference.load())
-    return Outcome(image, color_map.apply(image, monitor), color_map.summary_, color_map)
+    return ColorResult(image, color_map.apply(image, monitor), color_map.summary_, color_map)
 
 
-def from_file(pixels: Pixels, path: str, monitor: Monitor) -> Outcome:
+def from_file(pixels: Pixels, path: str, monitor: Monitor) -> ColorResult:
     image, color_map = pixels.load(), color.load_map(path)
-    return Outcome(image, color_map.apply(image, monitor), "Applied the map.", color_map)
+    return ColorResult(image, color_map.apply(image, monitor), "Applied the map.", color_map)
 
 
-def without_shading(pixels: Pixels, strokes: Pixels | None, monitor: Monitor) -> Outcome:
+def without_shading(pixels: Pixels, strokes: Pixels | None, monitor: Monitor) -> ColorResult:
     image = pixels.load()
     labels = np.zeros(image.shape[:-1], np.uint8) if strokes is None else strokes.load()[..., 0]
     shading = color.fit_shading(image, labels == 1, monitor, object_strokes=labels > 1)
     after = map_pixels([], shading.removed_from(image), image.dtype)
-    return Outcome(image, after, shading.summary, field=shading.field)
+    return ColorResult(image, after, shading.summary, field=shading.field)

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.segmenter import Segmenter
+
+if TYPE_CHECKING:
+    from coopcut.segmentation.novelty import Novelty
 
 NEXT_STROKE = "next stroke"
 
@@ -19,11 +23,11 @@ class Insight:
         self._segmenter = segmenter
 
     @cached_property
-    def terms(self) -> Any:
+    def terms(self) -> Explanation:
         return self._segmenter.explain()
 
     @cached_property
-    def novelty(self) -> Any:
+    def novelty(self) -> "Novelty":
         return self._segmenter.novelty()
 
 
@@ -40,14 +44,14 @@ def _ring(centre: tuple[int, ...] | None, shape: tuple[int, ...]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ExplanationLayer:
-    """`compute(insight, request, mask)` runs on the worker, and returns one frame.
+    """`compute(insight, mask)` runs on the worker, and returns one frame.
 
     Integers make a Labels layer and floats an Image layer, with the arguments in `style`.
     """
 
     title: str
     tooltip: str
-    compute: Callable[[Insight, Any, np.ndarray], np.ndarray]
+    compute: Callable[[Insight, np.ndarray], np.ndarray]
     style: dict[str, Any]
 
 
@@ -55,31 +59,31 @@ EXPLANATIONS = {
     "unary term": ExplanationLayer(
         "Appearance (unary term)",
         "What each pixel would be on its own, as log-odds: red for object, blue for background.",
-        lambda it, *_: it.terms.unary.astype(np.float32),
+        lambda insight, _: insight.terms.unary.astype(np.float32),
         {"colormap": "coolwarm", "contrast_limits": (-6, 6), "opacity": 0.8},
     ),
     "edge groups": ExplanationLayer(
         "Edge groups",
         "Edges of one colour look alike, and share a discount. Clear edges earn none.",
-        lambda it, *_: it.terms.edge_groups.astype(np.uint8),
+        lambda insight, _: insight.terms.edge_groups.astype(np.uint8),
         {"opacity": 0.7},
     ),
     "discount": ExplanationLayer(
         "Discount on the boundary",
         "The share of its full price that the boundary was spared: purple is none, yellow is all.",
-        lambda it, _, mask: np.where(mask > 0, it.terms.discount, np.nan).astype(np.float32),
+        lambda insight, mask: np.where(mask > 0, insight.terms.discount, np.nan).astype(np.float32),
         {"colormap": "viridis", "contrast_limits": (0, 1)},
     ),
     "novelty": ExplanationLayer(
         "Novelty",
         "Glows where the colour and texture are unlike those under any stroke.",
-        lambda it, *_: it.novelty.map,
+        lambda insight, _: insight.novelty.map,
         {"colormap": "magenta", "contrast_limits": (0, 1), "blending": "additive", "opacity": 0.8},
     ),
     NEXT_STROKE: ExplanationLayer(
         "Suggest the next stroke",
         "A ring round the place that is most unlike the strokes and most in doubt.",
-        lambda it, _, mask: _ring(it.novelty.suggestion, mask.shape),
+        lambda insight, mask: _ring(insight.novelty.suggestion, mask.shape),
         {"colormap": {None: "transparent", 1: "yellow"}, "opacity": 1.0},
     ),
 }

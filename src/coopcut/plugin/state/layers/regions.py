@@ -9,13 +9,13 @@ from napari.components import ViewerModel
 from napari.layers import Image, Shapes
 
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state.source import Region, Source
+from coopcut.plugin.state.layers.source import LayerSource, Region
 
 # A view says nothing of depth, so it takes the nearest slices that make up this many voxels.
 MOST_VIEWED_VOXELS = 16_000_000
 
 
-def _bounds(source: Source, pixels: np.ndarray, axes: list[int]) -> Region:
+def _bounds(source: LayerSource, pixels: np.ndarray, axes: list[int]) -> Region:
     """Return the pixels whose centres the points (point, axis) span, and all of the other axes."""
     starts = np.ceil(pixels.min(axis=0) - 1e-3).clip(0, source.shape)
     stops = (np.floor(pixels.max(axis=0) + 1e-3) + 1).clip(0, source.shape)
@@ -25,7 +25,7 @@ def _bounds(source: Source, pixels: np.ndarray, axes: list[int]) -> Region:
     )
 
 
-def boxed_region(source: Source, shapes: Shapes, frame: int | None = None) -> Region | None:
+def boxed_region(source: LayerSource, shapes: Shapes, frame: int | None = None) -> Region | None:
     """Return the bounds of the newest shape, if there is one on this frame.
 
     In a volume, a flat shape reaches through every slice, unless the shape before it lies on
@@ -37,7 +37,7 @@ def boxed_region(source: Source, shapes: Shapes, frame: int | None = None) -> Re
     ]
     time = source.axes.find("T")
     if frame is not None and time >= 0 and shapes.ndim >= len(source.axes) - time:
-        outlines = [it for it in outlines if round(it[0, time]) == frame]
+        outlines = [outline for outline in outlines if round(outline[0, time]) == frame]
     if not outlines:
         return None
     pixels, space = outlines[-1], source.along("ZYX")
@@ -50,18 +50,18 @@ def boxed_region(source: Source, shapes: Shapes, frame: int | None = None) -> Re
     return _bounds(source, pixels, spanned) if len(spanned) >= 2 else None
 
 
-def box_in(source: Source, shapes: Shapes, frame: int) -> tuple[slice, ...] | None:
+def box_in(source: LayerSource, shapes: Shapes, frame: int) -> tuple[slice, ...] | None:
     """Return the newest shape as a box in a frame."""
     if (region := boxed_region(source, shapes, frame)) is None:
         return None
-    spans = [np.subtract(region[it], source.region[it][0]) for it in source.along("ZYX")]
+    spans = [np.subtract(region[axis], source.region[axis][0]) for axis in source.along("ZYX")]
     return tuple(
         slice(*span.clip(0, size).tolist())
         for span, size in zip(spans, source.frame_shape, strict=True)
     )
 
 
-def viewed_region(source: Source, viewer: ViewerModel) -> Region:
+def viewed_region(source: LayerSource, viewer: ViewerModel) -> Region:
     dims, camera = viewer.dims, viewer.scene.camera
     if dims.ndisplay == 3:
         raise InputError("Switch to the 2-D view to choose a region.")
@@ -90,14 +90,14 @@ def look_at(image: Image, viewer: ViewerModel) -> None:
         viewer.scene.camera.zoom = 0.95 * np.divide(viewer.canvas.size, sides).min()
 
 
-def within(source: Source, region: Region | None) -> Source:
+def within(source: LayerSource, region: Region | None) -> LayerSource:
     if region is None or any(start >= stop for start, stop in region):
         raise InputError(f"That region holds no pixel of {source.image.name}.")
     return replace(source, region=region)
 
 
 def move_labels(
-    labels: np.ndarray, old: Source, new: Source, point: tuple[float, ...]
+    labels: np.ndarray, old: LayerSource, new: LayerSource, point: tuple[float, ...]
 ) -> np.ndarray:
     """Return the plain labels of one source as far as they lie in another of the same image.
 
@@ -114,6 +114,7 @@ def move_labels(
             labels, (start, stop) = np.expand_dims(labels, axis), (here[axis], here[axis] + 1)
             was = start, stop
         taken.append(slice(start - was[0], stop - was[0]))
-        given += [slice(start - now[0], stop - now[0])] * (new.axes[axis] != "C")
+        if new.axes[axis] != "C":
+            given.append(slice(start - now[0], stop - now[0]))
     moved[tuple(given)] = labels[tuple(taken)].max(axis=tuple(new.along("C")))
     return moved

@@ -67,6 +67,9 @@ class Work:
         return (
             "scribbles" in self.arrays
             and all(start < stop <= size for _, (start, stop), size in spans)
-            and all(it.shape == plain and it.dtype.kind in "iu" and it.min() >= 0 for it in labels)
+            and all(
+                array.shape == plain and array.dtype.kind in "iu" and array.min() >= 0
+                for array in labels
+            )
             and all(max(pair) < frames for pair in facts.carried)
         )

@@ -1,82 +1,71 @@
 """Models: learning one from the open images, loading one, and running a folder with it."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import coopcut
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.plugin.state import origin, warming
-from coopcut.plugin.state.images import first_object
-from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
-from coopcut.plugin.state.source import Source
-
-if TYPE_CHECKING:
-    from coopcut.plugin.state.session import Session
-
-
-def model_from(content: bytes) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "model").write_bytes(content)
-        return coopcut.Model.load(path)
+from coopcut.learning.model import Model
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.loop.images import first_object
+from coopcut.plugin.state.session import Session
 
 
-def load_model(session: "Session", path: Path) -> None:
+def load_model(session: Session, path: Path) -> None:
     """Segment with a model and its settings. Strokes are then corrections."""
     model = coopcut.Model.load(path)
-    session.model, session.model_path, session.model_bytes = model, path, path.read_bytes()
+    session.model, session.model_path = model, path
     session.use(model.settings)
     then = "Strokes now correct it." if model.term else "Strokes or a box place its shapes."
     session.tell(f"Using the model {path.name}. {then}")
 
 
-def learn_shapes(session: "Session", masks: Path) -> None:
+def learn_shapes(session: Session, masks: Path) -> None:
     """Learn shapes from a folder of masks, and use them with any model that is loaded."""
-    _check_free(session)
     loaded, settings = session.model, session.settings
 
-    def work(monitor: Monitor) -> Iterator[tuple[Any, bytes]]:
+    def work(monitor: Monitor) -> Iterator[Model]:
         from coopcut.learning.training import with_shapes  # It imports scikit-learn.
 
-        warming.wait(monitor)
+        compilation.wait(monitor)
         model = coopcut.train_folder(shapes=masks, monitor=monitor, **settings.model_dump())
         if loaded and loaded.term and model.shapes:
             model = with_shapes(replace(loaded, settings=settings), model.shapes)
-        with tempfile.TemporaryDirectory() as folder:
-            model.save(path := Path(folder) / "model")
-            content = path.read_bytes()
-        yield model, content
+        yield model
 
-    def use(learned: tuple[Any, bytes]) -> None:
-        (session.model, session.model_bytes), session.model_path = learned, None
-        taught = {name: getattr(settings, name) for name in session.model.taught_settings}
+    def use(model: Model) -> None:
+        session.model, session.model_path = model, None
+        taught = {name: getattr(settings, name) for name in model.taught_settings}
         session.use(session.settings.replace(**taught))
         session.tell(f"Using the shapes in {masks.name}. Save model… keeps them.")
 
-    session.tasks.start("Learning shapes", work, use)
+    session.start_task("Learning shapes", work, use)
 
 
-def forget_model(session: "Session") -> None:
-    session.model, session.model_path, session.model_bytes = None, None, b""
+def forget_model(session: Session) -> None:
+    session.model, session.model_path = None, None
     session.poke()
 
 
-def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
+def _lesson(session: Session, every_image: bool) -> Callable[[Monitor], Model]:
     """Return a function for any thread, which learns from the strokes and kept objects."""
     space, settings = session.need_space(), session.settings
     source, spacing = space.source, space.source.spacing
 
-    def kind(it: Source) -> tuple[int, int]:
-        return it.channels, len(it.frame_shape)
+    def kind(source: LayerSource) -> tuple[int, int]:
+        return source.channels, len(source.frame_shape)
 
     spaces = session.images.spaces if every_image else [space]
     readers, strokes = [], []
-    for each in (it for it in spaces if kind(it.source) == kind(source)):
+    for each in (space for space in spaces if kind(space.source) == kind(source)):
         has_kept = each.own.get(OBJECTS) in each.layers
         for frame in range(each.source.frames):
             marks, kept = each.array(SCRIBBLES, frame), each.array(OBJECTS, frame)
@@ -90,8 +79,8 @@ def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
     chosen: dict[str, Any] = settings.changes() | {"find": "alike"}
     shapes = session.model and session.model.shapes
 
-    def learn(monitor: Monitor) -> Any:
-        warming.wait(monitor)
+    def learn(monitor: Monitor) -> Model:
+        compilation.wait(monitor)
         images = [read() for read in readers]
         layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": spacing}
         model = coopcut.train(images, strokes, monitor=monitor, **layout, **chosen)
@@ -100,13 +89,7 @@ def _lesson(session: "Session", every_image: bool) -> Callable[[Monitor], Any]:
     return learn
 
 
-def _check_free(session: "Session") -> None:
-    if session.tasks.is_busy:
-        raise InputError("Another job is running. Wait for it, or press Cancel.")
-
-
-def save_model(session: "Session", path: Path, every_image: bool = False) -> None:
-    _check_free(session)
+def save_model(session: Session, path: Path, every_image: bool = False) -> None:
     model = session.model
     # With nothing painted, shapes that were learned here are all there is to save.
     is_as_it_is = model and model.shapes and not (session.space and session.space.has_work())
@@ -118,12 +101,11 @@ def save_model(session: "Session", path: Path, every_image: bool = False) -> Non
         model.save(path)
         yield f"Saved the model {path.name}."
 
-    session.tasks.start("Learning", work, session.tell)
+    session.start_task("Learning", work, session.tell)
 
 
-def run_folder(session: "Session", images: Path, out: Path, every_image: bool = False) -> None:
+def run_folder(session: Session, images: Path, out: Path, every_image: bool = False) -> None:
     """Segment a folder with the loaded model, or else with one learned from the strokes."""
-    _check_free(session)
     model = session.model if session.model and session.model.term else None
     source = session.images.source
     learn = _lesson(session, every_image) if model is None else lambda _: model
@@ -136,10 +118,10 @@ def run_folder(session: "Session", images: Path, out: Path, every_image: bool = 
         failure = f" {run.failed[0].image}: {run.failed[0].error}" if run.failed else ""
         yield f"{run}{failure} See {run.sheet.name} in {out.name}."
 
-    session.tasks.start("Running the folder", work, session.tell)
+    session.start_task("Running the folder", work, session.tell)
 
 
-def file_channel_axis(source: Source) -> Any:
+def file_channel_axis(source: LayerSource) -> Any:
     """Return the channel axis to give the reader, for files that do not say which it is."""
     notes = origin.notes(source.image)
     if notes.get("axes"):

@@ -15,10 +15,10 @@ from coopcut import io
 from coopcut._shared import limits
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.layers import SCRIBBLES, style
-from coopcut.plugin.state.origin import NOTES
-from coopcut.plugin.state.work import Facts
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.origin import NOTES
+from coopcut.plugin.state.layers.roles import SCRIBBLES, style
+from coopcut.plugin.state.loop.work import Facts
 from coopcut.samples import SAMPLES
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -75,7 +75,10 @@ def file_layers(
     if image.channel_axis is not None and not image.rgb:
         count = notes["channels"] = data.shape[-1]
         if count <= MOST_CHANNEL_LAYERS:
-            arguments |= {"channel_axis": -1, "name": [f"{name} {it + 1}" for it in range(count)]}
+            arguments |= {
+                "channel_axis": -1,
+                "name": [f"{name} {index + 1}" for index in range(count)],
+            }
         else:
             data, notes["axes"], notes["channels"] = np.moveaxis(data, -1, 0), "C" + axes, 1
             arguments |= _placement(image, "C" + axes)
@@ -114,5 +117,6 @@ def reopen(viewer: ViewerModel, path: Path, facts: Facts) -> Image:
     else:
         added = viewer.open(path, plugin="napari", layer_type="image")
     return next(
-        (it for it in added if it.name == facts.name), next(filter(origin.is_picture, added))
+        (layer for layer in added if layer.name == facts.name),
+        next(filter(origin.is_picture, added)),
     )

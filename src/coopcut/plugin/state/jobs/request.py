@@ -7,15 +7,19 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from dask.tokenize import tokenize
 from napari.layers import Shapes
+from numpy.typing import ArrayLike
 
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prompts import labels_in, starts_run
-from coopcut.plugin.state import origin, warming
-from coopcut.plugin.state.explanations import EXPLANATIONS, NEXT_STROKE, Insight
-from coopcut.plugin.state.layers import SCRIBBLES
-from coopcut.plugin.state.regions import box_in
-from coopcut.plugin.state.workspace import Workspace
+from coopcut.learning.model import Model
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.regions import box_in
+from coopcut.plugin.state.layers.roles import SCRIBBLES
+from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 
@@ -26,17 +30,19 @@ class Request:
 
     frame: int
     read: Callable[[], np.ndarray]
-    pixels_key: Any
+    pixels_key: object
     channel_axis: int | None
     spacing: tuple[float, ...]
     settings: Settings
-    model: Any
+    model: Model | None
     strokes: np.ndarray
     box: tuple[slice, ...] | None
-    initial: Any
+    initial: ArrayLike | None
 
     @classmethod
-    def of(cls, space: Workspace, frame: int, settings: Settings, model: Any, version: int) -> Self:
+    def of(
+        cls, space: Workspace, frame: int, settings: Settings, model: Model | None, version: int
+    ) -> Self:
         source, start = space.source, space.start
         box = initial = None
         if frame in space.carried:
@@ -64,12 +70,12 @@ class Request:
         )
 
     @cached_property
-    def key(self) -> tuple[Any, ...]:
+    def key(self) -> tuple[object, ...]:
         """Requests with equal keys have the same answer."""
-        return self.pixels_key, self.settings, id(self.model), self.box, self.digests
+        return self.pixels_key, self.settings, self.model, self.box, self.digests
 
     @cached_property
-    def digests(self) -> tuple[Any, Any]:
+    def digests(self) -> tuple[object, object]:
         return _digest(self._runs), _digest(self.initial)
 
     @cached_property
@@ -86,7 +92,7 @@ class Request:
     @property
     def is_enough(self) -> bool:
         prompts = self.box, self.initial, self.model and self.model.term
-        return len(self.painted) > 1 or any(it is not None for it in prompts)
+        return len(self.painted) > 1 or any(prompt is not None for prompt in prompts)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -95,11 +101,10 @@ class Request:
         return layout | {"model": self.model} | self.settings.model_dump()
 
 
-def _digest(array: Any) -> Any:
+def _digest(array: ArrayLike | None) -> object:
     if isinstance(array, np.ndarray):
         return hashlib.sha1(array.data, usedforsecurity=False).digest()
-    # A Dask array is named after its content, and is too slow to read here.
-    return getattr(array, "name", None) or id(array)
+    return tokenize(array)  # A lazy array is too slow to read here.
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +121,12 @@ class Worker:
     """Keeps the last frame's `Segmenter`. One thread at a time may use it."""
 
     def __init__(self) -> None:
-        self._last: tuple[Any, Segmenter] | None = None
+        self._last: tuple[object, Segmenter] | None = None
 
     def answer(
         self, request: Request, preview: bool, explain: tuple[str, ...], monitor: Monitor
     ) -> Iterator[Answer]:
-        warming.wait(monitor)
+        compilation.wait(monitor)
         segmenter = self._segmenter(request)
         strokes = request.strokes if request.painted else None
         initial = None if request.initial is None else np.asarray(request.initial)
@@ -130,12 +135,19 @@ class Worker:
             yield Answer(request, segmenter.preview(strokes, **prompts), is_settled=False)
         mask = segmenter.update(strokes, **prompts)
         insight = Insight(segmenter)
-        shown = {name: EXPLANATIONS[name].compute(insight, request, mask) for name in explain}
+        shown = {name: EXPLANATIONS[name].compute(insight, mask) for name in explain}
         suggestion = insight.novelty.suggestion if NEXT_STROKE in explain else None
-        yield Answer(request, mask, True, segmenter.left_out, shown, suggestion)
+        yield Answer(
+            request,
+            mask,
+            is_settled=True,
+            left_out=segmenter.left_out,
+            explanations=shown,
+            suggestion=suggestion,
+        )
 
     def _segmenter(self, request: Request) -> Segmenter:
-        key = request.pixels_key, id(request.model)
+        key = request.pixels_key, request.model
         if self._last is None or self._last[0] != key:
             self._last = None  # Free its memory first.
             self._last = key, Segmenter(request.read(), **request.options)

@@ -18,7 +18,15 @@ class Step:
 
     @classmethod
     def of(cls, *steps: Self) -> Self:
-        return cls(lambda: [it.undo() for it in steps[::-1]], lambda: [it.redo() for it in steps])
+        def undo() -> None:
+            for step in reversed(steps):
+                step.undo()
+
+        def redo() -> None:
+            for step in steps:
+                step.redo()
+
+        return cls(undo, redo)
 
 
 class History:

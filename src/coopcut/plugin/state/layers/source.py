@@ -12,14 +12,14 @@ from numpy.lib.stride_tricks import as_strided
 
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import origin
+from coopcut.plugin.state.layers import origin
 
 Region = tuple[tuple[int, int], ...]
 MOST_PIXELS_IN_ALL_FRAMES = 2_000_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class LayerSource:
     """Image layers of one `shape`, with a letter of TZCYX and a start and stop for each axis.
 
     A *plain* array covers the region and has no channel axis. A *frame* is one time of it.
@@ -127,7 +127,9 @@ class Source:
 
     def at(self, frame: int) -> tuple[Any, ...]:
         """Return a frame's index in a plain array."""
-        return tuple(frame if it == "T" else slice(None) for it in self.axes if it != "C")
+        return tuple(
+            frame if letter == "T" else slice(None) for letter in self.axes if letter != "C"
+        )
 
     def reader(self, frame: int) -> Callable[[], np.ndarray]:
         """Return a function for any thread, which reads just this frame's region, channels last."""
@@ -152,7 +154,7 @@ class Source:
     @property
     def _layer_axes(self) -> list[int]:
         # napari lines layers up by their last axes, so only a first axis can be left out.
-        return list(range(self.axes.startswith("C"), len(self.axes)))
+        return list(range(1 if self.axes.startswith("C") else 0, len(self.axes)))
 
     def spread(self, plain: np.ndarray) -> np.ndarray:
         """Return a plain array as a layer's data. All channels share its memory, and its paint."""

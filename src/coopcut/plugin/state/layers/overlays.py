@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Layer
 
-from coopcut.plugin.state import layers as made
-from coopcut.plugin.state.origin import NOTES
-from coopcut.plugin.state.workspace import Workspace
+from coopcut.plugin.state.layers import roles
+from coopcut.plugin.state.layers.origin import NOTES
+from coopcut.plugin.state.layers.workspace import Workspace
 
 
 class Overlays:
@@ -27,19 +27,19 @@ class Overlays:
         layer = self.layers.get(name)
         if layer is not None and layer in space.layers:
             layer.data = data
-            made.place(layer, source, frame)
+            roles.place(layer, source, frame)
         else:
             style |= {"name": name, "metadata": {NOTES: {"role": name}}} | source.placement(frame)
             is_image = array.dtype.kind == "f"
             layer = Image(data, rgb=False, **style) if is_image else Labels(data, **style)
             self.layers[name] = layer
-            made.add_below(space.layers, layer, space.scribbles)
+            roles.add_below(space.layers, layer, space.scribbles)
         # The next result would replace any paint.
         layer.editable = False
 
     def remove(self, name: str) -> None:
         if self._space is not None:
-            made.remove(self._space.layers, self.layers.pop(name, None))
+            roles.remove(self._space.layers, self.layers.pop(name, None))
 
     def clear(self) -> None:
         for name in list(self.layers):

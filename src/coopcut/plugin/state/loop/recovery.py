@@ -7,18 +7,16 @@ import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.snapshot import snapshot
-from coopcut.plugin.state.source import Source
-from coopcut.plugin.state.work import SUFFIX, Work
-from coopcut.plugin.state.workspace import Workspace
-
-if TYPE_CHECKING:
-    from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop.context import Context
+from coopcut.plugin.state.loop.images import Images
+from coopcut.plugin.state.loop.snapshot import snapshot
+from coopcut.plugin.state.loop.work import SUFFIX, Work
 
 SECONDS_BETWEEN = 2.0
 
@@ -27,7 +25,7 @@ def folder() -> Path:
     return platformdirs.user_state_path("coopcut") / "recovery"
 
 
-def _prefix(source: Source) -> str:
+def _prefix(source: LayerSource) -> str:
     """Name an image after its file, or else its layer."""
     path = origin.path_of(source.image)
     name = path.stem if path else origin.notes(source.image).get("sample", source.image.name)
@@ -40,21 +38,22 @@ class _Copy:
     """A workspace's file, the state that is safe on disk, and the files that it makes needless."""
 
     path: Path
-    state: Any = None
+    state: tuple[object, ...] | None = None
     replaces: list[Path] = field(default_factory=list)
 
 
 class Recovery:
     """Keeps one file for each workspace, from its first edit until it is saved or discarded."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(self, context: Context, images: Images) -> None:
+        self._context, self._images = context, images
+        images.closing.connect(self.save)
         self._copies: dict[Workspace, _Copy] = {}
         self._writer: threading.Thread | None = None
         self._next_time = 0.0
         self._failure: Exception | None = None
         self._has_warned = False
-        self._offer: tuple[Source | None, Path | None] = None, None
+        self._offer: tuple[LayerSource | None, Path | None] = None, None
 
     def _copy(self, space: Workspace) -> _Copy:
         if space not in self._copies:
@@ -62,8 +61,8 @@ class Recovery:
             self._copies[space] = _Copy(folder() / name)
         return self._copies[space]
 
-    def _state(self, space: Workspace) -> Any:
-        return space.edits, space.source, self._session.settings, id(self._session.model)
+    def _state(self, space: Workspace) -> tuple[object, ...]:
+        return space.edits, space.source, self._context.settings, self._context.model
 
     def tick(self) -> None:
         if self._failure is not None and not self._has_warned:
@@ -71,16 +70,13 @@ class Recovery:
             raise OSError(f"No recovery copy can be kept, so save your work. {self._failure}")
         is_writing = self._writer is not None and self._writer.is_alive()
         if time.monotonic() >= self._next_time and not is_writing:
-            self.hurry()
-
-    def hurry(self) -> None:
-        for space in self._session.images.spaces:
-            self.save(space)
+            for space in self._images.spaces:
+                self.save(space)
 
     def flush(self) -> None:
         """Return once everything is on disk."""
         self._join(self._writer)
-        for space in self._session.images.spaces:
+        for space in self._images.spaces:
             self.save(space, in_background=False)
 
     def save(self, space: Workspace, in_background: bool = True) -> None:
@@ -90,7 +86,7 @@ class Recovery:
         if copy.state and copy.state[0] == space.edits and not copy.path.exists():
             return
         copy.state, self._next_time = self._state(space), time.monotonic() + SECONDS_BETWEEN
-        job = snapshot(self._session, space), copy, [self._writer]
+        job = snapshot(self._context, space), copy, [self._writer]
         if in_background:
             self._writer = threading.Thread(target=self._write, args=job, name="coopcut recovery")
             self._writer.start()
@@ -101,7 +97,7 @@ class Recovery:
         # Paint that lands while this reads is a new edit, which is saved in its turn.
         self._join(earlier.pop())
         try:
-            labels = [work.arrays[it] for it in ("scribbles", "objects") if it in work.arrays]
+            labels = [work.arrays[role] for role in ("scribbles", "objects") if role in work.arrays]
             if any(array.any() for array in labels) or work.facts.boxes:
                 work.save(copy.path)
                 self._remove(copy.replaces)
@@ -123,7 +119,7 @@ class Recovery:
         self._join(self._writer)
         copy = self._copy(space)
         copy.state = self._state(space)
-        self._remove([it for it in (copy.path, *copy.replaces) if it != path.absolute()])
+        self._remove([file for file in (copy.path, *copy.replaces) if file != path.absolute()])
 
     def note_opened(self, space: Workspace, path: Path) -> None:
         """Work from `path` replaced the workspace's. The copy of the old work stays on disk."""
@@ -138,14 +134,14 @@ class Recovery:
     @property
     def offer(self) -> Path | None:
         """The newest unsaved work on the chosen image, from an earlier time."""
-        source = self._session.images.source
+        source = self._images.source
         if source is None:
             return None
         if self._offer[0] is None or self._offer[0].image is not source.image:
-            spaces = self._session.images.spaces
+            spaces = self._images.spaces
             ours = {copy.path for space, copy in self._copies.items() if space in spaces}
             files = set(folder().glob(f"{_prefix(source)}-*{SUFFIX}")) - ours
-            self._offer = source, max(files, key=lambda it: it.stat().st_mtime, default=None)
+            self._offer = source, max(files, key=lambda file: file.stat().st_mtime, default=None)
         return self._offer[1]
 
     def discard_offer(self) -> None:

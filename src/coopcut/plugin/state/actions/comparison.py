@@ -11,21 +11,21 @@ from napari.utils.colormaps import CyclicLabelColormap
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.evaluate.sweeps import Sweep, Trial, sweep
-from coopcut.plugin.state import origin, warming
-from coopcut.plugin.state.overlays import Overlays
-from coopcut.plugin.state.runner import Runner
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.jobs.request import Request
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.overlays import Overlays
+from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.solving import Request
-from coopcut.plugin.state.workspace import Workspace
 
 COMPARED = ("graphcut", "coopcut")
 SCORED = ("error", "iou", "thin_iou")
 BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT = 1, 2, 3
-COLOURS = {"both": "#ffffff", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
+COLORS = {"both": "#ffffff", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ComparisonResult:
     """`areas` is each trial's share of the image, and `chosen` the trials to show first."""
 
     request: Request
@@ -34,12 +34,12 @@ class Outcome:
     chosen: dict[str, Trial]
 
 
-class Comparison:
+class ComparisonState:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.runner = Runner(session.post, session.report)
+        self.runner = session.new_runner()
         self.overlays = Overlays()
-        self.outcome: Outcome | None = None
+        self.outcome: ComparisonResult | None = None
         self.chosen: dict[str, Trial] = {}
         self.difference = np.zeros((1, 1), np.uint8)
         self._space: Workspace | None = None
@@ -54,21 +54,23 @@ class Comparison:
             true = space.source.crop(origin.finest(truth), truth.name)
             true = true[space.source.at(request.frame)].copy()
 
-        def work(monitor: Monitor) -> Iterator[Outcome]:
-            warming.wait(monitor)
+        def work(monitor: Monitor) -> Iterator[ComparisonResult]:
+            compilation.wait(monitor)
             pixels, known = request.read(), None if true is None else np.asarray(true)
             options: dict[str, Any] = request.options | {"methods": COMPARED, "scores": SCORED}
             swept = sweep(pixels, request.strokes, known, monitor=monitor, **options)
-            areas = {it: [100 * (t.mask > 0).mean() for t in swept.of(it)] for it in COMPARED}
+            areas = {
+                method: [100 * (t.mask > 0).mean() for t in swept.of(method)] for method in COMPARED
+            }
             ours = swept.at("coopcut", request.settings.smoothness)
             # At one λ, graph cut pays far more for boundary, so each gets its own.
             if known is None:
                 chosen = {"graphcut": swept.closest("graphcut", ours.mask), "coopcut": ours}
             else:
                 chosen = {method: swept.best(method) for method in COMPARED}
-            yield Outcome(request, swept, areas, chosen)
+            yield ComparisonResult(request, swept, areas, chosen)
 
-        def finish(outcome: Outcome) -> None:
+        def finish(outcome: ComparisonResult) -> None:
             self.outcome, self._space, self.chosen = outcome, space, dict(outcome.chosen)
             self._show()
 
@@ -85,7 +87,7 @@ class Comparison:
         kinds = np.array([0, ONLY_GRAPHCUT, ONLY_COOPCUT, BOTH], np.uint8)
         self.difference = kinds[theirs + 2 * ours.view(np.uint8)]
         if (space := self._space) is not None and space is self._session.space:
-            colormap = CyclicLabelColormap(colors=["transparent", *COLOURS.values()])
+            colormap = CyclicLabelColormap(colors=["transparent", *COLORS.values()])
             frame = self.outcome.request.frame
             self.overlays.show(
                 space, frame, "difference", self.difference, colormap=colormap, opacity=0.9
@@ -113,9 +115,9 @@ class Comparison:
 
     def set_open(self, is_open: bool) -> None:
         if is_open:
-            self._session.runners.append(self.runner)
+            self._session.comparisons += 1
         else:
-            self._session.runners.remove(self.runner)
+            self._session.comparisons -= 1
             self.runner.cancel()
             self.clear()
 

@@ -14,11 +14,11 @@ import numpy as np
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import atomic_write
 from coopcut._shared.progress import Monitor
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.saving import write_labels
+from coopcut.plugin.state.actions.saving import write_labels
+from coopcut.plugin.state.actions.teaching import file_channel_axis
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.source import Source
-from coopcut.plugin.state.teaching import file_channel_axis
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,12 @@ def recipe(session: Session) -> Recipe:
     if request.model is not None:
         inputs["model"] = str(session.model_path or "model.coopcut")
         if session.model_path is None:
-            files["model.coopcut"] = partial(Path.write_bytes, data=session.model_bytes)
+            files["model.coopcut"] = partial(Path.write_bytes, data=request.model.to_bytes())
         usual = request.model.settings.model_dump()
         settings = {
-            key: it for key, it in request.settings.model_dump().items() if it != usual[key]
+            key: value
+            for key, value in request.settings.model_dump().items()
+            if value != usual[key]
         }
     options = inputs | reading | ({"box": request.box} if request.box else {}) | settings
 
@@ -83,14 +85,16 @@ def _flag(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return f"--{'' if value else 'no-'}{name}"
     if isinstance(value, tuple):
-        parts = (f"{it.start}:{it.stop}" if isinstance(it, slice) else repr(it) for it in value)
+        parts = (
+            f"{part.start}:{part.stop}" if isinstance(part, slice) else repr(part) for part in value
+        )
         value = ",".join(parts)
     return f"--{name}={'none' if value is None else value}"
 
 
-def _whole_file(source: Source) -> Path | None:
+def _whole_file(source: LayerSource) -> Path | None:
     """Return the image's file, if the command line would read from it just what is in use."""
-    notes, paths = origin.notes(source.image), {origin.path_of(it) for it in source.layers}
+    notes, paths = origin.notes(source.image), {origin.path_of(layer) for layer in source.layers}
     is_as_read = "axes" in notes or origin.header_of(source.image) is not None
     has_all = len(source.layers) == notes.get("channels", 1) and len(paths) == 1
     is_usable = is_as_read and has_all and source.is_whole and "T" not in source.axes
@@ -106,12 +110,10 @@ def export_inputs(session: Session, folder: Path) -> None:
     files = recipe(session).files
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Choose an empty folder.")
-    if session.tasks.is_busy:
-        raise InputError("Another job is running. Wait for it, or press Cancel.")
 
     def work(_: Monitor) -> Iterator[str]:
         for name, write in files.items():
             write(folder / name)
         yield f"Wrote {', '.join(files) or 'nothing'}. Run the command in {folder}."
 
-    session.tasks.start("Writing", work, session.tell)
+    session.start_task("Writing", work, session.tell)

@@ -10,10 +10,10 @@ from coopcut._shared.errors import InputError
 from coopcut.inputs.prompts import whole_numbers
 from coopcut.io.cases import Orientation
 from coopcut.io.images import turn
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.layers import SCRIBBLES
-from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.source import Source
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.roles import SCRIBBLES
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.layers.workspace import Workspace
 
 # The EXIF turns that are not their own inverse.
 _TURN_BACK = {6: 8, 8: 6}
@@ -23,39 +23,37 @@ class OrientationNeeded(InputError):
     """Strokes fit a rotated photo both ways, so the user must say which was meant."""
 
 
-def use_strokes_layer(session: Session, layer: Layer) -> None:
+def use_strokes_layer(space: Workspace, layer: Layer, spaces: list[Workspace]) -> None:
     """Paint on a Labels layer from now on. Strokes on any other layer are copied."""
-    space = session.need_space()
     if layer is space.scribbles:
         return
-    is_taken = any(layer in it.own.values() for it in session.images.spaces)
+    is_taken = any(layer in other.own.values() for other in spaces)
     if isinstance(layer, Labels) and space.source.holds(layer.data) and not is_taken:
         space.adopt(layer)
         space.take_brush(max(layer.selected_label, 2))
         return
     # napari shows a palette PNG as colours, and an 8-bit TIFF as an image.
     if not isinstance(layer, Labels) and (path := origin.path_of(layer)) is not None:
-        import_strokes(session, path)
+        add_strokes_file(space, path)
     else:
-        _add(session, np.asarray(space.source.crop(origin.finest(layer), layer.name)))
+        _add(space, np.asarray(space.source.crop(origin.finest(layer), layer.name)))
     layer.visible = False
 
 
-def import_strokes(session: Session, path: Path, orientation: Orientation = None) -> None:
+def add_strokes_file(space: Workspace, path: Path, orientation: Orientation = None) -> None:
     """Add a file's strokes to those present, as one step to undo."""
-    source = session.need_space().source
-    _add(session, source.crop(_read(source, path, orientation), path.name))
-    session.tell(f"Added the strokes in {path.name}.")
+    source = space.source
+    _add(space, source.crop(_read(source, path, orientation), path.name))
 
 
-def _add(session: Session, strokes: np.ndarray) -> None:
-    space, strokes = session.need_space(), whole_numbers("strokes", strokes)
+def _add(space: Workspace, strokes: np.ndarray) -> None:
+    strokes = whole_numbers("strokes", strokes)
     space.restore_strokes_layer()
     merged = np.where(strokes > 0, strokes, space.array(SCRIBBLES))
     space.history.add(space.write(SCRIBBLES, None, merged))
 
 
-def _read(source: Source, path: Path, orientation: Orientation) -> np.ndarray:
+def _read(source: LayerSource, path: Path, orientation: Orientation) -> np.ndarray:
     photo = origin.path_of(source.image)
     if source.axes != "YX" or photo is None or io.split_name(photo)[1] not in io.SUFFIXES:
         return io.read_strokes(path)

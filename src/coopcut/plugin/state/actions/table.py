@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from coopcut._shared.errors import InputError
 from coopcut._shared.files import write_csv
 from coopcut._shared.progress import Monitor
 from coopcut.measure.table import measure_objects
-from coopcut.plugin.state.layers import OBJECTS, SEGMENTATION
+from coopcut.plugin.state.layers.roles import OBJECTS, SEGMENTATION
+from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.workspace import Workspace
 
 Row = dict[str, Any]
 
@@ -28,7 +27,7 @@ def measurer(
     space: Workspace, frames: Iterable[int], each_piece: bool
 ) -> Callable[[Monitor], Iterator[list[Row]]]:
     """Return a job that yields the rows of the kept objects and then of the present mask."""
-    roles = [it for it in (OBJECTS, SEGMENTATION) if space.own.get(it) in space.layers]
+    roles = [role for role in (OBJECTS, SEGMENTATION) if space.own.get(role) in space.layers]
     masks = [
         (frame, space.own[role].name, space.array(role, frame).copy())
         for frame in frames
@@ -41,8 +40,8 @@ def measurer(
         rows = []
         for done, (frame, layer, mask) in enumerate(masks):
             monitor.report("Measuring", done / len(masks))
-            for it in measure_objects(np.asarray(mask), spacing, each_piece=each_piece):
-                values = [frame, layer, it.label, it.size, it.length, it.pieces]
+            for found in measure_objects(np.asarray(mask), spacing, each_piece=each_piece):
+                values = [frame, layer, found.label, found.size, found.length, found.pieces]
                 rows.append(dict(zip(names, values[-len(names) :], strict=True)))
         yield rows
 
@@ -58,9 +57,7 @@ def export_table(session: Session, path: Path, each_piece: bool = False) -> None
         session.tell(f"Wrote {len(rows)} row{'s' * (len(rows) != 1)} to {path.name}.")
 
     def measure() -> None:
-        if session.tasks.is_busy:
-            raise InputError("Another job is running. Wait for it, or press Cancel.")
         work = measurer(space, range(space.source.frames), each_piece)
-        session.tasks.start("Measuring", work, write)
+        session.start_task("Measuring", work, write)
 
     session.live.settle(measure, all_frames=True)

@@ -7,37 +7,37 @@ from napari.components import LayerList
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
 
-from coopcut.plugin.state.origin import NOTES
-from coopcut.plugin.state.source import Source
+from coopcut.plugin.state.layers.origin import NOTES
+from coopcut.plugin.state.layers.source import LayerSource
 
 SCRIBBLES, SEGMENTATION, OBJECTS, BOX = "scribbles", "segmentation", "objects", "box"
 BRUSH = 3
 NAPARI_BRUSH = 10
 BACKGROUND_BRUSH = 1 / 150  # of the image's side
-BACKGROUND_COLOUR = "#2f7bff"
-OBJECT_COLOURS = ["#ff3b30", "#ffd60a", "#30d158", "#e04bff", "#ff9500", "#ff8fb8", "#b5e61d"]
-KEPT_COLOURS = ["#00e5c8", "#9d8cff", "#7fdc5a", "#4fc3ff", "#f2e6b1", "#1f9e6e"]
+BACKGROUND_COLOR = "#2f7bff"
+OBJECT_COLORS = ["#ff3b30", "#ffd60a", "#30d158", "#e04bff", "#ff9500", "#ff8fb8", "#b5e61d"]
+KEPT_COLORS = ["#00e5c8", "#9d8cff", "#7fdc5a", "#4fc3ff", "#f2e6b1", "#1f9e6e"]
 
 
 def style(role: str) -> dict[str, Any]:
     """Return a Labels layer's look. As in stroke files, 1 is blue and 2 is red."""
     common = {"name": role, "metadata": {NOTES: {"role": role}}}
     if role == OBJECTS:
-        colours = ["transparent", *KEPT_COLOURS * 8]
-        return common | {"colormap": CyclicLabelColormap(colors=colours), "opacity": 0.5}
-    colours = ["transparent", BACKGROUND_COLOUR, *OBJECT_COLOURS * 7]
+        colors = ["transparent", *KEPT_COLORS * 8]
+        return common | {"colormap": CyclicLabelColormap(colors=colors), "opacity": 0.5}
+    colors = ["transparent", BACKGROUND_COLOR, *OBJECT_COLORS * 7]
     opacity = 0.85 if role == SCRIBBLES else 0.45
-    return common | {"colormap": CyclicLabelColormap(colors=colours), "opacity": opacity}
+    return common | {"colormap": CyclicLabelColormap(colors=colors), "opacity": opacity}
 
 
-def new_labels(source: Source, role: str, plain: np.ndarray | None = None) -> Labels:
+def new_labels(source: LayerSource, role: str, plain: np.ndarray | None = None) -> Labels:
     plain = np.zeros(source.plain_shape, np.uint16) if plain is None else plain
     layer = Labels(source.spread(plain), multiscale=False, **style(role), **source.placement())
     layer.brush_size = BRUSH
     return layer
 
 
-def place(layer: Layer, source: Source, frame: int = 0) -> None:
+def place(layer: Layer, source: LayerSource, frame: int = 0) -> None:
     for name, value in source.placement(frame).items():
         now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
         if not (now == value if isinstance(value, tuple) else np.array_equal(now, value)):
@@ -54,7 +54,7 @@ def add_below(layers: LayerList, layer: Layer, above: Layer) -> None:
 
 def remove(layers: LayerList, layer: Layer | None) -> None:
     if layer is not None and layer in layers:
-        selected = [it for it in layers.selection if it is not layer]
+        selected = [other for other in layers.selection if other is not layer]
         layers.remove(layer)
         if selected:
             layers.selection = selected

@@ -6,7 +6,7 @@ from qtpy.QtGui import QColor, QImage, QPixmap
 from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTableWidgetItem, QWidget
 
 from coopcut.color import ColorFit
-from coopcut.plugin.color_jobs import Outcome
+from coopcut.plugin.state.jobs.color_fits import ColorResult
 
 _SIDE = 130
 _MOST_ROWS = 200
@@ -25,13 +25,13 @@ class Pictures(QWidget):
             for row, label in enumerate(labels, 2 * (index // 2)):
                 grid.addWidget(label, row, index % 2, Qt.AlignmentFlag.AlignCenter)
 
-    def show_outcome(self, outcome: Outcome, limits: tuple[float, float]) -> None:
-        self._frames[0].setPixmap(_thumbnail(outcome.before, limits))
-        self._frames[1].setPixmap(_thumbnail(outcome.after, limits))
-        if outcome.field is not None:
-            self._frames[2].setPixmap(_thumbnail(outcome.field[..., None], (0, 1)))
+    def show_result(self, result: ColorResult, limits: tuple[float, float]) -> None:
+        self._frames[0].setPixmap(_thumbnail(result.before, limits))
+        self._frames[1].setPixmap(_thumbnail(result.after, limits))
+        if result.field is not None:
+            self._frames[2].setPixmap(_thumbnail(result.field[..., None], (0, 1)))
         for label in (self._titles[2], self._frames[2]):
-            label.setVisible(outcome.field is not None)
+            label.setVisible(result.field is not None)
         self.show()
 
 

@@ -13,6 +13,7 @@ from coopcut.io.axes import MOST_GUESSED_CHANNELS
 from coopcut.io.formats import open_source
 
 NOTES = "coopcut"
+GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 AXIS_WORDS = {"T": "time", "Z": "depth", "C": "channels", "Y": "rows", "X": "columns"}
 _AXIS_NAMES = {"time": "T", "frame": "T", "depth": "Z", "plane": "Z", "channel": "C"}
 
@@ -66,9 +67,9 @@ def header_of(layer: Image) -> Header | None:
 def possible_axes(layer: Image) -> list[str]:
     """Return each way to read a layer's axes, the commonest first."""
     extra = layer.ndim - 2
-    ways = ["".join(it) + "YX" for it in permutations("TZ" if layer.rgb else "TZC", extra)]
+    ways = ["".join(axes) + "YX" for axes in permutations("TZ" if layer.rgb else "TZC", extra)]
     if extra and not layer.rgb:
-        ways += ["".join(it) + "YXC" for it in permutations("TZ", extra - 1)]
+        ways += ["".join(axes) + "YXC" for axes in permutations("TZ", extra - 1)]
     if not ways:
         raise InputError(
             f"{layer.name} has shape {finest(layer).shape}, which is more than time, depth, "
@@ -96,15 +97,20 @@ def guess_axes(layer: Image, header: Header | None) -> str:
 
 
 def possible_channels(layer: Image, layers: Iterable[Layer]) -> list[Image]:
-    return [it for it in layers if is_picture(it) and shape_of(it) == shape_of(layer)]
+    return [other for other in layers if is_picture(other) and shape_of(other) == shape_of(layer)]
 
 
 def guess_channels(layer: Image, layers: Iterable[Layer]) -> tuple[Image, ...]:
     """napari splits channels into neighbouring layers, and adds each to the one below."""
     groups: list[list[Image]] = []
-    for it in possible_channels(layer, layers):
+    for other in possible_channels(layer, layers):
         first = groups[-1][0] if groups else None
-        if first is None or it.rgb or it.blending != "additive" or path_of(it) != path_of(first):
+        if (
+            first is None
+            or other.rgb
+            or other.blending != "additive"
+            or path_of(other) != path_of(first)
+        ):
             groups.append([])
-        groups[-1].append(it)
+        groups[-1].append(other)
     return next(tuple(group) for group in groups if layer in group)

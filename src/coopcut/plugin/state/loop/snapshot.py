@@ -1,20 +1,16 @@
 """From a workspace to saved work."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from napari.layers import Shapes
 
-from coopcut.plugin.state import origin
-from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
-from coopcut.plugin.state.work import Facts, Work
-from coopcut.plugin.state.workspace import Workspace
-
-if TYPE_CHECKING:
-    from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop.context import Context
+from coopcut.plugin.state.loop.work import Facts, Work
 
 
-def snapshot(session: "Session", space: Workspace) -> Work:
+def snapshot(context: Context, space: Workspace) -> Work:
     """The arrays are the layers' own, uncopied, and a lazy one is unread."""
     source, start = space.source, space.start
     image, path = source.image, origin.path_of(source.image)
@@ -29,8 +25,8 @@ def snapshot(session: "Session", space: Workspace) -> Work:
         initial = origin.finest(start)
         is_frame = tuple(initial.shape) == source.frame_shape
         arrays["initial"] = initial if is_frame else source.crop(initial, start.name)
-    if session.model is not None:
-        arrays["model"] = np.frombuffer(session.model_bytes, np.uint8)
+    if context.model is not None:
+        arrays["model"] = np.frombuffer(context.model.to_bytes(), np.uint8)
     facts = Facts(
         name=image.name,
         path=str(path) if path else None,
@@ -40,9 +36,11 @@ def snapshot(session: "Session", space: Workspace) -> Work:
         shape=source.shape,
         axes=source.axes,
         region=source.region,
-        spacing=dict(zip([it for it in source.axes if it in "ZYX"], source.spacing, strict=True)),
+        spacing=dict(
+            zip([letter for letter in source.axes if letter in "ZYX"], source.spacing, strict=True)
+        ),
         unit=source.unit,
-        settings=session.settings.model_dump(),
+        settings=context.settings.model_dump(),
         boxes=boxes,
         carried=list(space.carried.items()),
     )

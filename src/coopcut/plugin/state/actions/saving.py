@@ -8,21 +8,22 @@ from napari.layers import Image, Labels
 
 from coopcut import io
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import actions, opening, origin, teaching
-from coopcut.plugin.state import layers as made
-from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES, SEGMENTATION
+from coopcut.learning.model import Model
+from coopcut.plugin.state.actions import painting, prompts
+from coopcut.plugin.state.layers import opening, origin, roles
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES, SEGMENTATION
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop.snapshot import snapshot
+from coopcut.plugin.state.loop.work import Facts, Work
 from coopcut.plugin.state.session import Session
-from coopcut.plugin.state.snapshot import snapshot
-from coopcut.plugin.state.source import Source
-from coopcut.plugin.state.work import Facts, Work
-from coopcut.plugin.state.workspace import Workspace
 from coopcut.samples import SAMPLES
 from coopcut.settings import Settings
 
 
 def check_not_an_image(session: Session, path: Path) -> None:
     opened = [origin.path_of(layer) for layer in session.images.pictures]
-    if path.exists() and any(it is not None and path.samefile(it) for it in opened):
+    if path.exists() and any(file is not None and path.samefile(file) for file in opened):
         raise InputError(f"{path} is an image that is open. Choose another name.")
 
 
@@ -38,7 +39,7 @@ def open_work(session: Session, path: Path) -> None:
     """Open saved work on its image. Any work that it replaces is put aside in hidden layers."""
     work = Work.load(path)
     facts, arrays = work.facts, work.arrays
-    model = teaching.model_from(arrays["model"].tobytes()) if "model" in arrays else None
+    model = Model.from_bytes(arrays["model"].tobytes()) if "model" in arrays else None
     source = _source_for(session, facts, path)
     session.images.choose(source.image)
     session.images.use(source)
@@ -55,7 +56,6 @@ def open_work(session: Session, path: Path) -> None:
             steps.append(space.write(role, None, saved))
     space.history.add(*steps)
     session.model, session.model_path = model, None
-    session.model_bytes = arrays["model"].tobytes() if model is not None else b""
     session.use(Settings.of(**facts.settings))
     space.carried = dict(facts.carried)
     _restore_start(session, space, work)
@@ -65,19 +65,19 @@ def open_work(session: Session, path: Path) -> None:
 
 
 def _put_aside(space: Workspace, role: str) -> None:
-    layer = made.new_labels(space.source, role, space.array(role).copy())
+    layer = roles.new_labels(space.source, role, space.array(role).copy())
     layer.name, layer.visible = f"earlier {role}", False
-    made.add_below(space.layers, layer, space.segmentation)
+    roles.add_below(space.layers, layer, space.segmentation)
 
 
 def _restore_start(session: Session, space: Workspace, work: Work) -> None:
     source, space.start = space.source, None
     if work.facts.boxes:
-        box = actions.draw_box(session)
+        box = prompts.draw_box(session)
         for outline in work.facts.boxes:
-            corners = [box.world_to_data(source.image.data_to_world(it)) for it in outline]
+            corners = [box.world_to_data(source.image.data_to_world(point)) for point in outline]
             box.add(np.array(corners), shape_type="rectangle" if len(corners) == 4 else "path")
-        actions.paint_object(session)
+        painting.paint_object(session)
     elif (initial := work.arrays.get("initial")) is not None:
         kind = Image if initial.dtype.kind == "f" else Labels
         if initial.shape == source.frame_shape != source.plain_shape:
@@ -86,11 +86,11 @@ def _restore_start(session: Session, space: Workspace, work: Work) -> None:
         data = source.spread(source.crop(initial, "The saved first mask"))
         notes = {origin.NOTES: {"role": "initial"}}
         layer = kind(data, name="initial", visible=False, metadata=notes, **source.placement())
-        made.add_below(space.layers, layer, space.segmentation)
-        actions.start_from(session, layer)
+        roles.add_below(space.layers, layer, space.segmentation)
+        prompts.start_from(session, layer)
 
 
-def _source_for(session: Session, facts: Facts, path: Path) -> Source:
+def _source_for(session: Session, facts: Facts, path: Path) -> LayerSource:
     image = _find_image(session, facts, path)
     if origin.shape_of(image) != facts.shape or facts.axes not in origin.possible_axes(image):
         raise InputError(
@@ -98,8 +98,8 @@ def _source_for(session: Session, facts: Facts, path: Path) -> Source:
             f"shape {origin.shape_of(image)}. Open that image first."
         )
     pictures = session.images.pictures
-    source = Source.guess(image, pictures)
-    named = {it.name: it for it in origin.possible_channels(image, pictures)}
+    source = LayerSource.guess(image, pictures)
+    named = {layer.name: layer for layer in origin.possible_channels(image, pictures)}
     if image.name in facts.channels and set(facts.channels) <= set(named):
         source = replace(source, layers=tuple(named[name] for name in facts.channels))
     source = replace(source, axes=facts.axes, region=facts.region, is_guess=False)
@@ -114,12 +114,12 @@ def _find_image(session: Session, facts: Facts, path: Path) -> Image:
     pictures = [*(chosen.layers if chosen else ()), *session.images.pictures]
     # The two files may have been moved together.
     files = [Path(facts.path), path.parent / Path(facts.path).name] if facts.path else []
-    files = [it.absolute() for it in files if it.exists()]
-    fitting = [it for it in pictures if origin.shape_of(it) == facts.shape]
-    same = [it for it in fitting if origin.path_of(it) in files]
-    same = same or [it for it in fitting if it.name == facts.name and not files]
+    files = [file.absolute() for file in files if file.exists()]
+    fitting = [layer for layer in pictures if origin.shape_of(layer) == facts.shape]
+    same = [layer for layer in fitting if origin.path_of(layer) in files]
+    same = same or [layer for layer in fitting if layer.name == facts.name and not files]
     if same:
-        return next((it for it in same if it.name == facts.name), same[0])
+        return next((layer for layer in same if layer.name == facts.name), same[0])
     if files:
         return opening.reopen(session.viewer, files[0], facts)
     if facts.sample in SAMPLES:
@@ -153,7 +153,7 @@ def all_objects(space: Workspace) -> np.ndarray:
     return labels
 
 
-def write_labels(source: Source, path: Path, labels: np.ndarray) -> None:
+def write_labels(source: LayerSource, path: Path, labels: np.ndarray) -> None:
     """Write a plain array or a frame, with the image's pixel size and a NIfTI's affine."""
     axes = source.axes.replace("C", "")
     if labels.ndim < len(axes):

@@ -1,23 +1,22 @@
 """Which image is being segmented. Each has its own workspace, so switching loses nothing."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils import notifications
+from napari.utils.events import Event
+from psygnal import Signal
 
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state import origin, regions
-from coopcut.plugin.state.layers import OBJECTS, SCRIBBLES
-from coopcut.plugin.state.source import Source
-from coopcut.plugin.state.workspace import Workspace
-
-if TYPE_CHECKING:
-    from coopcut.plugin.state.session import Session
-
-_GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+from coopcut.plugin.state.layers import origin, regions
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.layers.stroke_import import use_strokes_layer
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop.context import Context
 
 
 class Images:
@@ -29,11 +28,21 @@ class Images:
         What is chosen, and its workspace. A source that is too large has none, and a `refusal`.
     version
         Counts changes to the images' pixels.
+    outdated
+        Emitted when the pixels that were being segmented no longer are.
+    closing
+        Emitted with a workspace whose layers may be about to go.
+    told
+        Emitted with a line for the status.
     """
 
-    def __init__(self, session: "Session") -> None:
-        self._session, self._layers = session, session.viewer.layers
-        self.source: Source | None = None
+    outdated = Signal()
+    closing = Signal(Workspace)
+    told = Signal(str)
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._layers = context, context.viewer.layers
+        self.source: LayerSource | None = None
         self.space: Workspace | None = None
         self.spaces: list[Workspace] = []
         self.refusal = ""
@@ -48,17 +57,34 @@ class Images:
     def pictures(self) -> list[Image]:
         return [layer for layer in self._layers if origin.is_picture(layer)]
 
-    def _on_inserted(self, event: Any) -> None:
+    @property
+    def frame(self) -> int:
+        """The time in view."""
+        return self.space.source.frame_at(self._context.viewer.dims.point) if self.space else 0
+
+    def need_source(self) -> LayerSource:
+        if self.source is None:
+            raise InputError("Open an image first.")
+        return self.source
+
+    def need_space(self) -> Workspace:
+        if self.space is None:
+            raise InputError(self.refusal or "Open an image first.")
+        self.space.absorb_paint()
+        return self.space
+
+    def _on_inserted(self, event: Event) -> None:
         self._new.append(event.value)
         self._on_change()
 
     def _on_removed(self) -> None:
-        self._session.recovery.hurry()  # Closing the window removes every layer.
+        for space in self.spaces:  # Closing the window removes every layer.
+            self.closing.emit(space)
         self._on_change()
 
     def _on_change(self) -> None:
         self._is_stale = True
-        self._session.poke()
+        self._context.poke()
 
     def _on_pixels(self) -> None:
         self.version += 1
@@ -67,12 +93,16 @@ class Images:
     def follow_layers(self) -> None:
         if not self._is_stale:
             return
-        new = [it for it in self._new if it in self._layers]
+        new = [layer for layer in self._new if layer in self._layers]
         self._new, self._is_stale = [], False
         self._drop_deleted()
-        pictures = [it for it in self.pictures if not _is_named_strokes(it)]
-        arrived = [it for it in pictures if it in new]
-        strokes = [it for it in new if _is_named_strokes(it) and not origin.notes(it).get("used")]
+        pictures = [layer for layer in self.pictures if not _is_named_strokes(layer)]
+        arrived = [layer for layer in pictures if layer in new]
+        strokes = [
+            layer
+            for layer in new
+            if _is_named_strokes(layer) and not origin.notes(layer).get("used")
+        ]
         if self.source is None and pictures:
             active = self._layers.selection.active
             self.choose(active if active in pictures else pictures[-1])
@@ -83,7 +113,7 @@ class Images:
             if is_next_file or strokes or origin.shape_of(image) != self.source.shape:
                 self.choose(image)
             else:
-                self._session.tell(f"To segment {image.name} instead, choose it as the Image.")
+                self.told.emit(f"To segment {image.name} instead, choose it as the Image.")
         if (space := self.space) is not None:
             space.follow_image()
             for layer in strokes[-1:]:
@@ -91,10 +121,8 @@ class Images:
                     self._offer(layer)
 
     def _offer(self, layer: Layer) -> None:
-        from coopcut.plugin.state.importing import use_strokes_layer
-
         try:
-            use_strokes_layer(self._session, layer)
+            use_strokes_layer(self.need_space(), layer, self.spaces)
         except InputError as error:
             notifications.show_warning(f"{error} It was left as it is.")
 
@@ -105,20 +133,20 @@ class Images:
             if (left := self._remains(space.source)) is not None:
                 space.source = left
             else:
-                self._session.recovery.save(space)
+                self.closing.emit(space)
                 self.spaces.remove(space)
                 if space is self.space:
                     self._leave()
         self.source = self.source and self._remains(self.source)
         self.refusal = self.refusal if self.source else ""
 
-    def _remains(self, source: Source) -> Source | None:
-        there = [it for it in source.layers if it in self._layers]
-        layers = tuple(it for it in there if origin.shape_of(it) == source.shape)
+    def _remains(self, source: LayerSource) -> LayerSource | None:
+        there = [layer for layer in source.layers if layer in self._layers]
+        layers = tuple(layer for layer in there if origin.shape_of(layer) == source.shape)
         return replace(source, layers=layers) if layers else None
 
     def _leave(self) -> None:
-        self._session.live.reset()
+        self.outdated.emit()
         space, self.space = self.space, None
         if space is not None:
             space.withdraw()
@@ -126,9 +154,9 @@ class Images:
     def choose(self, image: Image) -> None:
         """Work on an image, as it was last left or else as guessed."""
         before = self.source
-        known = [it.source for it in self.spaces if image in it.source.layers]
+        known = [space.source for space in self.spaces if image in space.source.layers]
         if before is not None and not np.array_equal(before.image.extent.world, image.extent.world):
-            regions.look_at(image, self._session.viewer)
+            regions.look_at(image, self._context.viewer)
         source = known[-1] if known else self._guess(image)
         if before is not None and not known and image.ndim > before.image.ndim:
             self._centre(source)
@@ -139,50 +167,56 @@ class Images:
                 layer.visible = True
         self.use(source)
 
-    def _centre(self, source: Source) -> None:
+    def _centre(self, source: LayerSource) -> None:
         """A volume that joins flat images would open at its first slice, which is often blank."""
         middle = source.image.data_to_world([size // 2 for size in source.shape])
         for axis in source.along("Z"):
-            self._session.viewer.dims.set_point(axis - len(source.axes), middle[axis])
+            self._context.viewer.dims.set_point(axis - len(source.axes), middle[axis])
 
-    def _guess(self, image: Image) -> Source:
-        source = Source.guess(
-            image, [it for it in self._layers if it is image or self._is_free(it)]
+    def _guess(self, image: Image) -> LayerSource:
+        source = LayerSource.guess(
+            image, [layer for layer in self._layers if layer is image or self._is_free(layer)]
         )
-        shapes = [origin.shape_of(it) for it in self._unused_strokes()]
+        shapes = [origin.shape_of(layer) for layer in self._unused_strokes()]
         # Strokes on every plane of a short first axis say that it is not channels.
         if source.axes == "CYX" and source.shape in shapes and not origin.notes(image).get("axes"):
             source = replace(source, axes="ZYX")
-        viewer = self._session.viewer
+        viewer = self._context.viewer
         if source.is_lazy and not shapes and viewer.dims.ndisplay == 2:
             region = regions.viewed_region(source, viewer)
             if all(start < stop for start, stop in region):
                 viewed = replace(source, region=region)
                 # A slab through a volume that is not zoomed into is no region that anyone chose.
-                if any(region[it] != source.region[it] for it in source.along("YX")):
+                if any(region[axis] != source.region[axis] for axis in source.along("YX")):
                     source = viewed if viewed.pixels <= limits.MOST_PIXELS else source
         return source
 
     def _is_free(self, layer: Layer) -> bool:
-        return not any(layer in it.source.layers for it in self.spaces)
+        return not any(layer in space.source.layers for space in self.spaces)
 
     def _unused_strokes(self) -> list[Labels]:
-        named = [it for it in self._layers if isinstance(it, Labels) and _is_named_strokes(it)]
-        return [it for it in named if not origin.notes(it).get("used")]
+        named = [
+            layer
+            for layer in self._layers
+            if isinstance(layer, Labels) and _is_named_strokes(layer)
+        ]
+        return [layer for layer in named if not origin.notes(layer).get("used")]
 
-    def use(self, source: Source) -> None:
+    def use(self, source: LayerSource) -> None:
         """Work on these pixels. A new region or channel axis gets new layers, with the old work."""
-        old, session = self.space, self._session
+        old, background = self.space, self._context.settings.background
         self.source, self.refusal = source, ""
-        session.poke()
+        self._context.poke()
         for layer in source.layers:
             layer.events.data.connect(self._on_pixels)
-            for name in _GEOMETRY:
+            for name in origin.GEOMETRY:
                 getattr(layer.events, name).connect(self._on_change)
-        same = [it for it in [*self.spaces, old] if it and _share_layers(it.source, source)]
+        same = [
+            space for space in [*self.spaces, old] if space and _share_layers(space.source, source)
+        ]
         if same and same[-1] is old:
             if old.source.axes != source.axes:
-                session.live.reset()
+                self.outdated.emit()
                 old.carried = {}
                 old.solved.clear()
             old.source = source
@@ -197,24 +231,24 @@ class Images:
         space = same[-1] if same else self._new_space(source)
         if old is not None and old.source.image in source.layers:
             self._bring_work(old, space, is_new=not same)
-        self.spaces = [*(it for it in self.spaces if it is not space), space]
+        self.spaces = [*(other for other in self.spaces if other is not space), space]
         self.space, space.source = space, source
         space.appear()
         label = space.scribbles.selected_label
-        is_background = label in (0, session.settings.background)
-        space.take_brush(first_object(session.settings.background) if is_background else label)
+        is_background = label in (0, background)
+        space.take_brush(first_object(background) if is_background else label)
 
-    def _new_space(self, source: Source) -> Workspace:
-        fitting = [it for it in self._unused_strokes() if source.holds(it.data)]
-        return Workspace(self._layers, source, fitting[-1] if fitting else None, self._session.poke)
+    def _new_space(self, source: LayerSource) -> Workspace:
+        fitting = [layer for layer in self._unused_strokes() if source.holds(layer.data)]
+        return Workspace(self._layers, source, fitting[-1] if fitting else None, self._context.poke)
 
     def _bring_work(self, old: Workspace, new: Workspace, is_new: bool) -> None:
         """Copy strokes and kept objects where two workspaces on one image overlap."""
         # Strokes on a channel axis have no one slice to go back to.
         if not is_new and old.source.axes.find("C") != new.source.axes.find("C"):
             return
-        steps, point = [], self._session.viewer.dims.point
-        for role in (it for it in (SCRIBBLES, OBJECTS) if it in old.own):
+        steps, point = [], self._context.viewer.dims.point
+        for role in (role for role in (SCRIBBLES, OBJECTS) if role in old.own):
             present = new.array(role)
             moved = regions.move_labels(old.array(role), old.source, new.source, point)
             if role == OBJECTS:
@@ -227,9 +261,7 @@ class Images:
 
     def change(self, **changes: Any) -> None:
         """Change the chosen source's channels, axes, region or spacing."""
-        if self.source is None:
-            raise InputError("Open an image first.")
-        source = replace(self.source, **changes)
+        source = replace(self.need_source(), **changes)
         if not source.layers:
             raise InputError("Leave at least one channel ticked.")
         if source.axes not in origin.possible_axes(source.image) or (
@@ -258,5 +290,5 @@ def _is_named_strokes(layer: Layer) -> bool:
     return isinstance(layer, Labels | Image) and layer.name.lower().startswith(SCRIBBLES)
 
 
-def _share_layers(one: Source, other: Source) -> bool:
+def _share_layers(one: LayerSource, other: LayerSource) -> bool:
     return one.footprint == other.footprint and bool(set(one.layers) & set(other.layers))

@@ -1,17 +1,25 @@
 """One image's strokes, mask and kept objects, as layers with one undo history."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from napari.components import LayerList
 from napari.layers import Labels, Layer
+from napari.utils.events import Event
 
-from coopcut.plugin.state import layers as made
-from coopcut.plugin.state.history import History, Step
-from coopcut.plugin.state.layers import SCRIBBLES, SEGMENTATION
-from coopcut.plugin.state.origin import NOTES, notes
-from coopcut.plugin.state.source import Source
+from coopcut.plugin.state.layers import roles
+from coopcut.plugin.state.layers.history import History, Step
+from coopcut.plugin.state.layers.origin import NOTES, notes
+from coopcut.plugin.state.layers.roles import SCRIBBLES, SEGMENTATION
+from coopcut.plugin.state.layers.source import LayerSource
+
+
+class Solved(NamedTuple):
+    """The key of the request that a mask answers, and how many pieces it left out."""
+
+    key: object
+    left_out: int
 
 
 class Workspace:
@@ -24,7 +32,7 @@ class Workspace:
     carried
         For frames of a time series, the neighbouring frame whose mask each starts from.
     solved
-        For frames whose mask is settled, the request's key and the pieces left out.
+        The frames whose mask is settled.
     edits
         Counts the user's changes.
     background
@@ -32,13 +40,17 @@ class Workspace:
     """
 
     def __init__(
-        self, layers: LayerList, source: Source, strokes: Labels | None, poke: Callable[[], None]
+        self,
+        layers: LayerList,
+        source: LayerSource,
+        strokes: Labels | None,
+        poke: Callable[[], None],
     ) -> None:
         self.layers, self.source, self._poke = layers, source, poke
         self.history = History(self.absorb_paint, self.note_edit)
         self.start: Layer | None = None
         self.carried: dict[int, int] = {}
-        self.solved: dict[int, tuple[Any, int]] = {}
+        self.solved: dict[int, Solved] = {}
         self.edits = 0
         self.background: int | None = 1
         self.own: dict[str, Labels] = {}
@@ -46,9 +58,11 @@ class Workspace:
         # The mask as it was last shown. Where the layer differs, someone has painted on it.
         self._shown = np.zeros(source.plain_shape, np.uint16)
         self._is_mask_painted = self._is_background_brush = False
-        self._other_brush = max(made.BRUSH, round(max(source.frame_shape) * made.BACKGROUND_BRUSH))
-        self._use(SCRIBBLES, strokes or made.new_labels(source, SCRIBBLES))
-        self._use(SEGMENTATION, made.new_labels(source, SEGMENTATION))
+        self._other_brush = max(
+            roles.BRUSH, round(max(source.frame_shape) * roles.BACKGROUND_BRUSH)
+        )
+        self._use(SCRIBBLES, strokes or roles.new_labels(source, SCRIBBLES))
+        self._use(SEGMENTATION, roles.new_labels(source, SEGMENTATION))
         self.scribbles.bounding_box.visible = not source.is_whole
         if strokes is not None:
             self.history.inherit(strokes)
@@ -80,16 +94,16 @@ class Workspace:
             self._release(old)
         self.own[role], self._arrays[role] = layer, self.source.plain(layer.data)
         layer.metadata[NOTES] = notes(layer) | {"role": role, "used": True}
-        made.place(layer, self.source)
+        roles.place(layer, self.source)
         self.history.serve(layer)
         layer.events.paint.connect(self._on_paint)
         layer.events.data.connect(self._on_data)
         if role == SCRIBBLES:
-            layer.colormap = made.style(role)["colormap"]
+            layer.colormap = roles.style(role)["colormap"]
             layer.events.set_data.connect(self._on_refresh)
             layer.events.selected_label.connect(self._on_label)
-            if layer.brush_size == made.NAPARI_BRUSH:
-                layer.brush_size = made.BRUSH
+            if layer.brush_size == roles.NAPARI_BRUSH:
+                layer.brush_size = roles.BRUSH
 
     def _release(self, layer: Labels) -> None:
         layer.events.disconnect(self)
@@ -102,7 +116,7 @@ class Workspace:
         self.history.inherit(strokes)
         old.visible = False
         if was_empty:
-            made.remove(self.layers, old)
+            roles.remove(self.layers, old)
         self.appear()
         self._poke()
 
@@ -115,23 +129,23 @@ class Workspace:
         self.segmentation.selected_label = label
         self._poke()
 
-    def _on_paint(self, event: Any) -> None:
+    def _on_paint(self, event: Event) -> None:
         if event.source is self.segmentation:
             self._is_mask_painted = True
             self._poke()
         else:
             self.history.add_paint(event.source)
 
-    def _on_data(self, event: Any) -> None:
+    def _on_data(self, event: Event) -> None:
         """Someone assigned `layer.data`, so the steps in the history no longer apply."""
         layer = event.source
-        role = next(role for role, it in self.own.items() if it is layer)
+        role = next(role for role, other in self.own.items() if other is layer)
         self.history.clear()
         if role != SEGMENTATION and self.source.holds(layer.data):
             self._arrays[role] = self.source.plain(layer.data)
         else:  # That layer is theirs now. Ours goes on as it was.
-            self._use(role, made.new_labels(self.source, role, self._arrays[role].copy()))
-            made.add_below(self.layers, self.own[role], layer)
+            self._use(role, roles.new_labels(self.source, role, self._arrays[role].copy()))
+            roles.add_below(self.layers, self.own[role], layer)
         self.note_edit()
 
     def _widen(self, role: str, highest: int) -> None:
@@ -146,7 +160,7 @@ class Workspace:
     def write(self, role: str, frame: int | None, labels: np.ndarray) -> Step:
         """Replace one frame of a layer, or all. Add the step to the history to allow undo."""
         if role not in self.own:
-            self._use(role, made.new_labels(self.source, role))
+            self._use(role, roles.new_labels(self.source, role))
         where = np.flatnonzero(self.array(role, frame) != labels)
         old, new = self.array(role, frame).flat[where], labels.flat[where]
         self._widen(role, int(new.max(initial=0)))
@@ -156,7 +170,7 @@ class Workspace:
             if role == SEGMENTATION:
                 self._shown[... if frame is None else self.source.at(frame)].flat[where] = values
                 self.solved = {
-                    it: was for it, was in self.solved.items() if frame not in (None, it)
+                    index: was for index, was in self.solved.items() if frame not in (None, index)
                 }
             self._refresh(role)
 
@@ -165,7 +179,7 @@ class Workspace:
 
     def _refresh(self, role: str) -> None:
         if role != SCRIBBLES:
-            made.add_below(self.layers, self.own[role], self.scribbles)
+            roles.add_below(self.layers, self.own[role], self.scribbles)
         self.own[role].refresh(extent=False)
 
     def mask(self, frame: int) -> np.ndarray:
@@ -227,11 +241,11 @@ class Workspace:
         """Show the layers, with the strokes on top."""
         if self.scribbles not in self.layers:
             self.layers.append(self.scribbles)
-        made.add_below(self.layers, self.segmentation, self.scribbles)
-        if self.start is not None and notes(self.start).get("role") == made.BOX:
+        roles.add_below(self.layers, self.segmentation, self.scribbles)
+        if self.start is not None and notes(self.start).get("role") == roles.BOX:
             self.start.visible = True
         top = max(map(self.layers.index, self.source.layers))
-        for role, layer in sorted(self.own.items(), key=lambda it: it[0] == SCRIBBLES):
+        for role, layer in sorted(self.own.items(), key=lambda item: item[0] == SCRIBBLES):
             if layer in self.layers:
                 layer.visible = True
                 if layer.name.startswith((f"{role} [", f"{role} of ")) and role not in self.layers:
@@ -243,15 +257,15 @@ class Workspace:
     def withdraw(self) -> None:
         """Hide the layers, or take them away if nothing is on them."""
         self.absorb_paint()
-        if self.start is not None and notes(self.start).get("role") == made.BOX:
+        if self.start is not None and notes(self.start).get("role") == roles.BOX:
             self.start.visible = False
         for role, layer in self.own.items():
             layer.visible = False
             if not self.array(role).any():
-                made.remove(self.layers, layer)
+                roles.remove(self.layers, layer)
             elif layer.name == role:
                 layer.name = f"{role} of {self.source.image.name}"
 
     def follow_image(self) -> None:
         for layer in self.own.values():
-            made.place(layer, self.source)
+            roles.place(layer, self.source)

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import TypeVar
 
 from coopcut._shared.errors import Cancelled
 from coopcut._shared.progress import Monitor
 
-Work = Callable[[Monitor], Iterable[Any]]
+Result = TypeVar("Result")
+Job = Callable[[Monitor], Iterable[Result]]
 
 
 class Runner:
@@ -29,7 +30,7 @@ class Runner:
     def is_busy(self) -> bool:
         return self._monitor is not None
 
-    def start(self, name: str, work: Work, on_result: Callable[[Any], None]) -> None:
+    def start(self, name: str, job: Job[Result], on_result: Callable[[Result], None]) -> None:
         """Supersede the present job."""
         self.cancel()
 
@@ -40,8 +41,10 @@ class Runner:
         monitor = self._monitor = Monitor(note)
         self.progress = name, 0.0
         # A list, so that the new thread can let go of the old one.
-        job = work, on_result, monitor, [self._thread] if self._thread else []
-        self._thread = threading.Thread(target=self._run, args=job, name="coopcut", daemon=True)
+        arguments = job, on_result, monitor, [self._thread] if self._thread else []
+        self._thread = threading.Thread(
+            target=self._run, args=arguments, name="coopcut", daemon=True
+        )
         self._thread.start()
 
     def cancel(self) -> None:
@@ -62,8 +65,8 @@ class Runner:
 
     def _run(
         self,
-        work: Work,
-        on_result: Callable[[Any], None],
+        job: Job[Result],
+        on_result: Callable[[Result], None],
         monitor: Monitor,
         earlier: list[threading.Thread],
     ) -> None:
@@ -72,7 +75,7 @@ class Runner:
         failure = None
         try:
             monitor.check()
-            for result in work(monitor):
+            for result in job(monitor):
                 self._send(monitor, partial(on_result, result))
                 monitor.check()
         except Cancelled:

@@ -1,0 +1,1 @@
+"""What the buttons do. Each action takes the session."""

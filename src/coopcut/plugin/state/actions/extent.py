@@ -1,0 +1,56 @@
+"""The region of the image to work on, and its pixel size."""
+
+import numpy as np
+from napari.layers import Shapes
+
+from coopcut._shared.errors import InputError
+from coopcut.plugin.state.actions.prompts import draw_box
+from coopcut.plugin.state.layers import regions, roles
+from coopcut.plugin.state.layers.origin import notes
+from coopcut.plugin.state.layers.roles import BOX
+from coopcut.plugin.state.session import Session
+
+
+def use_view(session: Session) -> None:
+    session.images.change(
+        region=regions.viewed_region(session.images.need_source(), session.viewer)
+    )
+
+
+def use_box(session: Session) -> None:
+    """Work on the region in the topmost Shapes layer's box."""
+    source, layers = session.images.need_source(), session.viewer.layers
+    drawn = [layer for layer in layers if isinstance(layer, Shapes) and layer.nshapes]
+    if not drawn:
+        draw_box(session)
+        session.tell("Drag a box round the region, then press Use box again.")
+        return
+    session.images.change(region=regions.boxed_region(source, drawn[-1]))
+    if notes(drawn[-1]).get("role") == BOX and session.space is not None:
+        roles.remove(layers, drawn[-1])
+
+
+def use_whole(session: Session) -> None:
+    session.images.change(region=tuple((0, size) for size in session.images.need_source().shape))
+
+
+def set_spacing(session: Session, text: str) -> None:
+    """Read a pixel size such as "2, 0.5, 0.5 µm". With no text, follow the layer's scale."""
+    letters = [letter for letter in session.images.need_source().axes if letter in "ZYX"]
+    words = text.replace(",", " ").replace("×", " ").split()
+    unit = words.pop() if words and words[-1][0].isalpha() else None
+    try:
+        sizes = [float(word) for word in words]
+    except ValueError:
+        sizes = []
+    if len(sizes) == 1:
+        sizes *= len(letters)
+    if text.strip() and (
+        len(sizes) != len(letters) or not all(0 < size < np.inf for size in sizes)
+    ):
+        example = ", ".join(["2", "0.5", "0.5"][-len(letters) :])
+        raise InputError(
+            f"The pixel size cannot be {text!r}. Give {len(letters)} positive numbers and a unit, "
+            f"as in {example} µm."
+        )
+    session.images.change(given_spacing=tuple(zip(letters, sizes, strict=False)), given_unit=unit)

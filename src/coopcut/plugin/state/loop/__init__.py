@@ -1,0 +1,1 @@
+"""The parts of a session: the chosen image, its live mask, and the recovery copies."""
