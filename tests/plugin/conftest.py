@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import tifffile
 
 from coopcut.plugin.launch import why_no_window
 
@@ -106,6 +107,12 @@ class Desk:
             self.draw(strokes)
         return layer
 
+    def open_file(self, path):
+        from coopcut.plugin.state.layers import opening
+
+        opening.add(self.viewer, opening.file_layers(path))
+        self.wait()
+
     def draw(self, strokes, wait=True):
         """Paint each label as one stroke."""
         for label in np.unique(strokes[strokes > 0]):
@@ -192,3 +199,24 @@ def gate(monkeypatch):
     monkeypatch.setattr(Segmenter, "update", held)
     yield Gate
     Gate.open()
+
+
+@pytest.fixture
+def photo(scene, tmp_path):
+    path = tmp_path / "images" / "my cells.tif"
+    path.parent.mkdir()
+    tifffile.imwrite(path, scene.image, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
+    return path
+
+
+@pytest.fixture
+def busy(desk, scene, photo):
+    """A desk with one object kept and another in hand."""
+    from coopcut.plugin.state.actions import painting
+
+    desk.open_file(photo)
+    desk.draw(scene.strokes)
+    desk.do(painting.keep_and_next)
+    desk.session.configure(smoothness=7)
+    desk.draw(scene.on_second)
+    return desk

@@ -3,13 +3,14 @@
 For other files, `coopcut._shared.files` has the atomic write and the CSV writer.
 """
 
+import io
 import json
 import math
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -33,14 +34,25 @@ def save(
 
     `kind` is a noun for messages, such as "model". Array names may contain "/".
     """
+    content = to_bytes(kind, meta, arrays, path)
+    with atomic_write(path) as partial:
+        partial.write_bytes(content)
+
+
+def to_bytes(
+    kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray], path: PathLike
+) -> bytes:
+    """Return what `save` writes. `path` only names it in messages."""
     header = {"kind": kind, "version": VERSION, "meta": dict(meta), "arrays": list(arrays)}
     text = json.dumps(header, indent=1, default=lambda number: number.tolist())
     _check_size(path, len(text), sum(np.asarray(array).nbytes for array in arrays.values()))
-    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as container:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as container:
         container.writestr(_entry(HEADER), text)
         for name, array in arrays.items():
             with container.open(_entry(f"{name}.npy"), "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, np.asarray(array), (1, 0), allow_pickle=False)
+    return content.getvalue()
 
 
 def load(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -48,16 +60,30 @@ def load(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarra
     if not Path(path).is_file():
         raise InputError(f"There is no {kind} file at {path}.")
     with Path(path).open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as container:
-                return _read(container, path, kind)
-        except InputError:
-            raise
-        except (*_DAMAGE, *_DAMAGED_ENTRY) as error:
-            raise InputError(
-                f"{path} is damaged, or is not a coopcut {kind} file. "
-                "Choose another file, or copy or save it again."
-            ) from error
+        return read(file, kind, path)
+
+
+def read(file: BinaryIO, kind: str, path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Do as `load` does, from an open file. `path` only names it in messages."""
+    try:
+        with zipfile.ZipFile(file) as container:
+            return _read(container, path, kind)
+    except InputError:
+        raise
+    except (*_DAMAGE, *_DAMAGED_ENTRY) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a coopcut {kind} file. "
+            "Choose another file, or copy or save it again."
+        ) from error
+
+
+def kind_of(path: PathLike) -> str | None:
+    """Return the kind that a file says it is, or None. `load` says what is wrong with it."""
+    try:
+        with zipfile.ZipFile(path) as container, container.open(HEADER) as header:
+            return str(json.loads(header.read(MOST_HEADER_BYTES))["kind"])
+    except (*_DAMAGE, *_DAMAGED_ENTRY):
+        return None
 
 
 def _read(

@@ -1,5 +1,6 @@
 """What is learned on some images and applied to others, and its file."""
 
+import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -102,6 +103,13 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one file of arrays and JSON. A file already there is replaced."""
+        archive.save(path, KIND, *self._stored())
+
+    def to_bytes(self) -> bytes:
+        """Return the content of the file that `save` writes. Equal models give equal bytes."""
+        return archive.to_bytes(KIND, *self._stored(), "The model")
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = {
             "term": self.term,
             "correction": self.correction,
@@ -125,11 +133,20 @@ class Model:
             for folder, contents in folders.items()
             for name, array in contents.items()
         }
-        archive.save(path, KIND, meta, arrays)
+        return meta, arrays
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        meta, arrays = archive.load(path, KIND)
+        """Read the file that `save` wrote."""
+        return cls._checked(*archive.load(path, KIND), path)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """Return the model whose `to_bytes` gave this."""
+        return cls._checked(*archive.read(io.BytesIO(content), KIND, "The model"), "The model")
+
+    @classmethod
+    def _checked(cls, meta: dict[str, Any], arrays: dict[str, np.ndarray], path: PathLike) -> Self:
         try:
             model = cls._of(meta, arrays)
             model._try_out()

@@ -1,7 +1,7 @@
 """A folder run: plan what is out of date, hand it to workers, and write what comes back."""
 
+import hashlib
 import statistics
-import tempfile
 import time
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -214,11 +214,7 @@ def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
 
 def fingerprint(job: Job, format: MaskFormat) -> str:
     """Return a hash of all that a mask depends on, apart from its own files."""
-    model = None
-    if job.model is not None:
-        with tempfile.TemporaryDirectory() as folder:
-            job.model.save(Path(folder, "model"))
-            model = digest(Path(folder, "model"))
+    model = job.model and hashlib.sha256(job.model.to_bytes()).hexdigest()
     spacing = job.spacing and [float(size) for size in job.spacing]
     rest = replace(job, model=model, spacing=spacing, settings=job.full_settings().model_dump())
     return tokenize(vars(rest), format, version("napari-coopcut"), list(asdict(Row(""))))

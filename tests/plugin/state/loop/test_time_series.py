@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import coopcut
+from coopcut.plugin.state.actions import painting
+
+
+@pytest.fixture
+def film(desk, scene):
+    """The scene drifts down a pixel a frame, and has strokes on frame 1, which is in view."""
+    frames = np.stack([np.roll(scene.image, time - 1, axis=0) for time in range(5)])
+    desk.open(frames, axis_labels=("t", "y", "x"))
+    desk.viewer.dims.set_point(0, 1)
+    strokes = np.zeros(frames.shape, np.uint8)
+    strokes[1] = scene.strokes + 3 * (scene.on_second > 0)
+    desk.draw(strokes)
+    return frames
+
+
+def test_frames_are_segmented_one_by_one_and_keep_their_masks(desk, film):
+    mask = desk.mask.copy()
+    assert_array_equal(mask[1], coopcut.segment(film[1], desk.strokes[1]))
+    assert not mask[[0, 2, 3, 4]].any()
+    desk.viewer.dims.set_point(0, 3)
+    desk.wait()
+    assert_array_equal(desk.mask, mask)
+
+
+def test_objects_are_carried_through_time_with_corrections(desk, scene, film):
+    desk.space.scribbles.paint((3, 12, 8), 1)
+    desk.session.live.carry()
+    desk.wait()
+    for time in range(5):
+        assert scene.matches(desk.mask[time] == 2, np.roll(scene.first, time - 1, axis=0))
+        assert scene.matches(desk.mask[time] == 3, np.roll(scene.second, time - 1, axis=0))
+    assert_array_equal(
+        desk.mask[3], coopcut.segment(film[3], desk.strokes[3], initial=desk.mask[2])
+    )
+    carried = desk.mask.copy()
+    desk.viewer.dims.set_point(0, 3)
+    desk.wait()
+    assert_array_equal(desk.mask, carried)
+    desk.do(painting.keep_and_next)
+    assert_array_equal(desk.layers["objects"].data, carried - (carried > 0))
+    desk.space.history.undo()
+    desk.wait()
+    assert_array_equal(desk.mask, carried)
