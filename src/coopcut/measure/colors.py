@@ -1,0 +1,85 @@
+"""The colour of each label, the same in napari, reports and exports."""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from coopcut.measure.neighbors import contacts
+
+# From label 1 on, and then round again. The first eight are the colours of strokes in files.
+LABEL_COLORS = (
+    "#2f7bff",
+    "#ff3b30",
+    "#30d158",
+    "#ffd60a",
+    "#00e1eb",
+    "#ff3cff",
+    "#ff9500",
+    "#8f45e6",
+    "#ffb3cf",
+    "#0b8a72",
+    "#d4f7a1",
+    "#9c5a2b",
+)
+NEAR = 5  # Objects with a smaller gap, in pixels, count as neighbours.
+
+
+def label_colors(labels: ArrayLike) -> np.ndarray:
+    """Return the colour of each label.
+
+    Parameters
+    ----------
+    labels : integers of any shape
+
+    Returns
+    -------
+    colors : uint8, with a last axis of red, green and blue
+        Black for 0.
+
+    Examples
+    --------
+    >>> label_colors([0, 2]).tolist()
+    [[0, 0, 0], [255, 59, 48]]
+    """
+    palette = np.array([list(bytes.fromhex(color[1:])) for color in LABEL_COLORS], np.uint8)
+    values = np.asarray(labels, np.int64)
+    return palette[(values - 1) % len(palette)] * (values != 0)[..., None]
+
+
+def number_apart(objects: np.ndarray) -> np.ndarray:
+    """Number objects from 1, roughly in reading order, so that neighbours differ in colour."""
+    present, first_pixels = np.unique(objects[objects != 0], return_index=True)
+    grown = np.pad(np.where(objects, objects, ndimage.maximum_filter(objects, NEAR)), 1)
+    near: dict[int, set[int]] = {value: set() for value in present.tolist()}
+    for padded in (np.pad(objects, 1), grown):
+        first, second = (padded.flat[side].tolist() for side in contacts(padded))
+        for a, b in set(zip(first, second, strict=True)):
+            near[a].add(b)
+            near[b].add(a)
+
+    numbers, order = dict.fromkeys(near, 0), []
+
+    def suits(value: int, number: int) -> bool:
+        taken = (numbers[other] for other in near[value] if numbers[other])
+        return all((number - other) % len(LABEL_COLORS) for other in taken)
+
+    waiting = deque(present[np.argsort(first_pixels)].tolist())
+    for number in range(1, len(present) + 1):
+        value = next((value for value in waiting if suits(value, number)), waiting[0])
+        waiting.remove(value)
+        numbers[value] = number
+        order.append(value)
+        if not suits(value, number):  # Among the last few there is no choice, but for a swap.
+            for other in reversed(order[:-1]):
+                if (
+                    other not in near[value]
+                    and suits(other, number)
+                    and suits(value, numbers[other])
+                ):
+                    numbers[value], numbers[other] = numbers[other], number
+                    break
+    table = np.zeros(int(objects.max(initial=0)) + 1, np.min_scalar_type(len(present)))
+    table[list(numbers)] = list(numbers.values())
+    return table[objects]

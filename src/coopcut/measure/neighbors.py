@@ -1,0 +1,62 @@
+"""Steps between pixels, and the places where two labels meet."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from coopcut._shared.errors import InputError
+
+
+def pixel_size(shape: tuple[int, ...], spacing: object) -> np.ndarray:
+    """Return a 2-D or 3-D mask's spacing as an array, with ones for None."""
+    if len(shape) not in (2, 3):
+        raise InputError(f"A mask must be 2-D or 3-D, not of shape {shape}. Give one frame.")
+    sizes = np.ones(len(shape)) if spacing is None else np.asarray(spacing, float)
+    if sizes.shape != (len(shape),) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(
+            f"A mask of shape {shape} needs {len(shape)} positive numbers as its spacing, "
+            f"not {spacing}."
+        )
+    return sizes
+
+
+def all_offsets(ndim: int) -> np.ndarray:
+    """Return the steps to the 8 or 26 neighbours. The second half mirrors the first."""
+    return np.array([step for step in product((-1, 0, 1), repeat=ndim) if any(step)])
+
+
+def forward_offsets(ndim: int) -> np.ndarray:
+    """Return one of each pair of opposite steps."""
+    return all_offsets(ndim)[3**ndim // 2 :]
+
+
+def flat_steps(offsets: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return what each offset adds to an index into the flattened array."""
+    return offsets @ np.cumprod((1, *shape[:0:-1]))[::-1]
+
+
+def changes(padded: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each of `forward_offsets`, yield the flat indices of both pixels where labels differ.
+
+    The array needs a rim of one value, so that steps which wrap round a row find no change.
+    """
+    flat = padded.reshape(-1)
+    for step in flat_steps(forward_offsets(padded.ndim), padded.shape):
+        first = np.flatnonzero(flat[:-step] != flat[step:])
+        yield first, first + step
+
+
+def contacts(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the flat indices of each pair of neighbouring pixels in two different objects."""
+    flat, pairs = padded.reshape(-1), []
+    for first, second in changes(padded):
+        both = (flat[first] != 0) & (flat[second] != 0)
+        pairs.append(np.stack([first[both], second[both]]))
+    first, second = np.concatenate(pairs, axis=1)
+    return first, second
+
+
+def without_rim(padded: np.ndarray) -> np.ndarray:
+    """Undo `numpy.pad(array, 1)`."""
+    return padded[(slice(1, -1),) * padded.ndim]

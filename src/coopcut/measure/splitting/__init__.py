@@ -1,0 +1,1 @@
+"""Separating the objects of a mask, touching ones too."""

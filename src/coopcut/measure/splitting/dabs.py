@@ -1,0 +1,58 @@
+"""Dividing a mask among dabs, one on each object."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from skimage.segmentation import watershed
+
+from coopcut.measure.neighbors import pixel_size
+from coopcut.measure.splitting.relief import build_relief
+
+# Where neither shape nor image shows a border, this slope puts it halfway between the dabs.
+DISTANCE_SLOPE = 0.1
+
+
+def divide_objects(
+    mask: np.ndarray,
+    dabs: np.ndarray,
+    image: np.ndarray | None = None,
+    *,
+    spacing: Sequence[float] | None = None,
+    borders: np.ndarray | None = None,
+) -> np.ndarray:
+    """Give each pixel of a mask the label of the dab that is on the same object.
+
+    Objects are parted at necks of the mask and along lines in the image, by a seeded watershed.
+
+    Parameters
+    ----------
+    mask : ([planes,] rows, columns)
+        Not 0 on the objects.
+    dabs : integers, shaped as `mask`
+        0 is unmarked. Any other value is an object's label.
+    image : shaped as `mask`, with or without a last axis of channels
+        Without it, only shape counts.
+    spacing
+        The size of a pixel along each axis.
+    borders : shaped as `mask`
+        The probability that a pixel lies between two touching objects.
+
+    Returns
+    -------
+    labels : shaped and typed as `dabs`
+        Dabs keep their labels, and the rest is 0 outside the mask. Pixels that no dab is joined to
+        take the nearest dab's label.
+    """
+    sizes, unmarked = pixel_size(mask.shape, spacing), dabs == 0
+    if unmarked.all():
+        return np.zeros_like(dabs)
+    mask = (mask != 0) | ~unmarked
+    distance, nearest = ndimage.distance_transform_edt(
+        unmarked, sampling=np.round(sizes / sizes.min(), 6), return_indices=True
+    )
+    height = build_relief(mask, image, sizes, borders).height
+    labels = watershed(DISTANCE_SLOPE * distance - height, dabs, mask=mask).astype(dabs.dtype)
+    unreached = mask & (labels == 0)
+    labels[unreached] = dabs[tuple(nearest[:, unreached])]
+    return labels

@@ -1,0 +1,78 @@
+"""What shape and image say about where one object ends and the next begins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut.measure.depth import object_depth
+
+# Lengths are in units of the finest pixel side.
+BLUR = 0.8
+RIM_WIDTH = 3
+FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
+CLEAR_BORDER = 0.35
+BORDER_HEIGHT = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """Three planes, shaped as the mask.
+
+    Attributes
+    ----------
+    depth
+        The distance to the mask's outline. It falls at a neck.
+    border
+        From 0 to 1: how much a pixel looks like a line between two objects.
+    height
+        Objects are its hills, and they meet in its valleys.
+    """
+
+    depth: np.ndarray
+    border: np.ndarray
+    height: np.ndarray
+
+
+def build_relief(
+    labels: np.ndarray, image: np.ndarray | None, spacing: np.ndarray, borders: np.ndarray | None
+) -> Relief:
+    """Return the relief of a mask that is not empty. The image has channels last, or none."""
+    steps, mask = np.round(spacing / spacing.min(), 6), labels != 0
+    depth = object_depth(labels, steps)
+    border = np.zeros(labels.shape, np.float32)
+    if image is not None:
+        likeness = _object_likeness(image.reshape(*mask.shape, -1), mask, steps)
+        border = _valleys(likeness, max(np.percentile(depth[mask], 90), 2), steps)
+    if borders is not None:
+        border = np.maximum(border, borders, dtype=np.float32)
+    between_borders = object_depth(labels * (border < CLEAR_BORDER), steps)
+    height = ndimage.gaussian_filter(between_borders, 1 / steps) - BORDER_HEIGHT * border
+    return Relief(depth, border, height)
+
+
+def _box(reach: float, steps: np.ndarray) -> list[int]:
+    return [2 * round(reach / step) + 1 for step in steps]
+
+
+def _object_likeness(image: np.ndarray, mask: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Mix the channels so that the usual object is 1 and what surrounds it is 0."""
+    rim = ndimage.maximum_filter(mask, _box(RIM_WIDTH, steps)) & ~mask
+    likeness, total = np.zeros(mask.shape, np.float32), 0.0
+    for channel in np.moveaxis(image, -1, 0) if rim.any() else ():
+        plane = ndimage.gaussian_filter(np.nan_to_num(channel.astype(np.float32)), BLUR / steps)
+        inside, outside = plane[mask], plane[rim]
+        surroundings = float(np.median(outside))
+        contrast = float(np.median(inside)) - surroundings
+        if contrast:
+            # Fisher's discriminant, with the channels taken as independent.
+            weight = contrast**2 / (inside.var() + outside.var() + 1e-6 * contrast**2)
+            likeness += weight * (plane - surroundings) / contrast
+            total += weight
+    return likeness / np.float32(total or 1)
+
+
+def _valleys(likeness: np.ndarray, radius: float, steps: np.ndarray) -> np.ndarray:
+    """Return how far each pixel sinks from the objects on both sides towards the background."""
+    filled = ndimage.grey_closing(likeness, _box(radius, steps))
+    return ((filled - likeness) / np.maximum(filled, FAINTEST_CONTRAST)).clip(0, 1)
