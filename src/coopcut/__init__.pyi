@@ -21,3 +21,5 @@ from .segmentation.segmenter import Segmenter as Segmenter
 from .segmentation.segmenter import segment as segment
 from .segmentation.warm_up import warm_up as warm_up
 from .settings import Settings as Settings
+from .tracing.tracer import Trace as Trace
+from .tracing.tracer import trace as trace

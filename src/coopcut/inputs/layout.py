@@ -75,6 +75,19 @@ class Layout:
             parts.insert(self.shape.index(1), slice(0, 1))
         return tuple(parts)
 
+    def window_round(self, points: np.ndarray, margins: np.ndarray) -> tuple[slice, ...]:
+        """Return the box round points (point, axis) of `shape`, with a margin along each axis."""
+        starts = np.maximum(points.min(axis=0) - margins, 0).astype(int)
+        stops = np.minimum(points.max(axis=0) + margins + 1, self.shape).astype(int)
+        return tuple(map(slice, starts.tolist(), stops.tolist()))
+
+    def crop(self, image: Any, window: tuple[slice, ...]) -> np.ndarray:
+        """Read a window of `shape` from the image, with all of its channels."""
+        index = list(window)
+        if self.channel_axis is not None:
+            index.insert(self.channel_axis, slice(None))
+        return np.asarray(image[tuple(index)])
+
     def check_fits(self, name: str, array: Any) -> None:
         if (shape := tuple(array.shape)) != self.shape:
             channels = "" if self.channel_axis is None else f" besides its {self.channels} channels"

@@ -1,0 +1,46 @@
+"""How much each pixel looks like the middle of a thin part."""
+
+import numpy as np
+
+from coopcut._numerics.filters import curvatures, scales
+from coopcut._numerics.grid import Grid
+
+SIGMAS = 1.0, 2.2, 4.6, 9.2  # Those of `scales`, in pixels.
+# Coarse scales count for less, or a path would cut the corners of a fine part.
+SCALE_WEIGHTS = 1.0, 1.0, 0.5, 0.25
+CLICK_ERROR = 3  # in pixels
+
+
+def ridge_strengths(plane: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Return the strength of bright ridges and of dark ones, each at its best scale.
+
+    It is the second difference across the ridge, less the first. That leaves nothing wherever
+    the brightness only rises or only falls, so the flanks of a step are no ridges.
+    """
+    bright, dark = np.zeros((2, *plane.shape), np.float32)
+    for level, blurred in enumerate(scales(plane, grid, len(SIGMAS))):
+        least, greatest, slope = curvatures(blurred, grid.gaps(2**level))
+        np.maximum(bright, SCALE_WEIGHTS[level] * (-least - slope), out=bright)
+        np.maximum(dark, SCALE_WEIGHTS[level] * (greatest - slope), out=dark)
+    return bright, dark
+
+
+def contrast_plane(raw: np.ndarray, grid: Grid, clicks: np.ndarray) -> np.ndarray:
+    """Mix the channels (last) so that the clicked part differs most from what is round it."""
+    if raw.shape[-1] == 1:
+        return raw[..., 0]
+    contrasts = [_contrast_at(raw, grid, click) for click in clicks]
+    axis = np.linalg.svd(contrasts).Vh[0]
+    return raw @ axis.astype(np.float32)
+
+
+def _contrast_at(raw: np.ndarray, grid: Grid, click: np.ndarray) -> np.ndarray:
+    """Return the greatest difference of colour between two scales, near a click."""
+    reach = np.array(grid.gaps(3 * SIGMAS[-1]))
+    corner = np.maximum(click - reach, 0)
+    channels = np.moveaxis(raw[tuple(map(slice, corner, click + reach + 1))], -1, 0)
+    error, centre = np.array(grid.gaps(CLICK_ERROR)), click - corner
+    near = tuple(map(slice, np.maximum(centre - error, 0), centre + error + 1))
+    blurred = [[plane[near] for plane in scales(values, grid, len(SIGMAS))] for values in channels]
+    bands = np.diff(blurred, axis=1).reshape(len(channels), -1)
+    return bands[:, np.square(bands).sum(axis=0).argmax()]
