@@ -21,12 +21,14 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.perceptron import Perceptron
 from coopcut.evaluate import Truth, correct_strokes
 from coopcut.inputs.layout import Layout
-from coopcut.inputs.prepared_image import PreparedImage, make_overview
+from coopcut.inputs.prepared_image import PreparedImage, pool_colors
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.locate import Locator
+from coopcut.unary.fusion.overview import Overview
 from coopcut.unary.fusion.sharpen import Sharpener
 from coopcut.unary.fusion.trace import Tracer, refit_coloring
 from coopcut.unary.fusion.weighing import Weigher, save_weighers
+from coopcut.unary.scribbled import overview_of
 from coopcut.unary.seeds import PooledSeeds
 
 POINTS = 1_500_000
@@ -59,8 +61,8 @@ class Case:
         self.kind = kind or subject.picture.kind
         canvas = subject.canvas
         self.marks = strokes.reshape(canvas.grid.shape)
-        seeds = PooledSeeds.of(self.marks, canvas.colors, (1, 1, 1)).seeds(2)
-        self.overview = canvas.overview
+        seeds = PooledSeeds.of(self.marks, canvas.colors, (1, 1, 1)).against_rest(2)
+        self.overview = overview_of(canvas.pooled)
         self.locator = Locator(self.overview, seeds, Mixture)
         self.odds, self.scores = None, (0.65, 0.5)
 
@@ -184,9 +186,11 @@ def sharpening_evidence(case, stages):
     canvas, weigh = case.subject.canvas, {name: it[case.fold] for name, it in stages.items()}
     by = 2 if canvas.grid.side < 300 else 2 + int(case.marks.sum()) % 3
     factors = (by if canvas.grid.ndim == 3 else 1, by, by)
-    overview = make_overview(canvas.colors, canvas.grid, factors, canvas.ends)
+    overview = Overview(
+        pool_colors(canvas.colors, factors), canvas.grid.pooled(factors), canvas.pooled.axis
+    )
     locator = Locator(
-        overview, PooledSeeds.of(case.marks, canvas.colors, factors).seeds(2), Mixture
+        overview, PooledSeeds.of(case.marks, canvas.colors, factors).against_rest(2), Mixture
     )
     odds = overview.unpooled(weigh["relocate"](locator.again(weigh["locate"](locator.first))))
     odds = weigh["trace"](Tracer(locator, odds, Monitor()).evidence())

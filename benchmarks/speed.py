@@ -22,7 +22,7 @@ from harness import print_table, say
 import coopcut
 from coopcut.cut import BoundaryCost, Energy, make_solver
 from coopcut.evaluate import correct_strokes
-from coopcut.segmentation import labels as cutting
+from coopcut.segmentation import minimization
 
 
 def timed(work, repeats=1):
@@ -37,7 +37,7 @@ def timed(work, repeats=1):
 
 def paper_energy(case, **settings):
     """Return the energy that `preset="paper"` minimises for a case."""
-    with mock.patch.object(cutting, "minimize", side_effect=coopcut.Cancelled) as minimize:
+    with mock.patch.object(minimization, "minimize", side_effect=coopcut.Cancelled) as minimize:
         with suppress(coopcut.Cancelled):
             coopcut.segment(case.image, case.scribbles, preset="paper", **case.options | settings)
         return minimize.call_args.args[0]

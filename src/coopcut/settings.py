@@ -16,6 +16,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike"},
 }
 
+UnaryKind = Literal["color", "scribbled", "alike"]
+
 
 class Settings(BaseModel):
     """How to segment. Build one with `Settings.of(...)`, whose errors are in users' words."""
@@ -117,6 +119,20 @@ class Settings(BaseModel):
         title="Max-flow solver",
         description="Both give the same mask. pymaxflow is slower, GPL, and installed separately.",
     )
+
+    @property
+    def unary_kind(self) -> UnaryKind:
+        """The unary term that strokes give: the paper's colours alone, or else as `find` says."""
+        return "color" if self._is_published else self.find
+
+    @property
+    def starts_from_empty_cut(self) -> bool:
+        """Whether the search starts as the paper's does, or else at the unary term's own mask."""
+        return self._is_published
+
+    @property
+    def _is_published(self) -> bool:
+        return self.preset == "paper"
 
     @model_validator(mode="before")
     @classmethod

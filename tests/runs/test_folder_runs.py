@@ -162,7 +162,7 @@ def test_a_model_segments_images_without_strokes(add, command, no_processes, tea
     again = coopcut.segment_folder("images", "out", model=coopcut.Model.load("m.coopcut"))
     assert again.reused == 4
     with pytest.raises(InputError, match="Train it again"):
-        coopcut.segment_folder("images", "out", model="m.coopcut", groups=3)
+        coopcut.segment_folder("images", "out", model="m.coopcut", unary="gibbs")
 
 
 def test_strokes_on_one_frame_teach_a_time_series(add, scene, command):

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage import draw, transform
 
 import coopcut
-from coopcut.unary.fusion import overview
+from coopcut.inputs import prepared_image
 
 
 def lollipop(shape, noise, rng):
@@ -105,7 +105,7 @@ def test_strokes_on_one_slice_segment_an_anisotropic_tube(iou):
 
 
 def test_a_setting_means_the_same_at_twice_the_size(beetle, iou, monkeypatch):
-    monkeypatch.setitem(overview.OVERVIEW_CELLS, 2, 200_000)
+    monkeypatch.setitem(prepared_image.MOST_POOLED_CELLS, 2, 200_000)
     image = transform.rescale(beetle.image, 2, channel_axis=-1, order=3)
     large = coopcut.segment(image, beetle.scribbles.repeat(2, 0).repeat(2, 1))
     small = coopcut.segment(beetle.image, beetle.scribbles)

@@ -45,6 +45,11 @@ class Grid:
         depth, rows, columns = self.shape
         return slice(0, depth), slice(0, rows), slice(0, columns)
 
+    @property
+    def neighbour_offsets(self) -> np.ndarray:
+        """Half of a pixel's 8 neighbours, or of a voxel's 6."""
+        return np.array(IN_PLANE if self.ndim == 2 else FACES)
+
     def with_margin(self, window: Window, margin: int) -> tuple[Window, Window]:
         """Return a window grown by a margin, and its place within the grown one."""
         grown = [

@@ -42,7 +42,7 @@ class _DiskCache(FunctionCache):
 
 
 def _cached(function: Callable[..., Any], fastmath: bool) -> Callable[..., Any]:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     # numba raises if neither the package's folder nor the user's cache can be written to.
     with suppress(RuntimeError):
         compiled._cache = _DiskCache(function)

@@ -26,9 +26,12 @@ class Monitor:
         if self.cancelled:
             raise Cancelled
 
-    def part(self, start: float, stop: float) -> "Monitor":
-        """Return a monitor for the work between these fractions. It stops when this one does."""
-        part = Monitor(lambda step, done: self.report(step, start + done * (stop - start)))
+    def part(self, start: float, stop: float, name: str = "") -> "Monitor":
+        """Return a monitor for the work between these fractions. It stops when this one does.
+
+        With a `name`, all its steps are reported under that name.
+        """
+        part = Monitor(lambda step, done: self.report(name or step, start + done * (stop - start)))
         part.check = self.check  # type: ignore[method-assign]
         return part
 

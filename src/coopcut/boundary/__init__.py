@@ -1,5 +1,6 @@
-"""From an image to edge weights and edge groups."""
+"""From an image to edge weights, edge groups and their discount."""
 
-from coopcut.boundary.contrast import EdgeModel, neighbour_offsets
+from coopcut.boundary.contrast import EdgeModel
+from coopcut.boundary.prices import discount_at, smoothness_at
 
-__all__ = ["EdgeModel", "neighbour_offsets"]
+__all__ = ["EdgeModel", "discount_at", "smoothness_at"]

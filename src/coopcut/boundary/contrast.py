@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.elementary import exp
-from coopcut._numerics.grid import FACES, IN_PLANE, Grid
+from coopcut._numerics.grid import Grid
 from coopcut._numerics.kernels import over_spans, pointer, vector_kernel
 from coopcut._numerics.kmeans import kmeans
 
@@ -15,11 +15,6 @@ LEAST_WEIGHT = 0.05
 # A flat boundary crosses one of a voxel's 6 edges but three of a pixel's 8, and a surface
 # bends in two directions where a curve bends in one.
 VOXEL_WEIGHT = 1.5
-
-
-def neighbour_offsets(grid: Grid) -> np.ndarray:
-    """Return half of a pixel's 8 neighbours, or of a voxel's 6."""
-    return np.array(IN_PLANE if grid.ndim == 2 else FACES)
 
 
 def _logarithm(colors: np.ndarray) -> np.ndarray:
@@ -35,8 +30,9 @@ class EdgeModel:
     log_ratio: bool
 
     @classmethod
-    def fit(cls, tails: np.ndarray, heads: np.ndarray, groups: int, log_ratio: bool) -> Self:
-        """Learn from the colours (channel, edge) at the two ends of a sample of directed edges."""
+    def fit(cls, ends: np.ndarray, groups: int, grouping: str) -> Self:
+        """Learn from the colours (channel, end, edge) of a sample of directed edges."""
+        tails, heads, log_ratio = ends[:, 0], ends[:, 1], grouping == "log-ratio"
         squares = np.square(tails - heads).sum(axis=0)
         features = _logarithm(tails) - _logarithm(heads) if log_ratio else tails - heads
         features = features[:, squares > 0]
@@ -52,7 +48,7 @@ class EdgeModel:
         w = 0.05 + 0.95·exp(−‖Iₚ−I_q‖²/2σ), times the boundary's area that the edge stands for.
         Edges between equal colours are in group 0.
         """
-        offsets = neighbour_offsets(grid)
+        offsets = grid.neighbour_offsets
         areas = np.linalg.norm(offsets, axis=1) / np.linalg.norm(
             offsets * grid.unit_spacing, axis=1
         )

@@ -13,6 +13,8 @@ from coopcut._shared.errors import InputError
 class Discount(ABC):
     """The cost g(t) of cutting weight t from a group whose edges weigh `total` in all."""
 
+    needs_totals = True  # Summing them takes a pass over every edge.
+
     @abstractmethod
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
         """Return g(cut), element by element."""
@@ -29,7 +31,15 @@ def _check_share(name: str, value: float, otherwise: str = "") -> None:
 
 @dataclass(frozen=True)
 class Truncated(Discount):
-    """g(t) = t up to T = threshold · total, then T + slope · (t − T). Kohli et al., CVPR 2013."""
+    """g(t) = t up to T = threshold · total, then T + slope · (t − T). Kohli et al., CVPR 2013.
+
+    Parameters
+    ----------
+    threshold
+        θ, the share of a group's weight that costs full price.
+    slope
+        α, the share of the full price that further boundary costs.
+    """
 
     threshold: float
     slope: float
@@ -47,23 +57,38 @@ class Truncated(Discount):
 
 @dataclass(frozen=True)
 class SquareRoot(Discount):
-    """g(t) = t up to T = threshold · total, then T + √(1+t−T) − 1. Jegelka and Bilmes, 2011."""
+    """g(t) = t up to T = threshold · total, then T + √(1+t−T) − 1. Jegelka and Bilmes, 2011.
+
+    Parameters
+    ----------
+    threshold
+        θ, the share of a group's weight that costs full price.
+    power
+        In place of the root's ½. At 1 there is no discount.
+    """
 
     threshold: float
+    power: float = 0.5
 
     def __post_init__(self) -> None:
         _check_share("threshold", self.threshold)
+        _check_share("power", self.power)
 
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
         beyond = np.maximum(cut - self.threshold * total, 0)
-        return cut - beyond + np.sqrt(1 + beyond) - 1
+        return cut - beyond + (1 + beyond) ** self.power - 1
 
     def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
         beyond = cut - self.threshold * total
-        return np.where(beyond >= 0, 0.5 / np.sqrt(1 + np.maximum(beyond, 0)), 1.0)
+        slope = self.power / (1 + np.maximum(beyond, 0)) ** (1 - self.power)
+        return np.where(beyond >= 0, slope, 1.0)
 
 
-NO_DISCOUNT = Truncated(threshold=1.0, slope=1.0)
+class _NoDiscount(Truncated):
+    needs_totals = False
+
+
+NO_DISCOUNT = _NoDiscount(threshold=1.0, slope=1.0)
 
 
 class Concave(Discount):

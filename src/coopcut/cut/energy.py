@@ -33,27 +33,33 @@ class Bound:
         return cls(costs[0], costs[1], np.ones(group_count), float(costs.max()))
 
 
-class BoundaryCost:
-    """λ·[ w(Γ∩S₀) + Σₖ g(w(Γ∩Sₖ)) ], as a function of the weight cut from each group."""
+class GroupCost:
+    """λ·[ w(Γ∩S₀) + Σₖ g(w(Γ∩Sₖ)) ], as a function of the weight cut from each group.
 
-    def __init__(self, edges: Edges, smoothness: float, discount: DiscountLike) -> None:
-        self.edges = edges
-        self.smoothness = float(smoothness)
+    `totals` holds each group's w(Sₖ).
+    """
+
+    def __init__(self, totals: np.ndarray, smoothness: float, discount: Discount) -> None:
+        self.totals, self.smoothness, self.discount = totals, float(smoothness), discount
         if not 0 <= self.smoothness < np.inf:
             raise InputError(f"smoothness must be finite and not negative, not {smoothness}.")
-        self.discount = _as_discount(discount, edges)
 
     def __call__(self, cut: np.ndarray) -> float:
-        if self.discount is NO_DISCOUNT:
-            return self.smoothness * float(cut.sum())
-        discounted = self.discount.cost(cut[1:], self.edges.totals[1:])
+        discounted = self.discount.cost(cut[1:], self.totals[1:])
         return self.smoothness * float(cut[0] + discounted.sum())
 
     def rates(self, cut: np.ndarray) -> np.ndarray:
         """Return the slope g′ of each group at these cut weights."""
-        if self.discount is NO_DISCOUNT:
-            return np.ones(self.edges.group_count)
-        return np.append(1.0, self.discount.rate(cut[1:], self.edges.totals[1:]))
+        return np.append(1.0, self.discount.rate(cut[1:], self.totals[1:]))
+
+
+class BoundaryCost(GroupCost):
+    """The `GroupCost` of a grid's edges, with the modular bounds on it."""
+
+    def __init__(self, edges: Edges, smoothness: float, discount: DiscountLike) -> None:
+        self.edges, checked = edges, _as_discount(discount, edges)
+        totals = edges.totals if checked.needs_totals else np.zeros(edges.group_count)
+        super().__init__(totals, smoothness, checked)
 
     def scaled_bound(self, rates: np.ndarray) -> Bound:
         """Return the bound that multiplies each group by its rate: with `rates(cut)`, a tangent."""

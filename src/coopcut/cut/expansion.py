@@ -11,7 +11,7 @@ from coopcut._shared.progress import Monitor
 from coopcut.cut.energy import Bound, BoundaryCost
 from coopcut.cut.maxflow.network import Quantiser
 from coopcut.cut.maxflow.solvers import Solver, make_solver
-from coopcut.cut.search import Descent, Result
+from coopcut.cut.search import GridDescent, Result
 
 NO_BACKGROUND = -1
 
@@ -35,16 +35,17 @@ class LabelEnergy:
         return self.unary_cost(labels) + self.boundary(cut)
 
 
-class _Expansions(Descent):
+class _Expansions(GridDescent):
     def __init__(self, energy: LabelEnergy, solver: Solver, monitor: Monitor) -> None:
-        super().__init__(energy.boundary, monitor)
-        self._energy, self._solver, self.background = energy, solver, energy.background
+        cheapest = energy.costs.argmin(axis=0).astype(np.min_scalar_type(len(energy.costs)))
+        super().__init__(energy.boundary, cheapest, energy.background, monitor)
+        self._energy, self._solver = energy, solver
 
     def unary_cost(self, labels: np.ndarray) -> float:
         return self._energy.unary_cost(labels)
 
     def minimize_bound(self, bound: Bound) -> np.ndarray:
-        labels, count = self.labels.copy(), len(self._energy.costs)
+        labels, count = self.best.labels.copy(), len(self._energy.costs)
         settled = 0
         for label in cycle(range(count)):
             settled = 1 if self._expand(labels, label, bound) else settled + 1
@@ -88,9 +89,7 @@ def expand(
     """Minimise as `minimize` does, from each node's cheapest label, with moves for each bound."""
     if search == "exact":
         raise InputError("search='exact' is for one object and its background. Use 'flips'.")
-    descent = _Expansions(energy, make_solver(solver), monitor or Monitor())
-    descent.start_at(energy.costs.argmin(axis=0).astype(np.min_scalar_type(len(energy.costs))))
-    return descent.run(search)
+    return _Expansions(energy, make_solver(solver), monitor or Monitor()).run(search)
 
 
 @inlined

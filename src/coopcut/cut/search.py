@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +11,15 @@ from numpy.typing import ArrayLike
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.cut.discounts import Truncated
-from coopcut.cut.energy import Bound, BoundaryCost, Energy
+from coopcut.cut.energy import Bound, BoundaryCost, Energy, GroupCost
 from coopcut.cut.maxflow.network import Quantiser
 from coopcut.cut.maxflow.solvers import Solver, make_solver
 
 MOST_EXACT_GROUPS = 16
 # The square-root discount has a continuum of slopes, and creeps on for ever below this gain.
 LEAST_GAIN = 1e-9
+
+Labels = TypeVar("Labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,52 +43,48 @@ class Result:
     rates: np.ndarray
 
 
-class Descent(ABC):
-    """Minimises one bound after another, and remembers the best labelling."""
+@dataclass(frozen=True, eq=False)
+class Candidate(Generic[Labels]):
+    """A labelling, its unary cost, and the weight that it cuts from each group."""
 
-    background = 0
+    labels: Labels
+    unary: float
+    cut: np.ndarray
 
-    def __init__(self, boundary: BoundaryCost, monitor: Monitor) -> None:
-        self.boundary, self.monitor = boundary, monitor
-        self.labels = np.zeros(boundary.edges.shape, np.uint8)
-        self.cut = np.zeros(boundary.edges.group_count)
-        self.energy = np.inf
+
+class Descent(ABC, Generic[Labels]):
+    """Minimises one bound after another, and remembers the best labelling.
+
+    It holds no grid, so that tiles can descend on the sums of their cuts. The first bound is
+    taken at `start`, which does not count as found.
+    """
+
+    def __init__(self, cost: GroupCost, start: Candidate[Labels]) -> None:
+        self.cost, self.best, self.energy = cost, start, np.inf
         self.trace: list[float] = []
         self._tried: dict[bytes, float] = {}
 
     @abstractmethod
-    def minimize_bound(self, bound: Bound) -> np.ndarray: ...
+    def minimize_at(self, rates: np.ndarray) -> Candidate[Labels]:
+        """Return the best labelling when each group's edges cost this share of their weight."""
 
-    @abstractmethod
-    def unary_cost(self, labels: np.ndarray) -> float: ...
-
-    def start_at(self, labels: np.ndarray) -> None:
-        """Take the first bound at this labelling, in place of the empty cut."""
-        self.labels, self.cut = labels, self.boundary.edges.cut_weights(labels, self.background)
-
-    def try_bound(self, bound: Bound) -> tuple[float, np.ndarray]:
-        """Keep the bound's minimiser if it is the best yet. Return its unary cost and its cut."""
-        labels = self.minimize_bound(bound)
-        unary, cut = (
-            self.unary_cost(labels),
-            self.boundary.edges.cut_weights(labels, self.background),
-        )
-        energy = unary + self.boundary(cut)
+    def consider(self, found: Candidate[Labels]) -> None:
+        """Keep a labelling if it is the best yet."""
+        energy = found.unary + self.cost(found.cut)
         if energy + LEAST_GAIN * abs(energy) < self.energy:
-            self.labels, self.cut, self.energy = labels, cut, energy
+            self.best, self.energy = found, energy
         self.trace.append(self.energy)
-        self.monitor.report("Cutting", 1 - 0.7 ** len(self.trace))
-        return unary, cut
 
     def try_rates(self, rates: np.ndarray) -> float:
         """Try the bound with these slopes, once, and return its minimum without its constant."""
         key = rates.tobytes()
         if key not in self._tried:
-            unary, cut = self.try_bound(self.boundary.scaled_bound(rates))
-            self._tried[key] = unary + self.boundary.smoothness * float(rates @ cut)
+            self.consider(found := self.minimize_at(rates))
+            self._tried[key] = found.unary + self.cost.smoothness * float(rates @ found.cut)
         return self._tried[key]
 
     def while_falling(self, step: Callable[[], object]) -> None:
+        """Repeat a step until it no longer lowers the energy."""
         while True:
             before = self.energy
             step()
@@ -93,22 +92,58 @@ class Descent(ABC):
                 return
 
     def rates(self) -> np.ndarray:
-        return self.boundary.rates(self.cut)
+        """Return each group's slope at the best labelling."""
+        return self.cost.rates(self.best.cut)
+
+    def follow_tangents(self) -> None:
+        """Run the tangent search."""
+        self.while_falling(lambda: self.try_rates(self.rates()))
+
+
+class GridDescent(Descent[np.ndarray]):
+    """A descent on one grid, from the labels `start` or else from the empty cut."""
+
+    def __init__(
+        self, boundary: BoundaryCost, start: np.ndarray | None, background: int, monitor: Monitor
+    ) -> None:
+        self.boundary, self.background, self.monitor = boundary, background, monitor
+        edges = boundary.edges
+        if start is None:
+            start, cut = np.zeros(edges.shape, np.uint8), np.zeros(edges.group_count)
+        else:
+            cut = edges.cut_weights(start, background)
+        super().__init__(boundary, Candidate(start, np.inf, cut))
+
+    @abstractmethod
+    def minimize_bound(self, bound: Bound) -> np.ndarray: ...
+
+    @abstractmethod
+    def unary_cost(self, labels: np.ndarray) -> float: ...
+
+    def solve(self, bound: Bound) -> Candidate[np.ndarray]:
+        """Return a bound's minimiser."""
+        labels = self.minimize_bound(bound)
+        self.monitor.report("Cutting", 1 - 0.7 ** (len(self.trace) + 1))
+        cut = self.boundary.edges.cut_weights(labels, self.background)
+        return Candidate(labels, self.unary_cost(labels), cut)
+
+    def minimize_at(self, rates: np.ndarray) -> Candidate[np.ndarray]:
+        return self.solve(self.boundary.scaled_bound(rates))
 
     def run(self, search: str) -> Result:
+        """Run the search of this name."""
         if search not in SEARCHES:
             raise InputError(f"There is no search {search!r}. Choose from {', '.join(SEARCHES)}.")
         SEARCHES[search](self)
-        return Result(self.labels, self.energy, tuple(self.trace), self.rates())
+        return Result(self.best.labels, self.energy, tuple(self.trace), self.rates())
 
 
-def _bounds(descent: Descent) -> None:
-    bound_at = descent.boundary.marginal_bound
-    descent.while_falling(lambda: descent.try_bound(bound_at(descent.labels, descent.background)))
+def _bounds(descent: GridDescent) -> None:
+    def try_marginal_bound() -> None:
+        bound = descent.boundary.marginal_bound(descent.best.labels, descent.background)
+        descent.consider(descent.solve(bound))
 
-
-def _tangent(descent: Descent) -> None:
-    descent.while_falling(lambda: descent.try_rates(descent.rates()))
+    descent.while_falling(try_marginal_bound)
 
 
 def _rate_range(boundary: BoundaryCost) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,7 +155,7 @@ def _rate_range(boundary: BoundaryCost) -> tuple[np.ndarray, np.ndarray, np.ndar
     return full, lowest, np.flatnonzero(lowest < full)
 
 
-def _flips(descent: Descent) -> None:
+def _flips(descent: GridDescent) -> None:
     full, lowest, groups = _rate_range(descent.boundary)
 
     def flip_each_group() -> None:
@@ -128,13 +163,13 @@ def _flips(descent: Descent) -> None:
             rates = descent.rates()
             rates[group] = lowest[group] if rates[group] == full[group] else full[group]
             descent.try_rates(rates)
-            _tangent(descent)
+            descent.follow_tangents()
 
-    _tangent(descent)
+    descent.follow_tangents()
     descent.while_falling(flip_each_group)
 
 
-def _exact(descent: Descent) -> None:
+def _exact(descent: GridDescent) -> None:
     boundary = descent.boundary
     if not isinstance(discount := boundary.discount, Truncated):
         raise InputError(
@@ -163,18 +198,25 @@ def _exact(descent: Descent) -> None:
     branch(lowest, 0.0, sorted(groups, key=lambda group: -fees[group]))
 
 
-SEARCHES = {"bounds": _bounds, "tangent": _tangent, "flips": _flips, "exact": _exact}
+SEARCHES: dict[str, Callable[[GridDescent], None]] = {
+    "bounds": _bounds,
+    "tangent": GridDescent.follow_tangents,
+    "flips": _flips,
+    "exact": _exact,
+}
 
 
-class _TwoLabels(Descent):
-    def __init__(self, energy: Energy, solver: Solver, monitor: Monitor) -> None:
-        super().__init__(energy.boundary, monitor)
+class _TwoLabels(GridDescent):
+    def __init__(
+        self, energy: Energy, start: np.ndarray | None, solver: Solver, monitor: Monitor
+    ) -> None:
+        super().__init__(energy.boundary, start, 0, monitor)
         self._energy, self._solver = energy, solver
         self._quantiser = Quantiser(energy.unary, energy.boundary.edges, energy.boundary.smoothness)
 
     def minimize_bound(self, bound: Bound) -> np.ndarray:
         flat = self._solver.solve(self._quantiser.network(bound), self.monitor)
-        return flat.reshape(self.labels.shape)
+        return flat.reshape(self.boundary.edges.shape)
 
     def unary_cost(self, labels: np.ndarray) -> float:
         return self._energy.unary_cost(labels)
@@ -204,13 +246,32 @@ def minimize(
     monitor
         Receives progress, and can cancel.
 
+    Returns
+    -------
+    Result
+        The labels, their energy, and the energy after each cut.
+
+    Notes
+    -----
+    The problem is NP-hard. A concave g lies below its tangents, so at the present cut C
+
+        g(w(Γ∩Sₖ)) ≤ g(w(C∩Sₖ)) + g′(w(C∩Sₖ)) · [w(Γ∩Sₖ) − w(C∩Sₖ)].
+
+    The right side is a sum over edges, which one max-flow minimises. It is tight at C, so the
+    energy never rises.
+
+    References
+    ----------
+    .. [1] S. Jegelka and J. Bilmes, "Submodularity beyond submodular energies: coupling edges in
+       graph cuts", CVPR 2011.
+    .. [2] P. Kohli, A. Osokin and S. Jegelka, "A principled deep random field model for image
+       segmentation", CVPR 2013.
+
     Examples
     --------
     >>> energy = Energy([-3.0, 0.5, -3.0, 2.0], offsets=[[1]], weights=[[1, 1, 1, 0]])
     >>> minimize(energy).labels
     array([ True,  True,  True, False])
     """
-    descent = _TwoLabels(energy, make_solver(solver), monitor or Monitor())
-    if start is not None:
-        descent.start_at(energy.as_labels(start))
-    return descent.run(search)
+    labels = None if start is None else energy.as_labels(start)
+    return _TwoLabels(energy, labels, make_solver(solver), monitor or Monitor()).run(search)

@@ -13,7 +13,7 @@ from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.shadings import SHADINGS, check_shading
 from coopcut.evaluate.subjects import Loaders, find_subjects
 from coopcut.evaluate.summary import Summary
-from coopcut.evaluate.sweeps import METHODS, Stage, Sweep, sweep
+from coopcut.evaluate.sweeps import METHODS, Sweep, sweep
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
 from coopcut.settings import Settings
@@ -142,7 +142,7 @@ def compare(
                     spacing=subject.spacing,
                     color_map=color_map,
                     reference=reference,
-                    monitor=Stage(monitor, step, turn * share, share),
+                    monitor=monitor.part(turn * share, (turn + 1) * share, step),
                     **settings,
                 )
         except (InputError, OSError) as error:
@@ -155,7 +155,7 @@ def compare(
         raise InputError("Nothing could be compared. {}: {}".format(*problems[0]))
     comparison = Comparison(sweeps, problems, chosen, loaders)
     if out is not None:
-        comparison.save(out, Stage(monitor, "Drawing the page", 0.95, 0.05))
+        comparison.save(out, monitor.part(0.95, 1, "Drawing the page"))
     return comparison
 
 

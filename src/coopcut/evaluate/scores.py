@@ -10,7 +10,8 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from coopcut._shared.errors import InputError
-from coopcut.inputs.prompts import labels_in, whole_numbers
+from coopcut._shared.label_values import labels_in
+from coopcut.inputs.prompts import whole_numbers
 
 SCORES = {
     "error": "Pixel error",

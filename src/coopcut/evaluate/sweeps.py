@@ -114,17 +114,16 @@ def sweep(
     trials: list[Trial] = []
     count = len(methods) * len(values)
     for method in methods:
-        # A cut's own progress is too fine to show, but it must hear a cancellation.
-        within = Stage(monitor, METHODS[method], len(trials) / count, 0)
         segmenter.configure(
             method="graphcut" if method == "graphcut" else "coopcut",
             groups=1 if method == "one-group" else settings.groups,
             smoothness=0,
         )
         # This quick cut fills the caches, so that no trial's time includes them.
-        segmenter.update(scribbles, monitor=within)
+        done = len(trials) / count
+        segmenter.update(scribbles, monitor=monitor.part(done, done, METHODS[method]))
         for smoothness in values:
-            within.start = len(trials) / count
+            within = monitor.part(len(trials) / count, len(trials) / count, METHODS[method])
             within.report(METHODS[method], 0)
             segmenter.configure(smoothness=smoothness)
             start = time.perf_counter()
@@ -135,17 +134,3 @@ def sweep(
             trials.append(Trial(method, smoothness, segmenter.energy, seconds, marks, packed))
     monitor.report("Compared", 1.0)
     return Sweep(trials, settings)
-
-
-class Stage(Monitor):
-    """A share of some longer work, which reports to that work's monitor under one name."""
-
-    def __init__(self, whole: Monitor, name: str, start: float, share: float) -> None:
-        super().__init__()
-        self._whole, self._name, self.start, self._share = whole, name, start, share
-
-    def check(self) -> None:
-        self._whole.check()
-
-    def report(self, step: str, fraction: float) -> None:
-        self._whole.report(self._name, self.start + self._share * fraction)

@@ -9,7 +9,6 @@ import numpy as np
 from coopcut._numerics.grid import Grid
 from coopcut._numerics.kernels import over_spans
 from coopcut._shared.errors import InputError
-from coopcut.boundary import neighbour_offsets
 
 SAMPLED_EDGES = 24_000
 OUTLYING = 0.002  # The share at each end that does not set the range, such as hot pixels.
@@ -21,7 +20,7 @@ PIXELS_AT_ONCE = 32_768
 def sample_edges(grid: Grid) -> np.ndarray:
     """Return the coordinates (axis, end, edge) of a seeded sample of directed edges."""
     rng = np.random.default_rng(0)
-    offsets, shape = neighbour_offsets(grid), np.array(grid.shape)[:, None]
+    offsets, shape = grid.neighbour_offsets, np.array(grid.shape)[:, None]
     steps = np.concatenate([offsets, -offsets]).T[:, np.arange(SAMPLED_EDGES) % (2 * len(offsets))]
     tails = (rng.random((3, SAMPLED_EDGES)) * shape).astype(np.intp)
     heads = np.where((tails + steps >= 0) & (tails + steps < shape), tails + steps, tails - steps)
@@ -29,6 +28,7 @@ def sample_edges(grid: Grid) -> np.ndarray:
 
 
 def check_finite(raw: np.ndarray) -> None:
+    """Refuse raw (..., channel) values that hold NaN or infinity."""
     if raw.dtype.kind == "f" and not np.isfinite([raw.min(), raw.max()]).all():
         count = sum(np.count_nonzero(~np.isfinite(row)) for row in raw.reshape(-1, *raw.shape[-2:]))
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -11,7 +11,17 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.limits import MOST_CHANNELS
 
 
-def as_array(values: Any) -> Any:
+class LazyArray(Protocol):
+    """A NumPy, Dask or Zarr array, whose values may not have been read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+
+def as_array(values: Any) -> LazyArray:
     """Return an array, leaving a lazy one unread."""
     return values if hasattr(values, "dtype") and hasattr(values, "shape") else np.asarray(values)
 
@@ -28,7 +38,7 @@ class Layout:
     @classmethod
     def of(
         cls,
-        image: Any,
+        image: LazyArray,
         channel_axis: int | None,
         spacing: Sequence[float] | None,
         spatial_ndim: int | None = None,
@@ -61,7 +71,7 @@ class Layout:
             )
         return cls(shape, channel_axis, channels, _grid(shape, _checked_spacing(spacing, shape)))
 
-    def channels_last(self, image: Any) -> np.ndarray:
+    def channels_last(self, image: LazyArray) -> np.ndarray:
         """Return the image as (depth, rows, columns, channel), without a copy where possible."""
         array = np.asarray(image)
         if self.channel_axis is not None:
@@ -88,12 +98,12 @@ class Layout:
             index.insert(self.channel_axis, slice(None))
         return np.asarray(image[tuple(index)])
 
-    def check_fits(self, name: str, array: Any) -> None:
+    def check_fits(self, name: str, array: LazyArray) -> None:
+        """Refuse an array, such as the scribbles, whose shape is not the image's."""
         if (shape := tuple(array.shape)) != self.shape:
             channels = "" if self.channel_axis is None else f" besides its {self.channels} channels"
-            advice = "If the image has channels, give channel_axis. " * (
-                len(shape) < len(self.shape)
-            )
+            lacks_an_axis = len(shape) < len(self.shape)
+            advice = "If the image has channels, give channel_axis. " if lacks_an_axis else ""
             raise InputError(
                 f"The shape of the {name} is {shape}, but the image's is {self.shape}{channels}. "
                 f"{advice}They must match pixel for pixel."

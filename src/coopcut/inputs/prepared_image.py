@@ -1,21 +1,19 @@
-"""An image made ready to segment: everything that strokes do not change, computed when needed."""
+"""An image made ready to segment: its colours on one scale, whole and pooled."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from coopcut._numerics.grid import Grid, Triple, pool
-from coopcut.boundary import EdgeModel
-from coopcut.cut import Edges
 from coopcut.inputs.intensity import IntensityScale, robust_range, sample_edges, shared_axes
-from coopcut.settings import Settings
-from coopcut.unary.fusion.overview import Overview, overview_factors
+
+MOST_POOLED_CELLS = {2: 700_000, 3: 2_200_000}
 
 
-def fit_edge_model(ends: np.ndarray, settings: Settings) -> EdgeModel:
-    """Learn from the colours (colour, end, edge) of sampled edges."""
-    log_ratio = settings.grouping == "log-ratio"
-    return EdgeModel.fit(ends[:, 0], ends[:, 1], settings.groups, log_ratio)
+def pooling_factors(grid: Grid) -> Triple:
+    """Return the pooling that makes a `PooledImage` of an image on this grid."""
+    return grid.factors_for(MOST_POOLED_CELLS[grid.ndim])
 
 
 def fit_scale(raws: list[np.ndarray], grids: list[Grid]) -> IntensityScale:
@@ -24,37 +22,70 @@ def fit_scale(raws: list[np.ndarray], grids: list[Grid]) -> IntensityScale:
     ends = np.concatenate(samples, axis=1)
     if robust_range(ends)[1].all():
         return IntensityScale.fit(ends)
-    channels = [np.moveaxis(raw, -1, 0) for raw in raws]
-    extremes = [[end(plane) for plane in raw] for raw in channels for end in (np.min, np.max)]
-    return IntensityScale.fit(ends, np.array(extremes))
+    return IntensityScale.fit(ends, np.concatenate([channel_extremes(raw) for raw in raws]))
 
 
-def make_overview(colors: np.ndarray, grid: Grid, factors: Triple, ends: np.ndarray) -> Overview:
-    pooled = colors if max(factors) == 1 else np.array([pool(plane, factors) for plane in colors])
-    return Overview(pooled, grid.pooled(factors), brightness_axis(ends))
+def channel_extremes(raw: np.ndarray) -> np.ndarray:
+    """Return the (least or greatest, channel) of raw (..., channel) values."""
+    return np.array([[end(plane) for plane in np.moveaxis(raw, -1, 0)] for end in (np.min, np.max)])
 
 
 def brightness_axis(ends: np.ndarray) -> np.ndarray:
+    """Return the direction of brightness, from the (color, end, edge) of sampled edges."""
     return shared_axes(ends[:, 0], ends[:, 1])[0]
 
 
+def pool_colors(colors: np.ndarray, factors: Triple) -> np.ndarray:
+    """Return the mean (color, depth, rows, columns) of each block."""
+    return colors if max(factors) == 1 else np.array([pool(plane, factors) for plane in colors])
+
+
+@dataclass(frozen=True, eq=False)
+class PooledImage:
+    """An image at a bounded size, whatever its own. Tiles build it without holding the whole.
+
+    Attributes
+    ----------
+    colors : (color, depth, rows, columns)
+    grid
+        The pooled grid.
+    factors
+        The size of a cell, in the image's pixels.
+    axis : (color,)
+        The direction of brightness.
+    """
+
+    colors: np.ndarray
+    grid: Grid
+    factors: Triple
+    axis: np.ndarray
+
+
 class PreparedImage:
-    """The colours (colour, depth, rows, columns) of an image, and its edges."""
+    """An image's colours, which span about 0 to 1.
+
+    Parameters
+    ----------
+    raw : (depth, rows, columns, channel)
+    grid
+    scale
+        A model's scale. By default one is fitted to this image.
+
+    Attributes
+    ----------
+    colors : (color, depth, rows, columns) float32
+    ends : (color, end, edge)
+        The colours of a sample of edges.
+    """
 
     def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale | None = None) -> None:
-        self.grid, self.factors = grid, overview_factors(grid)
+        self.grid = grid
         self.colors = (scale or fit_scale([raw], [grid])).apply(raw)
-        self.ends = self.colors[(slice(None), *sample_edges(grid))]
-        self._edges: tuple[object, Edges] | None = None
+        self.ends = self.colors[:, *sample_edges(grid)]
 
     @cached_property
-    def overview(self) -> Overview:
-        return make_overview(self.colors, self.grid, self.factors, self.ends)
-
-    def edges(self, settings: Settings, model: EdgeModel | None = None) -> Edges:
-        key = model or (settings.groups, settings.grouping)
-        if self._edges is None or self._edges[0] != key:
-            self._edges = None
-            model = model or fit_edge_model(self.ends, settings)
-            self._edges = key, Edges(*model.edges(self.colors, self.grid))
-        return self._edges[1]
+    def pooled(self) -> PooledImage:
+        """The image itself or, if it is large, a pooled copy."""
+        factors = pooling_factors(self.grid)
+        colors, axis = pool_colors(self.colors, factors), brightness_axis(self.ends)
+        return PooledImage(colors, self.grid.pooled(factors), factors, axis)

@@ -1,38 +1,56 @@
 """What the user says about the objects: strokes, a box, or a first mask. Checked and indexed."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.ndimage import distance_transform_edt
-from skimage.measure import label as label_regions
 
+from coopcut._numerics.grid import Grid
 from coopcut._shared.errors import InputError
+from coopcut._shared.label_values import is_soft_mask, labels_in
 from coopcut._shared.limits import MOST_OBJECTS
 from coopcut.inputs.layout import Layout
-from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 
 Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Prompts:
-    """Planes in which object i is `FIRST_OBJECT + i`, and has the value `objects[i]` in a mask."""
+    """Strokes, a box and a first mask, as planes of one grid.
 
-    marks: np.ndarray
+    Attributes
+    ----------
+    seeds
+        The strokes, in which object i is `FIRST_OBJECT + i`.
+    objects
+        Each object's value in the user's mask.
+    has_background
+        False where every pixel belongs to some object.
+    inside
+        The box. All else is background.
+    initial
+        The first object's probability in a first mask.
+    instances
+        The first mask, where it tells several objects apart.
+    """
+
+    seeds: np.ndarray
     objects: tuple[int, ...]
-    has_background: bool
-    inside: np.ndarray | None  # the box; all else is background
-    initial: np.ndarray | None  # the first object's probability
-    instances: np.ndarray | None  # the initial mask, where it tells several objects apart
+    has_background: bool = True
+    inside: np.ndarray | None = None
+    initial: np.ndarray | None = None
+    instances: np.ndarray | None = None
 
     @classmethod
     def of(
         cls,
         layout: Layout,
-        scribbles: Any,
+        scribbles: ArrayLike | None,
         box: Box | None,
-        initial: Any,
+        initial: ArrayLike | None,
         background: int | None,
         taught: tuple[int, ...] = (),
         taught_background: bool = False,
@@ -47,8 +65,8 @@ class Prompts:
         is_prompted = box is not None or initial is not None
         if not is_prompted and not taught:
             check_enough_labels(painted, background)
-        marks = index_seeds(strokes, objects, background)
-        inside = None if box is None else _inside(box, layout.shape).reshape(shape)
+        seeds = index_seeds(strokes, objects, background)
+        inside = None if box is None else inside_box(box, layout)
         probability = instances = None
         unnamed = 3 if background == 2 else 2
         if initial is not None:
@@ -56,38 +74,52 @@ class Prompts:
             names = [] if taught or named is None else labels_in(named)
             if named is not None and len(names) > 1:
                 # They are refined as one object, and told apart again afterwards.
-                instances = np.where(marks > BACKGROUND, strokes, named).astype(np.int64)
-                marks, objects = np.minimum(marks, FIRST_OBJECT), []
+                instances = np.where(seeds > BACKGROUND, strokes, named).astype(np.int64)
+                seeds, objects = np.minimum(seeds, FIRST_OBJECT), []
             elif names and names[0] not in (1, 255, background):
                 unnamed = names[0]
         has_background = background in painted or is_prompted or taught_background
         objects = objects or [unnamed]
-        return cls(marks, tuple(objects), has_background, inside, probability, instances)
+        return cls(seeds, tuple(objects), has_background, inside, probability, instances)
 
-    def same_as(self, other: Self) -> bool:
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Prompts):
+            return NotImplemented
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
 
     @property
     def label_count(self) -> int:
-        return len(self.objects) + self.has_background
+        """The number of objects, and one more for any background."""
+        return len(self.objects) + int(self.has_background)
 
-    def values_of(self, indices: np.ndarray) -> np.ndarray:
+    def values_of(self, indices: np.ndarray, grid: Grid) -> np.ndarray:
         """Return the mask in which object i, given as i + 1, has the user's value for it."""
         if self.instances is None:
-            return np.array([0, *self.objects], np.min_scalar_type(max(self.objects))).take(indices)
-        nearest = distance_transform_edt(self.instances == 0, None, False, True)
-        values = self.instances[tuple(nearest)] * (indices > 0)
+            return mask_values(self.objects).take(indices)
+        nearest = distance_transform_edt(
+            self.instances == 0,
+            sampling=grid.unit_spacing,
+            return_distances=False,
+            return_indices=True,
+        )
+        values = np.where(indices > 0, self.instances[tuple(nearest)], 0)
         return values.astype(np.min_scalar_type(self.instances.max()))
 
     def fixed(self) -> np.ndarray:
-        """Return the marks that the cut must obey: the strokes, and background round a box."""
+        """Return the seeds that the cut must obey: the strokes, and background round a box."""
         if self.inside is None:
-            return self.marks
-        return np.where(self.inside | (self.marks != UNSEEDED), self.marks, np.uint8(BACKGROUND))
+            return self.seeds
+        return np.where(self.inside | (self.seeds != UNSEEDED), self.seeds, np.uint8(BACKGROUND))
 
 
-def whole_numbers(name: str, values: Any) -> np.ndarray:
+def mask_values(objects: tuple[int, ...]) -> np.ndarray:
+    """Return the table from an object's index, or 0 for background, to its value in a mask."""
+    return np.array([0, *objects], np.min_scalar_type(max(objects)))
+
+
+def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
+    """Return labels as integers, or refuse them under this name."""
     array = np.asarray(values)
     if array.dtype == bool:
         return array.view(np.uint8)
@@ -101,35 +133,23 @@ def whole_numbers(name: str, values: Any) -> np.ndarray:
     return array
 
 
-def starts_run(flat: np.ndarray) -> np.ndarray:
-    """Return where a value differs from the one before it, or is the first."""
-    is_start = np.ones(flat.size, bool)
-    np.not_equal(flat[1:], flat[:-1], out=is_start[1:])
-    return is_start
-
-
-def labels_in(strokes: np.ndarray) -> list[int]:
-    """Return the values above 0. A stroke is a run of one value, so only changes are sorted."""
-    flat = strokes.reshape(-1)
-    starts = flat[starts_run(flat)]
-    return np.unique(starts[starts > 0]).tolist()
-
-
 def index_seeds(strokes: np.ndarray, objects: list[int], background: int | None) -> np.ndarray:
+    """Return the plane of seeds for strokes that hold the user's values."""
     if len(objects) > MOST_OBJECTS:
         raise InputError(
             f"The scribbles hold {len(objects)} object labels, and the limit is {MOST_OBJECTS}. "
             "Check that they are strokes and not an image, or give objects of one kind one label."
         )
-    marks = np.zeros(strokes.shape, np.uint8)
+    seeds = np.zeros(strokes.shape, np.uint8)
     # A model taught from masks may call an object 1. A stroke of 1 is still background.
-    for mark, value in [*enumerate(objects, FIRST_OBJECT), (BACKGROUND, background)]:
+    for label, value in [*enumerate(objects, FIRST_OBJECT), (BACKGROUND, background)]:
         if value is not None:
-            np.copyto(marks, np.uint8(mark), where=strokes == value)
-    return marks
+            np.copyto(seeds, np.uint8(label), where=strokes == value)
+    return seeds
 
 
 def check_enough_labels(painted: list[int], background: int | None) -> None:
+    """Refuse strokes that leave nothing to tell apart."""
     the_background = (
         "another label" if background is None else f"the background (label {background})"
     )
@@ -143,7 +163,9 @@ def check_enough_labels(painted: list[int], background: int | None) -> None:
         raise InputError(f"Only label {painted[0]} has strokes. Paint on {the_background} too.")
 
 
-def _inside(box: Box, shape: tuple[int, ...]) -> np.ndarray:
+def inside_box(box: Box, layout: Layout) -> np.ndarray:
+    """Return the plane that is True within a box."""
+    shape = layout.shape
     if not (
         isinstance(box, tuple | list)
         and len(box) == len(shape)
@@ -157,7 +179,7 @@ def _inside(box: Box, shape: tuple[int, ...]) -> np.ndarray:
     inside[tuple(box)] = True
     if not inside.any():
         raise InputError(f"The box holds no pixel of the image, whose shape is {shape}.")
-    return inside
+    return inside.reshape(layout.grid.shape)
 
 
 def _read_initial(
@@ -177,8 +199,7 @@ def _read_initial(
     else:
         values = whole_numbers("initial mask", initial)
         labels = labels_in(values)
-        # A label is one or a few regions; a grey level of a probability map is scattered.
-        if len(labels) > 16 and label_regions(values).max() > 4 * len(labels):
+        if is_soft_mask(values):
             probability = values / np.float32(255 if labels[-1] <= 255 else labels[-1])
         else:
             if values.min() == background and len(labels) > 1:

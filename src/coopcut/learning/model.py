@@ -11,14 +11,15 @@ from coopcut._numerics.grid import Grid
 from coopcut._shared import archive
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
+from coopcut._shared.wording import counted
 from coopcut.boundary import EdgeModel
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.layout import Layout
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
 from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.pixel_classifier import PixelClassifier
-from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 KIND = "model"
 # A model was fitted under these, so they cannot change when it is applied.
-TAUGHT_SETTINGS = ("preset", "unary", "groups", "grouping")
+TAUGHT_SETTINGS = ("preset", "unary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +66,18 @@ class Model:
         return len(self.scale.low) if self.scale else None
 
     @property
-    def looks(self) -> ColorTerm | None:
-        return self.term.color if isinstance(self.term, PixelClassifier) else self.term
-
-    @property
     def taught_settings(self) -> tuple[str, ...]:
         """The settings that cannot change when the model is applied."""
         return (TAUGHT_SETTINGS if self.term else ()) + (("shape_model",) if self.shapes else ())
 
-    def rows_of(self, objects: tuple[int, ...]) -> list[int | None]:
-        """Return the place of each of these objects in the model's odds, or None."""
-        return [self.objects.index(it) if it in self.objects else None for it in objects]
+    def edge_model_for(self, settings: Settings) -> EdgeModel | None:
+        """Return the model's edge groups, unless these settings ask for others."""
+        taught = self.settings.groups, self.settings.grouping
+        return self.edge_model if (settings.groups, settings.grouping) == taught else None
 
     def check_fits(self, layout: Layout) -> None:
         def kind(ndim: int, channels: int) -> str:
-            return f"{ndim}-D with {channels} channel{'s' * (channels > 1)}"
+            return f"{ndim}-D with {counted(channels, 'channel')}"
 
         if self.channels is None:
             if layout.grid.ndim != self.ndim:
@@ -177,16 +175,16 @@ class Model:
             from coopcut.learning.novelty_detector import NoveltyDetector
 
             first = BACKGROUND if has_background else FIRST_OBJECT
-            marks = range(first, FIRST_OBJECT + len(objects))
-            kind = ColorTerm if settings.preset == "paper" else PixelClassifier
-            look = appearance_model(settings.unary)
+            labels = range(first, FIRST_OBJECT + len(objects))
+            kind = ColorTerm if settings.unary_kind == "color" else PixelClassifier
+            appearance = appearance_model(settings.unary)
             centres = np.ascontiguousarray(arrays["edges/centres"], np.float32)
             is_log_ratio = settings.grouping == "log-ratio"
             parts |= {
                 "side": float(meta["side"]),
                 "scale": IntensityScale.from_arrays(archive.folder(arrays, "scale")),
                 "edge_model": EdgeModel(float(meta["sigma"]), centres, is_log_ratio),
-                "term": kind.from_arrays(archive.folder(arrays, "term"), look, marks),
+                "term": kind.from_arrays(archive.folder(arrays, "term"), appearance, labels),
                 "novelty_detector": NoveltyDetector.from_arrays(
                     archive.folder(arrays, "familiarity")
                 ),

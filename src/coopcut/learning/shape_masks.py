@@ -4,17 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from skimage.measure import label as label_regions
 from skimage.measure import regionprops
 from skimage.segmentation import relabel_sequential
 
 from coopcut._numerics.grid import Grid
 from coopcut._shared.errors import InputError
+from coopcut._shared.label_values import MOST_KINDS, is_soft_mask, labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.layout import Layout, as_array
-from coopcut.inputs.prompts import labels_in, whole_numbers
-
-MOST_KINDS = 16  # Masks with more values than this number the objects of one kind.
+from coopcut.inputs.prompts import whole_numbers
 
 # A name for messages, a mask, and its spacing.
 NamedMask = tuple[str, ArrayLike, Sequence[float] | None]
@@ -39,11 +37,10 @@ def shapes_in(masks: Iterable[NamedMask], monitor: Monitor) -> Iterator[tuple[np
                 f"{name} is {'all object' if labels else 'empty'}. Each mask needs an "
                 "object on a background of 0."
             )
-        # A label is one or a few regions; a grey level of a soft outline is scattered.
-        if len(labels) <= MOST_KINDS:
-            yield plane > 0, grid
-        elif label_regions(plane).max() > 4 * len(labels):
+        if is_soft_mask(plane):
             yield plane > labels[-1] / 2, grid
+        elif len(labels) <= MOST_KINDS:
+            yield plane > 0, grid
         else:
             for region in regionprops(relabel_sequential(plane)[0]):
                 # The margin keeps an object of one slice in a volume.

@@ -4,7 +4,7 @@ import hashlib
 import statistics
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -216,8 +216,9 @@ def fingerprint(job: Job, format: MaskFormat) -> str:
     """Return a hash of all that a mask depends on, apart from its own files."""
     model = job.model and hashlib.sha256(job.model.to_bytes()).hexdigest()
     spacing = job.spacing and [float(size) for size in job.spacing]
-    rest = replace(job, model=model, spacing=spacing, settings=job.full_settings().model_dump())
-    return tokenize(vars(rest), format, version("napari-coopcut"), list(asdict(Row(""))))
+    settings = job.full_settings().model_dump()
+    rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
+    return tokenize(rest, format, version("napari-coopcut"), list(asdict(Row(""))))
 
 
 def _notes(job: Job, options: dict[str, Any]) -> dict[str, object]:

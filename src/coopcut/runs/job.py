@@ -1,7 +1,7 @@
 """From one image's files to its mask. Single, folder and cluster runs all come through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +20,8 @@ from coopcut.io.writing import check_mask_name
 from coopcut.settings import Settings
 
 if TYPE_CHECKING:
+    from coopcut.color import ColorMap
+    from coopcut.learning.model import Model
     from coopcut.learning.novelty_detector import Unfamiliarity
 
 
@@ -37,9 +39,9 @@ class Segmented:
 class Job:
     """All that the images of a run share."""
 
-    model: Any = None
+    model: "Model | None" = None
     box: tuple[slice, ...] | None = None
-    color_map: Any = None
+    color_map: "ColorMap | None" = None
     reference: np.ndarray | None = None
     channel_axis: ChannelAxis = "auto"
     spacing: Sequence[float] | None = None
@@ -101,7 +103,7 @@ class Job:
             raise InputError(f"No strokes have the stem of {pair.name}. Add some, or use --model.")
         case = self.read(pair)
         image = case.image
-        options = {
+        options: dict[str, Any] = {
             "channel_axis": image.channel_axis,
             "spacing": image.spacing,
             "color_map": self.color_map,
@@ -109,42 +111,23 @@ class Job:
             **self.settings,
         }
         if image.time_axis is not None:
-            return self._segment_frames(case, options, monitor)
+            from coopcut.segmentation.series import segment_series  # It imports numba.
+
+            labels, verdict = segment_series(
+                image.data,
+                case.scribbles,
+                box=self.box,
+                initial=case.initial,
+                model=self.model,
+                monitor=monitor,
+                **options,
+            )
+            return Segmented(labels, image, 0, verdict)
         segmenter = coopcut.Segmenter(image.data, model=self.model, **options)
         labels = segmenter.update(
             case.scribbles, box=self.box, initial=case.initial, monitor=monitor
         )
         return Segmented(labels, image, segmenter.left_out, segmenter.unfamiliarity())
-
-    def _segment_frames(
-        self, case: io.Case, options: dict[str, Any], monitor: Monitor
-    ) -> Segmented:
-        frames, model = case.image.data, self.model
-        if not (model and model.term) and case.scribbles is not None:
-            painted = [time for time, strokes in enumerate(case.scribbles) if strokes.any()]
-            if not painted:
-                raise InputError(f"No frame of {case.image.path} has strokes. Paint on one.")
-            if model:
-                options = options | {"shape_model": model.settings.shape_model}
-            taught = coopcut.train(
-                list(frames[painted]), list(case.scribbles[painted]), monitor=monitor, **options
-            )
-            model = replace(taught, shapes=model.shapes) if model else taught
-            options = options | {"color_map": None, "reference": None}  # The model holds them.
-        masks, verdicts = [], []
-        for time, frame in enumerate(frames):
-            monitor.report(f"Frame {time + 1} of {len(frames)}", time / len(frames))
-            strokes = None if case.scribbles is None else case.scribbles[time]
-            segmenter = coopcut.Segmenter(frame, model=model, **options)
-            masks.append(
-                segmenter.update(
-                    strokes if strokes is not None and strokes.any() else None,
-                    box=self.box,
-                    initial=None if case.initial is None else case.initial[time],
-                )
-            )
-            verdicts.append(segmenter.unfamiliarity())
-        return Segmented(np.stack(masks), case.image, 0, max(filter(None, verdicts), default=None))
 
 
 def check_output(out: Path, inputs: Sequence[Any], overwrite: bool) -> None:

@@ -1,23 +1,24 @@
-"""Leaving out the pieces of a mask that the user did not point at."""
+"""Leaving out the components of a mask that the user did not point at."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import ndimage
 
-from coopcut._numerics.grid import Grid, Triple, pool
+from coopcut._numerics.components import label_components
+from coopcut._numerics.grid import Grid, Triple
 from coopcut.inputs.prompts import Prompts
-from coopcut.unary.finding import Finding
-from coopcut.unary.seeds import FIRST_OBJECT
+from coopcut.inputs.seeds import FIRST_OBJECT
+from coopcut.settings import Settings
 
 BRIDGED = 0.025  # As a share of the image's side.
 LONGEST_REACH = 16
-SIZEABLE = 0.05  # As a share of the mask.
 
 
-def label_pieces(mask: np.ndarray) -> tuple[np.ndarray, int]:
-    """Number the pieces of a plane. Pixels that touch at a corner are joined."""
-    squeezed = mask[0] if len(mask) == 1 else mask
-    pieces, count = ndimage.label(squeezed, np.ones((3,) * squeezed.ndim))
-    return pieces.reshape(mask.shape), count
+def keeps_only_seeded(settings: Settings, prompts: Prompts) -> bool:
+    """Return whether components with no seed become background."""
+    return settings.find == "scribbled" and prompts.has_background
 
 
 def bridging_reach(grid: Grid) -> Triple:
@@ -25,45 +26,60 @@ def bridging_reach(grid: Grid) -> Triple:
     return grid.gaps(min(grid.side * BRIDGED / 2, LONGEST_REACH))
 
 
-def bridged_pieces(mask: np.ndarray, reach: Triple) -> tuple[np.ndarray, int]:
-    """Number the pieces of a mask that has been grown by a reach along each axis."""
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Each pixel's component, from 1 on, and the object index of each. 0 is background in both."""
+
+    numbers: np.ndarray
+    owners: np.ndarray
+
+    @classmethod
+    def of(cls, indices: np.ndarray, reach: Triple) -> Self:
+        """Number each object's components. Pieces that meet when grown by `reach` are one."""
+        numbers, owners = np.zeros(indices.shape, np.int32), [0]
+        for index, box in enumerate(ndimage.find_objects(indices), 1):
+            if box is not None:
+                mask = indices[box] == index
+                own, count = label_components(_grown(mask, reach))
+                np.add(own, len(owners) - 1, out=numbers[box], where=mask)
+                owners += [index] * count
+        return cls(numbers, np.array(owners, np.uint8))
+
+    def seeded(self, prompts: Prompts) -> np.ndarray:
+        """Return, for each component, whether a stroke or the first mask touches it."""
+        is_seeded = np.zeros(len(self.owners), bool)
+        is_seeded[self.numbers[prompts.seeds >= FIRST_OBJECT]] = True
+        if prompts.initial is not None:
+            touched = self.numbers[prompts.initial > 0.5]
+            is_seeded[touched[self.owners[touched] == 1]] = True
+        return is_seeded
+
+
+def unseeded(owners: np.ndarray, is_seeded: np.ndarray) -> np.ndarray:
+    """Return the components to leave out. An object with no seed at all keeps its every one."""
+    return ~is_seeded & (owners > 0) & np.isin(owners, owners[is_seeded])
+
+
+def drop_unseeded_components(
+    indices: np.ndarray, grid: Grid, prompts: Prompts, settings: Settings
+) -> tuple[np.ndarray, int]:
+    """Return the object indices that `find` keeps, and how many components it leaves out."""
+    if not keeps_only_seeded(settings, prompts):
+        return indices, 0
+    components = Components.of(indices, bridging_reach(grid))
+    is_dropped = unseeded(components.owners, components.seeded(prompts))
+    if not is_dropped.any():
+        return indices, 0
+    return np.where(is_dropped, 0, components.owners).take(components.numbers), int(
+        is_dropped.sum()
+    )
+
+
+def _grown(mask: np.ndarray, reach: Triple) -> np.ndarray:
     grown = mask.copy()
     for axis, steps in enumerate(reach):
         planes = np.moveaxis(grown, axis, 0)
         for _ in range(steps):
-            planes[1:] |= planes[:-1].copy("K")
-            planes[:-1] |= planes[1:].copy("K")
-    return label_pieces(grown)
-
-
-def keep_pointed_at(indices: np.ndarray, prompts: Prompts, grid: Grid) -> tuple[np.ndarray, int]:
-    """Return the pieces that a stroke or the first mask touches, and the number of others."""
-    kept, left_out, reach = indices.copy(), 0, bridging_reach(grid)
-    for index, window in enumerate(ndimage.find_objects(indices)):
-        if window is None:
-            continue
-        mask, pointed = indices[window] == index + 1, prompts.marks[window] == FIRST_OBJECT + index
-        if index == 0 and prompts.initial is not None:
-            pointed |= mask & (prompts.initial[window] > 0.5)
-        if not pointed.any():
-            continue
-        pieces, count = bridged_pieces(mask, reach)
-        is_dropped = np.ones(count + 1, bool)
-        is_dropped[0] = is_dropped[pieces[pointed]] = False
-        if is_dropped.any():
-            kept[window][is_dropped[pieces] & mask] = 0
-        left_out += int(is_dropped.sum())
-    return kept, left_out
-
-
-def count_look_alikes(finding: Finding, indices: np.ndarray) -> int:
-    """Return how many sizeable regions look like an object, but have no stroke and no mask."""
-    overview = finding.overview
-    found = overview.pooled(pool(indices > 0, finding.factors))
-    count = 0
-    for finder in finding.finders.values():
-        pieces, _ = label_pieces(finder.look_alikes())
-        sizes = np.bincount(pieces.reshape(-1))
-        sizes[0] = sizes[pieces[(found > 0) | finder.locator.rest]] = 0
-        count += int((sizes >= max(4, SIZEABLE * found.sum())).sum())
-    return count
+            planes[1:] |= planes[:-1].copy(order="K")
+            planes[:-1] |= planes[1:].copy(order="K")
+    return grown

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from coopcut.cut import Edges
-from coopcut.segmentation.labels import Cut
+from coopcut.segmentation.pipeline import Segmentation
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +27,8 @@ class Explanation:
     discount: np.ndarray
 
     @classmethod
-    def of(cls, odds: np.ndarray, edges: Edges, found: Cut, shape: tuple[int, ...]) -> Self:
+    def of(cls, result: Segmentation, shape: tuple[int, ...]) -> Self:
+        odds, edges, found = result.odds, result.boundary.edges, result.cut
         strongest = np.where(edges.weights > 0, edges.weights, np.inf).argmin(axis=0)
         groups = np.take_along_axis(edges.groups[0], strongest[None], axis=0)
         spared, full = np.zeros((2, *edges.shape), np.float32)

@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.grid import pool, unpool
+from coopcut._numerics.filters import curvatures, scales, smooth
+from coopcut._numerics.grid import Triple, pool, unpool
 from coopcut.density import KernelPCAPotential
-from coopcut.inputs.prepared_image import PreparedImage
+from coopcut.inputs.prepared_image import PooledImage, pool_colors
 from coopcut.learning.novelty_detector import TEXTURE_UNIT, fit_potential
-from coopcut.unary.fusion.evidence import widened
+from coopcut.segmentation.pipeline import Segmentation
 
+MOST_CELLS = {2: 32_000, 3: 100_000}
 SIGMA = 0.15
 # The least mean of novelty times doubt, round a place, that is worth a stroke.
 WORTH_A_STROKE = 0.006
@@ -35,35 +37,42 @@ class Novelty:
 
     @classmethod
     def of(
-        cls,
-        image: PreparedImage,
-        marks: np.ndarray,
-        taught: KernelPCAPotential | None,
-        odds: np.ndarray,
-        shape: tuple[int, ...],
+        cls, result: Segmentation, taught: KernelPCAPotential | None, shape: tuple[int, ...]
     ) -> Self:
-        """`marks` are the strokes, `taught` a model's colours, and `odds` each object's."""
-        overview, coarse = image.overview, image.overview.coarse
-        planes = [*coarse.colors, TEXTURE_UNIT * overview.roughness]
-        rows = np.reshape(planes, (len(planes), -1)).T
-        cells = overview.pooled(pool(marks, image.factors)) > 0
-        novel: np.ndarray = np.ones(len(rows))
-        if cells.any():
-            novel = np.minimum(novel, fit_potential(rows[cells.ravel()], SIGMA).potential(rows))
-        if taught is not None:
-            novel = np.minimum(novel, taught.potential(rows[:, :-1]))
-        novel = novel.reshape(cells.shape).astype(np.float32)
+        """Judge a segmentation's strokes, and the colours that a model was `taught`."""
+        image, pooled = result.image, result.image.pooled
+        factors = pooled.grid.factors_for(MOST_CELLS[pooled.grid.ndim])
+
+        def coarse(plane: np.ndarray) -> np.ndarray:
+            return pool(pool(plane, pooled.factors), factors)
 
         def enlarged(plane: np.ndarray) -> np.ndarray:
-            fine = unpool(overview.unpooled(plane), image.factors, image.grid.whole)
-            return fine.reshape(shape)
+            plane = unpool(plane, factors, pooled.grid.whole)
+            return unpool(plane, pooled.factors, image.grid.whole).reshape(shape)
 
-        least_sure = overview.pooled(pool(np.abs(odds).min(axis=0), image.factors))
-        need = (
-            widened((novel + FLOOR) * (sigmoid(-least_sure) + FLOOR / 2) * ~cells, coarse.grid, 2)
-            * ~cells
-        )
+        planes = [*pool_colors(pooled.colors, factors), TEXTURE_UNIT * _roughness(pooled, factors)]
+        rows = np.reshape(planes, (len(planes), -1)).T
+        seeded = coarse(result.prompts.seeds) > 0
+        novel: np.ndarray = np.ones(len(rows))
+        if seeded.any():
+            novel = np.minimum(novel, fit_potential(rows[seeded.ravel()], SIGMA).potential(rows))
+        if taught is not None:
+            novel = np.minimum(novel, taught.potential(rows[:, :-1]))
+        novel = novel.reshape(seeded.shape).astype(np.float32)
+
+        doubt = sigmoid(-coarse(np.abs(result.odds).min(axis=0)))
+        need = (novel + FLOOR) * (doubt + FLOOR / 2) * ~seeded
+        *_, need = scales(need, pooled.grid.pooled(factors), 2)
+        need[seeded] = 0
         if need.max() < WORTH_A_STROKE:
             return cls(enlarged(novel), None)
         place = np.unravel_index(enlarged(need).argmax(), shape)
         return cls(enlarged(novel), tuple(map(int, place)))
+
+
+def _roughness(image: PooledImage, factors: Triple) -> np.ndarray:
+    """Return the logarithm of the mean slope of brightness in each cell."""
+    brightness = np.einsum("c,c...->...", image.axis.astype(np.float32), image.colors)
+    gaps = image.grid.gaps(1)
+    *_, slope = curvatures(smooth(brightness, gaps), gaps)
+    return np.log(pool(slope, factors) + np.float32(2e-3))

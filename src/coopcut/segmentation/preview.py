@@ -1,53 +1,45 @@
-"""A quick mask from the first stage of the fusion, with no cut."""
-
-from dataclasses import dataclass
+"""A quick mask from the unary term's first stage, with no cut."""
 
 import numpy as np
 from skimage.filters import apply_hysteresis_threshold
 
-from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import unpool
 from coopcut._shared.progress import Monitor
-from coopcut.unary.reading import Reading
-from coopcut.unary.seeds import UNSEEDED
+from coopcut.inputs.prompts import Prompts
+from coopcut.segmentation.minimization import obeying
+from coopcut.segmentation.pipeline import Segmentation
+from coopcut.unary.builder import CoarseAnswer, UnaryBuilder
 
-# In the first stage's probability. The settled mask is trusted, except in regions that changed a
+# In the first stage's probability. The last mask is trusted, except in regions that changed a
 # little throughout and clearly somewhere.
 LEAST_CHANGE, CLEAR_CHANGE = 0.2, 0.8
 
 
-@dataclass(frozen=True, eq=False)
-class Settled:
-    """A finished mask, as object indices, and the first stage's probabilities that led to it."""
+def preview_indices(
+    unary: UnaryBuilder, prompts: Prompts, last: Segmentation | None, monitor: Monitor
+) -> np.ndarray | None:
+    """Return the last mask with what the strokes changed, or a first look at the objects.
 
-    objects: tuple[int, ...]
-    indices: np.ndarray
-    rough: np.ndarray
+    Return None where the full segmentation is as quick.
+    """
+    if unary.is_evaluated or (now := unary.coarse_answer(monitor)) is None:
+        return None
+    is_edit = last is not None and last.prompts.objects == prompts.objects
+    if last and is_edit and (before := last.unary.coarse_answer(monitor)):
+        return obeying(_edited(last, before, now), prompts)
+    indices = np.zeros_like(prompts.seeds)
+    for index, odds in enumerate(unary.quick_odds(), 1):
+        indices[odds > 0] = index
+    return obeying(indices, prompts)
 
 
-def rough_probabilities(reading: Reading) -> np.ndarray:
-    return sigmoid(np.array([finder.rough for finder in reading.finding.finders.values()]))
-
-
-def preview(reading: Reading, settled: Settled | None, monitor: Monitor) -> np.ndarray:
-    """Return object indices: the settled mask with what the strokes changed, or a first look."""
-    for finder in reading.finding.finders.values():
-        finder.study(monitor)
-    image, prompts, rough = reading.image, reading.prompts, rough_probabilities(reading)
-
-    def enlarged(plane: np.ndarray) -> np.ndarray:
-        return unpool(image.overview.unpooled(plane), image.factors, image.grid.whole)
-
-    is_edit = settled is not None and settled.objects == prompts.objects
-    indices = settled.indices.copy() if settled and is_edit else np.zeros_like(prompts.marks)
-    for row, finder in enumerate(reading.finding.finders.values()):
-        if settled and is_edit:
-            change = rough[row] - settled.rough[row]
-            change *= apply_hysteresis_threshold(np.abs(change), LEAST_CHANGE, CLEAR_CHANGE)
-            likely, change = enlarged(rough[row]) > 0.5, enlarged(change)
-            indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0
-            indices[likely & (change > LEAST_CHANGE)] = row + 1
-        else:
-            indices[unpool(finder.sketched(), image.factors, image.grid.whole) > 0] = row + 1
-    fixed = prompts.fixed()
-    return np.where(fixed == UNSEEDED, indices, fixed - np.uint8(1))
+def _edited(last: Segmentation, before: CoarseAnswer, now: CoarseAnswer) -> np.ndarray:
+    indices, whole = last.indices.copy(), last.image.grid.whole
+    for row, probability in enumerate(now.probabilities):
+        change = probability - before.probabilities[row]
+        change *= apply_hysteresis_threshold(np.abs(change), LEAST_CHANGE, CLEAR_CHANGE)
+        likely = unpool(probability, now.factors, whole) > 0.5
+        change = unpool(change, now.factors, whole)
+        indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0
+        indices[likely & (change > LEAST_CHANGE)] = row + 1
+    return indices

@@ -1,1 +1,1 @@
-"""From an image and its strokes to the cost of each label."""
+"""Each object's log-odds at each pixel. A segmentation enters through `builder.UnaryBuilder`."""

@@ -5,11 +5,12 @@ from scipy import ndimage
 
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import diffuse
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.unary.appearance.base import sample_of
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import Coloring, widened
 from coopcut.unary.fusion.overview import Overview
-from coopcut.unary.seeds import BACKGROUND, FIRST_OBJECT, PooledSeeds
+from coopcut.unary.seeds import PooledSeeds
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
 INITIAL_HOLD = 15.0
@@ -28,9 +29,9 @@ def _color_odds(colors: np.ndarray, own: np.ndarray, rest: np.ndarray) -> np.nda
     return coloring.evidence("odds", colors)["odds"]
 
 
-def _unmarked(sketch: PooledSeeds, cells: np.ndarray) -> np.ndarray:
+def _unseeded(seeds: PooledSeeds, cells: np.ndarray) -> np.ndarray:
     """Return the cells that no stroke covers, or all of them where strokes cover them all."""
-    free = cells & ~np.logical_or.reduce([np.zeros_like(cells), *sketch.cells.values()])
+    free = cells & ~np.logical_or.reduce([np.zeros_like(cells), *seeds.cells.values()])
     return free if free.any() else cells
 
 
@@ -40,15 +41,15 @@ def _border(shape: tuple[int, ...]) -> np.ndarray:
     return border
 
 
-def seeded_by_box(sketch: PooledSeeds, overview: Overview, inside: np.ndarray) -> PooledSeeds:
+def seeded_by_box(seeds: PooledSeeds, overview: Overview, inside: np.ndarray) -> PooledSeeds:
     """Mark a ring round the box as background and, if nothing is, what stands out as object."""
     coarse, box = overview.coarse, overview.pooled(inside) > 0
     ring = ~inside & (overview.unpooled(_distance(overview, box)) < 0.02)
     ring = ring if ring.any() else _border(inside.shape)
-    sketch = sketch.with_more(BACKGROUND, _unmarked(sketch, ring), overview.colors)
-    if FIRST_OBJECT in sketch.cells:
-        return sketch
-    rest = overview.pooled(sketch.cells[BACKGROUND]) > 0
+    seeds = seeds.with_more(BACKGROUND, _unseeded(seeds, ring), overview.colors)
+    if FIRST_OBJECT in seeds.cells:
+        return seeds
+    rest = overview.pooled(seeds.cells[BACKGROUND]) > 0
     depth = _distance(overview, rest)
     walled = coarse.paths.distance(rest, coarse.costs["strong edges"])
     odds = _color_odds(coarse.colors, box & (depth >= depth[box].max() / 3), rest)
@@ -61,10 +62,10 @@ def seeded_by_box(sketch: PooledSeeds, overview: Overview, inside: np.ndarray) -
     likeness = overview.unpooled(odds)
     best = np.quantile(likeness[own], 0.9)
     own &= likeness >= min(best, 0.3 * best)
-    return sketch.with_more(FIRST_OBJECT, _unmarked(sketch, own), overview.colors)
+    return seeds.with_more(FIRST_OBJECT, _unseeded(seeds, own), overview.colors)
 
 
-def seeded_by_initial(sketch: PooledSeeds, overview: Overview, initial: np.ndarray) -> PooledSeeds:
+def seeded_by_initial(seeds: PooledSeeds, overview: Overview, initial: np.ndarray) -> PooledSeeds:
     """Mark the core of a first mask as object, and what is far from it and unlike it as not."""
     mask = initial >= min(0.5, initial.max())
     fullness = widened(mask.astype(np.float32), overview.grid, 4)
@@ -77,8 +78,8 @@ def seeded_by_initial(sketch: PooledSeeds, overview: Overview, initial: np.ndarr
     alike = _color_odds(overview.colors, core, far) > 0
     unlike = far & (widened(alike.astype(np.float32), overview.grid, 2) < 0.02)
     rest = unlike if unlike.sum() > far.sum() / 20 else far
-    own, rest = _unmarked(sketch, core), _unmarked(sketch, rest)
-    return sketch.with_more(FIRST_OBJECT, own, overview.colors).with_more(
+    own, rest = _unseeded(seeds, core), _unseeded(seeds, rest)
+    return seeds.with_more(FIRST_OBJECT, own, overview.colors).with_more(
         BACKGROUND, rest, overview.colors
     )
 
@@ -86,8 +87,8 @@ def seeded_by_initial(sketch: PooledSeeds, overview: Overview, initial: np.ndarr
 def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: PooledSeeds) -> np.ndarray:
     """Return log-odds that keep a first mask's inside, except where strokes correct it."""
     pull = INITIAL_TRUST * (2 * np.maximum(widened(initial, overview.grid, 3) - 0.5, 0))
-    for mark, cells in strokes.cells.items():
-        if mark != FIRST_OBJECT:
+    for label, cells in strokes.cells.items():
+        if label != FIRST_OBJECT:
             pull *= 1 - influence(overview, cells)
     return pull
 

@@ -11,10 +11,10 @@ from coopcut._numerics.grid import Grid, Window
 from coopcut._numerics.perceptron import Perceptron
 from coopcut._shared.archive import folder
 from coopcut._shared.progress import Monitor
+from coopcut.inputs.seeds import BACKGROUND
 from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
 from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.fusion.evidence import SURE
-from coopcut.unary.seeds import BACKGROUND
 from coopcut.unary.term import strips
 from coopcut.unary.texture import filter_bank, reach_of, smoothed_colors
 
@@ -30,26 +30,26 @@ SURROUNDINGS = {2: 2, 3: 0}  # In a volume, the margin that these need would out
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Pixels with known marks: (colour, point) colours, (feature, point) texture, and weights."""
+    """Pixels with known labels: (colour, point) colours, (feature, point) texture, and weights."""
 
-    marks: np.ndarray
+    labels: np.ndarray
     colors: np.ndarray
     texture: np.ndarray
     areas: np.ndarray
 
     @classmethod
     def of(
-        cls, colors: np.ndarray, grid: Grid, axis: np.ndarray, marks: np.ndarray, most: int
+        cls, colors: np.ndarray, grid: Grid, axis: np.ndarray, labels: np.ndarray, most: int
     ) -> Self:
-        """Draw about `most` points from an image, as many for each mark. 0 marks the unknown."""
-        present = np.flatnonzero(np.bincount(marks.reshape(-1))[1:]) + 1
+        """Draw about `most` points from an image, as many for each label. 0 is unknown."""
+        present = np.flatnonzero(np.bincount(labels.reshape(-1))[1:]) + 1
         drawn, areas = np.zeros(grid.shape, bool), np.zeros(256)
-        for mark in present:
-            pixels = np.flatnonzero(marks == mark)
+        for label in present:
+            pixels = np.flatnonzero(labels == label)
             # Background varies most, and is where a classifier errs over the largest area.
-            share = 3 if mark == BACKGROUND else 1
+            share = 3 if label == BACKGROUND else 1
             chosen = spread_evenly(pixels, share * most // (len(present) + 2) + 1)
-            drawn.reshape(-1)[chosen], areas[mark] = True, pixels.size / np.unique(chosen).size
+            drawn.reshape(-1)[chosen], areas[label] = True, pixels.size / np.unique(chosen).size
         texture = []
         for strip, padded, inner in strips(grid, PixelClassifier.reach(grid)):
             here = np.zeros_like(drawn[padded])
@@ -60,7 +60,7 @@ class TrainingSet:
                     (
                         points_at(bank, np.flatnonzero(here)),
                         colors[:, *padded][:, here],
-                        marks[padded][here],
+                        labels[padded][here],
                     )
                 )
         features, seen, known = (
@@ -74,11 +74,11 @@ class TrainingSet:
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
     def jittered(self) -> Self:
-        """Give each point another colour cast, and another contrast with the lowest mark."""
+        """Give each point another colour cast, and another contrast with the lowest label."""
         rng, (channels, count) = np.random.default_rng(0), self.colors.shape
         shifts = rng.normal(size=(channels, count)) + rng.normal(0, 0.7, count)
         gains = np.exp(rng.normal(0, CONTRAST_JITTER, count)).astype(np.float32)
-        ground = np.median(self.colors[:, self.marks == self.marks.min()], axis=1, keepdims=True)
+        ground = np.median(self.colors[:, self.labels == self.labels.min()], axis=1, keepdims=True)
         shifts = (JITTER * rng.random(count) * shifts + (1 - gains) * ground).astype(np.float32)
         texture = gains * self.texture
         texture[smoothed_colors(len(texture), channels)] += shifts
@@ -86,8 +86,8 @@ class TrainingSet:
 
     def color_samples(self) -> dict[int, np.ndarray]:
         return {
-            mark: self.colors[:, spread_evenly(np.flatnonzero(self.marks == mark))]
-            for mark in np.unique(self.marks).tolist()
+            label: self.colors[:, spread_evenly(np.flatnonzero(self.labels == label))]
+            for label in np.unique(self.labels).tolist()
         }
 
 
@@ -112,22 +112,22 @@ class PixelClassifier:
         monitor: Monitor,
         patience: int = 1,
     ) -> Self:
-        """Learn from a lesson. `patience` multiplies the time taken, for a model that is kept."""
+        """Learn from labelled pixels. `patience` multiplies the time, for a model that is kept."""
         training_set = training_set.jittered()
         color = ColorTerm.fit(model, training_set.color_samples())
         importance = (
             training_set.areas
-            / np.bincount(training_set.marks, training_set.areas)[training_set.marks] ** BALANCE
+            / np.bincount(training_set.labels, training_set.areas)[training_set.labels] ** BALANCE
         )
-        objects = [mark for mark in color.appearances if mark != BACKGROUND]
+        objects = [label for label in color.appearances if label != BACKGROUND]
         classifiers = []
-        for mark, odds in zip(objects, color.relative_odds(training_set.colors), strict=True):
+        for label, odds in zip(objects, color.relative_odds(training_set.colors), strict=True):
             monitor.check()
             points = np.concatenate([squash(odds)[None], training_set.texture])
             classifiers.append(
                 Perceptron.fit(
                     points,
-                    training_set.marks == mark,
+                    training_set.labels == label,
                     importance,
                     hidden=[16, 8],
                     steps=STEPS * patience,
@@ -153,9 +153,9 @@ class PixelClassifier:
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], marks: Sequence[int]
+        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], labels: Sequence[int]
     ) -> Self:
-        count = len(marks) - (BACKGROUND in marks)
+        count = len(labels) - (BACKGROUND in labels)
         classifiers = [Perceptron.from_arrays(folder(arrays, str(i))) for i in range(count)]
-        color = ColorTerm.from_arrays(folder(arrays, "colour"), model, marks)
+        color = ColorTerm.from_arrays(folder(arrays, "colour"), model, labels)
         return cls(color, arrays["axis"], classifiers)

@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.grid import Triple, pool
+from coopcut.inputs.prepared_image import PreparedImage
+from coopcut.inputs.prompts import Prompts
 from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of, spread_evenly
-
-# In a plane of marks, object i is FIRST_OBJECT + i.
-UNSEEDED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
 
 
 def drawn(pixels: np.ndarray) -> np.ndarray:
@@ -35,34 +34,54 @@ class Seeds:
 
 @dataclass(frozen=True, eq=False)
 class PooledSeeds:
-    """For each mark that is painted, the overview's cells that it touches and its colours."""
+    """For each label that is painted, the pooled cells that it touches and its colours."""
 
     cells: dict[int, np.ndarray]
     colors: dict[int, np.ndarray]
 
     @classmethod
-    def of(cls, marks: np.ndarray, colors: np.ndarray, factors: Triple) -> Self:
-        sketch = cls({}, {})
-        for mark in range(1, int(marks.max()) + 1):
-            if (painted := marks == mark).any():
-                sketch.cells[mark] = pool(painted, factors) > 0
-                sketch.colors[mark] = points_at(colors, drawn(np.flatnonzero(painted)))
-        return sketch
+    def of(cls, plane: np.ndarray, colors: np.ndarray, factors: Triple) -> Self:
+        seeds = cls({}, {})
+        for label in range(1, int(plane.max()) + 1):
+            if (painted := plane == label).any():
+                seeds.cells[label] = pool(painted, factors) > 0
+                seeds.colors[label] = points_at(colors, drawn(np.flatnonzero(painted)))
+        return seeds
 
-    def with_more(self, mark: int, cells: np.ndarray, overview_colors: np.ndarray) -> Self:
-        """Return the sketch with these cells of the overview marked too."""
+    def with_more(self, label: int, cells: np.ndarray, overview_colors: np.ndarray) -> Self:
+        """Return the seeds with these cells added."""
         if not cells.any():
             return self
         colors = sample_of(overview_colors, cells)
-        if mark in self.cells:
-            cells = cells | self.cells[mark]
-            colors = np.concatenate([self.colors[mark], colors], axis=1)[:, ::2]
-        return type(self)(self.cells | {mark: cells}, self.colors | {mark: colors})
+        if label in self.cells:
+            cells = cells | self.cells[label]
+            colors = np.concatenate([self.colors[label], colors], axis=1)[:, ::2]
+        return type(self)(self.cells | {label: cells}, self.colors | {label: colors})
 
-    def seeds(self, mark: int) -> Seeds:
-        """Return one mark against all the others."""
-        others = [other for other in self.cells if other != mark]
+    def against_rest(self, label: int) -> Seeds:
+        """Return one label against all the others."""
+        others = [other for other in self.cells if other != label]
         colors = np.concatenate([self.colors[other] for other in others], axis=1)
         colors = colors[:, spread_evenly(np.arange(colors.shape[1]), MOST_SAMPLES)]
         rest = np.logical_or.reduce([self.cells[other] for other in others])
-        return Seeds(self.cells[mark], rest, self.colors[mark], colors)
+        return Seeds(self.cells[label], rest, self.colors[label], colors)
+
+
+@dataclass(frozen=True, eq=False)
+class PooledPrompts:
+    """`Prompts` on a `PooledImage`'s grid."""
+
+    strokes: PooledSeeds
+    objects: tuple[int, ...]
+    inside: np.ndarray | None = None
+    initial: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, prompts: Prompts, image: PreparedImage) -> Self:
+        factors = image.pooled.factors
+        return cls(
+            PooledSeeds.of(prompts.seeds, image.colors, factors),
+            prompts.objects,
+            None if prompts.inside is None else pool(prompts.inside, factors) > 0,
+            None if prompts.initial is None else pool(prompts.initial, factors),
+        )

@@ -10,14 +10,14 @@ from coopcut import io
 from coopcut._numerics.grid import Grid
 from coopcut._shared import limits
 from coopcut.cli import main
+from coopcut.inputs import prepared_image
 from coopcut.inputs.prompts import Prompts
 from coopcut.runs.runner import has_room
 from coopcut.runs.tiles import run
-from coopcut.runs.tiles.joining import Pieces
+from coopcut.runs.tiles.components import TiledComponents
 from coopcut.runs.tiles.tiling import tile_windows
 from coopcut.samples import beetle, vessel
-from coopcut.segmentation.components import keep_pointed_at
-from coopcut.unary.fusion import overview
+from coopcut.segmentation.components import drop_unseeded_components
 
 
 class ThisProcess:
@@ -66,13 +66,63 @@ def assert_agree(path, whole):
     assert ((tiled > 0) & (whole > 0)).sum() >= 0.99 * ((tiled > 0) | (whole > 0)).sum()
 
 
-@pytest.mark.parametrize("settings", [{}, {"preset": "paper"}, {"discount": "square-root"}])
-def test_tiles_agree_with_the_whole(pool, files, sample, settings, monkeypatch):
-    monkeypatch.setitem(overview.OVERVIEW_CELLS, 2, 50_000)
+def test_tiles_agree_with_the_whole(pool, files, sample, monkeypatch):
+    monkeypatch.setitem(prepared_image.MOST_POOLED_CELLS, 2, 50_000)
     image, strokes, out = files
-    result = coopcut.segment_large(image, out, scribbles=strokes, tile=170, **settings)
+    result = coopcut.segment_large(image, out, scribbles=strokes, tile=170)
     assert result.tiles == 9
-    assert_agree(out, coopcut.segment(sample.image, sample.scribbles, **settings))
+    assert_agree(out, coopcut.segment(sample.image, sample.scribbles))
+
+
+@pytest.fixture(scope="module")
+def small(sample):
+    """Two small beetles side by side, with strokes on the first, and a model of it."""
+    image, strokes = sample.image[::4, ::4], sample.scribbles[::4, ::4]
+    model = coopcut.train([image], [strokes])
+    return np.hstack([image, image]), np.hstack([strokes, 0 * strokes]), model
+
+
+def split_in_two(strokes):
+    rows = np.nonzero(strokes == 2)[0]
+    lower = np.arange(len(strokes))[:, None] > rows.mean()
+    return np.where(lower & (strokes == 2), 5, strokes).astype(np.uint8)
+
+
+# The strokes, and whether there is a model.
+PROMPTS = {
+    "strokes": (lambda strokes: strokes, False),
+    "two objects": (split_in_two, False),
+    "model": (np.zeros_like, True),
+    "model and strokes": (lambda strokes: strokes, True),
+    "model and background": (lambda strokes: strokes * (strokes == 1), True),
+}
+SETTINGS = [
+    {"find": "scribbled"},
+    {"method": "graphcut"},
+    {"grouping": "difference", "discount": "square-root"},
+    {"grouping": "log-ratio", "smoothness": 30},
+]
+MATRIX = [
+    *((prompt, settings) for prompt in PROMPTS for settings in SETTINGS),
+    ("strokes", {"preset": "paper"}),
+    ("two objects", {"preset": "paper", "find": "scribbled"}),
+    ("two objects", {"background": None}),
+    ("strokes", {"unary": "histogram", "reference": np.arange(300.0).reshape(10, 10, 3)}),
+]
+
+
+@pytest.mark.parametrize(("prompt", "settings"), MATRIX)
+def test_tiles_agree_for_each_prompt_and_setting(pool, tmp_path, small, prompt, settings):
+    (image, strokes, model), (paint, has_model) = small, PROMPTS[prompt]
+    options = settings | {"model": model if has_model else None}
+    tifffile.imwrite(tmp_path / "image.tif", image)
+    np.save(tmp_path / "strokes.npy", paint(strokes))
+    out, scribbles = tmp_path / "mask.tif", tmp_path / "strokes.npy"
+    result = coopcut.segment_large(
+        tmp_path / "image.tif", out, scribbles=scribbles, tile=100, **options
+    )
+    assert result.tiles > 2
+    assert_agree(out, coopcut.segment(image, paint(strokes), **options))
 
 
 def test_the_discount_is_earned_across_tiles(pool, files, sample):
@@ -114,13 +164,14 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     rng, grid = np.random.default_rng(0), Grid(shape)
     density = 0.04 if grid.ndim == 3 or grid.side > 100 else 0.3
     indices = rng.choice(3, shape, p=[1 - 2 * density, density, density]).astype(np.uint8)
-    marks = np.where(rng.random(shape) < 0.05, indices + 1, 0).astype(np.uint8)
-    expected, left_out = keep_pointed_at(
-        indices, Prompts(marks, (2, 3), True, None, None, None), grid
+    seeds = np.where(rng.random(shape) < 0.05, indices + 1, 0).astype(np.uint8)
+    expected, left_out = drop_unseeded_components(
+        indices, grid, Prompts(seeds, (2, 3)), coopcut.Settings()
     )
-    pieces = Pieces(indices, grid, tile_windows(grid, 9, (1, 1, 1)), coopcut.Monitor())
+    pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
+    tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
     kept = np.zeros_like(indices)
-    for window, tile in pieces.pointed_at(marks.__getitem__):
+    for window, tile in pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3))):
         kept[window] = tile
     np.testing.assert_array_equal(kept, expected)
     assert pieces.left_out == left_out > 0

@@ -17,7 +17,9 @@ from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.layout import Layout
+from coopcut.inputs.layout import Layout, LazyArray
+from coopcut.inputs.prepared_image import pooling_factors
+from coopcut.inputs.prompts import mask_values
 from coopcut.io.folders import is_folder
 from coopcut.io.images import is_too_large
 from coopcut.runs.cluster import ClusterPool
@@ -27,11 +29,12 @@ from coopcut.runs.local import LocalPool
 from coopcut.runs.record import Record
 from coopcut.runs.runner import Pool
 from coopcut.runs.tiles import output
-from coopcut.runs.tiles.joining import Pieces
+from coopcut.runs.tiles.components import TiledComponents
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.solving import OVERLAP, Strokes, check_tileable, solve
+from coopcut.runs.tiles.pipeline import OVERLAP, check_tileable, cut_tiles
+from coopcut.runs.tiles.strokes import Strokes
 from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
-from coopcut.unary.fusion.overview import overview_factors
+from coopcut.segmentation.components import keeps_only_seeded
 
 SMALLEST_TILE = 32
 MOST_TILES = 1_000_000
@@ -63,6 +66,11 @@ def segment_large(
 
     Up to `limits.MOST_PIXELS` the image is cut whole, unless `tile` gives the side of a tile or a
     `scheduler` is named. A stopped run resumes. The other arguments are those of `segment_folder`.
+
+    Returns
+    -------
+    Tiled
+        The number of tiles, and of pieces that were left out.
     """
     monitor, job, out = monitor or Monitor(), Job.of(**options), Path(out).absolute()
     is_zarr = _check_out(out, [image, scribbles, initial, options.get("model")], overwrite)
@@ -150,44 +158,41 @@ class _TiledRun:
                 f"Tiles need a side of {SMALLEST_TILE} or more, and there may be {MOST_TILES:,} of "
                 f"them. For shape {layout.shape}, give a larger --tile or crop the image."
             )
-        self.windows = tile_windows(grid, side, overview_factors(grid) if scribbles else (1, 1, 1))
-        self.source = LazyImage(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
+        self.windows = tile_windows(grid, side, pooling_factors(grid) if scribbles else (1, 1, 1))
+        self.image = LazyImage(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
         array = None if scribbles is None else _open_strokes(Path(scribbles), picture, layout)
         self.strokes = Strokes.of(array, grid, self.windows, job, monitor)
-        self.values = np.array(
-            [0, *self.strokes.objects], np.min_scalar_type(max(self.strokes.objects))
-        )
+        self.values = mask_values(self.strokes.legend.objects)
         margin = 2 * OVERLAP[grid.ndim][0]
-        shape = tuple(part.stop - part.start + margin * (part.stop > 1) for part in self.windows[0])
+        shape = tuple(part.stop + margin if part.stop > 1 else 1 for part in self.windows[0])
         self.memory = limits.memory_needed(shape, layout.channels, len(self.values))
         stamps = [_stamp(Path(it).absolute()) for it in (picture.path, scribbles) if it]
         self.key = tokenize(fingerprint(job, "auto"), stamps, side)
 
     def labels(self, pool: Pool, record: Record) -> Iterator[tuple[Window, np.ndarray]]:
+        """Yield each tile of the mask."""
         passes = Passes(self.windows, pool, self.memory, record, self.key, self.monitor)
-        strokes, grid = self.strokes, self.source.grid
-        tiles = solve(passes, self.source, strokes, self.job, self.monitor)
-        is_pointed = strokes.are_painted and strokes.has_background
-        if is_pointed and self.job.full_settings().find == "scribbled":
-            chunks = tuple(part.stop for part in self.windows[0])
-            store = record.folder / "indices.zarr"
-            stored = zarr.create_array(
-                store, shape=grid.shape, dtype="u1", chunks=chunks, overwrite=True
-            )
-            for window, indices in tiles:
-                stored[window] = indices
-            pieces = Pieces(stored, grid, self.windows, self.monitor)
-            yield from (
-                (it, self.values[indices]) for it, indices in pieces.pointed_at(strokes.marks)
-            )
-            self.left_out = pieces.left_out
-        else:
+        strokes, grid = self.strokes, self.image.grid
+        tiles = cut_tiles(passes, self.image, strokes, self.job, self.monitor)
+        if strokes.array is None or not keeps_only_seeded(self.job.full_settings(), strokes.legend):
             for done, (window, indices) in enumerate(tiles):
                 self.monitor.report("Writing", done / len(self.windows))
                 yield window, self.values[indices]
+            return
+        store = zarr.create_array(
+            record.folder / "components.zarr",
+            shape=grid.shape,
+            dtype=np.int64,
+            chunks=tuple(part.stop for part in self.windows[0]),
+            overwrite=True,
+        )
+        components = TiledComponents(store, grid, self.monitor)
+        for window, indices in components.drop_unseeded(tiles, strokes.prompts_at):
+            yield window, self.values[indices]
+        self.left_out = components.left_out
 
 
-def _open_strokes(path: Path, picture: io.Image, layout: Layout) -> Any:
+def _open_strokes(path: Path, picture: io.Image, layout: Layout) -> LazyArray:
     """Return strokes as any file that is small enough gives them, or else a lazy label image."""
     if is_too_large(path, None) and (stored := io.open_image(path)).channel_axis is None:
         layout.check_fits("scribbles", stored.data)

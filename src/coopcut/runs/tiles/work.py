@@ -9,8 +9,10 @@ from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel
 from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
+from coopcut.inputs.prepared_image import channel_extremes, pool_colors
+from coopcut.inputs.prompts import Prompts
 from coopcut.runs.tiles.tiling import LazyImage, corner_of
-from coopcut.segmentation.labels import cut, likeliest
+from coopcut.segmentation.minimization import first_labels, minimize_labels, unary_cost
 from coopcut.settings import Settings
 from coopcut.unary.seeds import drawn
 from coopcut.unary.term import UnaryTerm
@@ -18,40 +20,40 @@ from coopcut.unary.term import UnaryTerm
 Answer = dict[str, np.ndarray]
 
 
-def survey(source: LazyImage, window: Window) -> Answer:
+def sample_tile(image: LazyImage, window: Window) -> Answer:
     """Return the tile's part of the sampled edges' raw values, and each channel's extremes."""
-    raw, places = source.raw(window), sample_edges(source.grid).reshape(3, -1)
+    raw, places = image.raw(window), sample_edges(image.grid).reshape(3, -1)
     places = places - corner_of(window)[:, None]
     here = ((places >= 0) & (places < np.array(raw.shape[:3])[:, None])).all(axis=0)
-    planes = np.moveaxis(raw, -1, 0)
     return {
         "ends": np.flatnonzero(here),
         "values": raw[tuple(places[:, here])],
-        "extremes": np.array([[end(plane) for plane in planes] for end in (np.min, np.max)]),
+        "extremes": channel_extremes(raw),
     }
 
 
-def condense(
-    source: LazyImage, scale: IntensityScale, factors: Triple, window: Window, marks: np.ndarray
+def pool_tile(
+    image: LazyImage, scale: IntensityScale, factors: Triple, window: Window, seeds: np.ndarray
 ) -> Answer:
-    """Return the tile's part of the overview and of the sketch of the strokes."""
-    colors = scale.apply(source.raw(window))
-    answer = {"overview": np.array([pool(plane, factors) for plane in colors])}
+    """Return the tile's part of the pooled image and of the pooled seeds."""
+    colors = scale.apply(image.raw(window))
+    answer = {"pooled": pool_colors(colors, factors)}
     corner = corner_of(window)[:, None]
-    for mark in np.unique(marks[marks > 0]):
-        places = np.array(np.nonzero(marks == mark)) + corner
-        pixels = drawn(np.ravel_multi_index(tuple(places), source.grid.shape))
-        places = np.array(np.unravel_index(pixels, source.grid.shape)) - corner
-        answer[f"cells/{mark}"] = pool(marks == mark, factors) > 0
-        answer[f"pixels/{mark}"], answer[f"colours/{mark}"] = pixels, colors[:, *places]
+    for label in np.unique(seeds[seeds > 0]):
+        places = np.array(np.nonzero(seeds == label)) + corner
+        pixels = drawn(np.ravel_multi_index(tuple(places), image.grid.shape))
+        places = np.array(np.unravel_index(pixels, image.grid.shape)) - corner
+        answer[f"cells/{label}"] = pool(seeds == label, factors) > 0
+        answer[f"pixels/{label}"], answer[f"colors/{label}"] = pixels, colors[:, *places]
     return answer
 
 
 @dataclass(frozen=True, eq=False)
-class _Rates(Discount):
+class _Tangent(Discount):
     """The tangent of the whole image's discount: a fixed rate for each group from 1 on."""
 
     rates: np.ndarray
+    needs_totals = False
 
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
         return cut * self.rate(cut, total)
@@ -61,46 +63,49 @@ class _Rates(Discount):
 
 
 @dataclass(frozen=True, eq=False)
-class Cutter:
+class TileCutter:
     """All that the tiles of one image share, apart from the rates of a round."""
 
-    source: LazyImage
+    image: LazyImage
     scale: IntensityScale
     edge_model: EdgeModel
     term: UnaryTerm
-    has_background: bool
     settings: Settings
     smoothness: float
     overlap: int
 
     def solved_window(self, window: Window) -> Window:
-        return self.source.grid.with_margin(window, self.overlap)[0]
+        """Return a tile with its overlap."""
+        return self.image.grid.with_margin(window, self.overlap)[0]
 
-    def __call__(self, window: Window, marks: np.ndarray, rates: np.ndarray | None) -> Answer:
-        """Cut a tile under these rates or, with none, let each pixel choose alone.
+    def __call__(self, window: Window, prompts: Prompts, rates: np.ndarray | None) -> Answer:
+        """Cut a tile under these rates or, with none, take the labels that a search starts at.
 
-        `marks` covers the `solved_window`. The sums count the edges that start in the tile.
+        `prompts` covers the `solved_window`. The sums count the edges that start in the tile.
         """
-        grid = self.source.grid
+        grid = self.image.grid
         solved, core = grid.with_margin(window, self.overlap)
         read, inner = grid.with_margin(solved, self.term.reach(grid))
-        colors = self.scale.apply(self.source.raw(read))
+        colors = self.scale.apply(self.image.raw(read))
         odds = np.ascontiguousarray(self.term.odds(colors, grid, read)[:, *inner])
         offsets, weights, groups = self.edge_model.edges(colors[:, *inner].copy(), grid)
         del colors
         if rates is None:
-            indices = likeliest(odds, marks, self.has_background)
+            indices = first_labels(odds, prompts, self.settings)
         else:
-            boundary = BoundaryCost(Edges(offsets, weights, groups), self.smoothness, _Rates(rates))
+            edges = Edges(offsets, weights, groups)
+            boundary = BoundaryCost(edges, self.smoothness, _Tangent(rates))
             solver = make_solver(self.settings.solver)
-            found = cut(
-                odds, marks, self.has_background, boundary, self.settings, solver, Monitor()
-            )
-            indices = found.indices
-        is_own = np.zeros(marks.shape, bool)
+            cut = minimize_labels(odds, boundary, prompts, self.settings, solver, Monitor())
+            indices = cut.indices
+        is_own = np.zeros(indices.shape, bool)
         is_own[core] = True
         weights *= is_own
         own = Edges(offsets, weights, groups)
-        sums = np.zeros((2, len(self.edge_model.centres) + 1))
-        sums[:, : own.group_count] = own.cut_weights(indices), own.totals
-        return {"sums": sums} if rates is None else {"sums": sums, "indices": indices[core]}
+        unused_groups = (0, len(self.edge_model.centres) + 1 - own.group_count)
+        return {
+            "indices": indices[core],
+            "sum/unary": np.array(unary_cost(odds[:, *core], indices[core])),
+            "sum/cut": np.pad(own.cut_weights(indices), unused_groups),
+            "sum/totals": np.pad(own.totals, unused_groups),
+        }

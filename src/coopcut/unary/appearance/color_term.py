@@ -8,13 +8,13 @@ import numpy as np
 
 from coopcut._numerics.grid import Grid, Window
 from coopcut._shared.archive import folder
+from coopcut.inputs.seeds import BACKGROUND
 from coopcut.unary.appearance.base import Appearance
-from coopcut.unary.seeds import BACKGROUND
 
 
 @dataclass(frozen=True)
 class ColorTerm:
-    """The appearance of each mark."""
+    """The appearance of each label."""
 
     appearances: dict[int, Appearance]
 
@@ -23,11 +23,11 @@ class ColorTerm:
 
     @classmethod
     def fit(cls, model: type[Appearance], samples: Mapping[int, np.ndarray]) -> Self:
-        return cls({mark: model.fit(samples[mark]) for mark in sorted(samples)})
+        return cls({label: model.fit(samples[label]) for label in sorted(samples)})
 
     def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
         logs = {
-            mark: appearance.log_density(colors) for mark, appearance in self.appearances.items()
+            label: appearance.log_density(colors) for label, appearance in self.appearances.items()
         }
         background = logs.pop(BACKGROUND, np.float32(0))
         return np.array([log - background for log in logs.values()])
@@ -35,26 +35,26 @@ class ColorTerm:
     def relative_odds(self, colors: np.ndarray) -> list[np.ndarray]:
         """Return each object's log-density less that of the likeliest other label."""
         logs = {
-            mark: appearance.log_density(colors) for mark, appearance in self.appearances.items()
+            label: appearance.log_density(colors) for label, appearance in self.appearances.items()
         }
         best = second = np.full(colors.shape[1:], -np.inf, np.float32)
         for log in logs.values():
             best, second = np.maximum(best, log), np.maximum(second, np.minimum(best, log))
         return [
             log - np.where(log == best, second, best)
-            for mark, log in logs.items()
-            if mark != BACKGROUND
+            for label, log in logs.items()
+            if label != BACKGROUND
         ]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
-            f"{mark}/{name}": array
-            for mark, appearance in self.appearances.items()
+            f"{label}/{name}": array
+            for label, appearance in self.appearances.items()
             for name, array in appearance.to_arrays().items()
         }
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], marks: Sequence[int]
+        cls, arrays: Mapping[str, np.ndarray], model: type[Appearance], labels: Sequence[int]
     ) -> Self:
-        return cls({mark: model.from_arrays(folder(arrays, str(mark))) for mark in marks})
+        return cls({label: model.from_arrays(folder(arrays, str(label))) for label in labels})

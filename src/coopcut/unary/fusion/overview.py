@@ -7,21 +7,16 @@ import numpy as np
 from coopcut._numerics.elementary import squash
 from coopcut._numerics.filters import line_extremes, smooth
 from coopcut._numerics.geodesic import Paths
-from coopcut._numerics.grid import Grid, Triple, pool, unpool
+from coopcut._numerics.grid import Grid, pool, unpool
 from coopcut.unary.appearance.base import sample_of
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.fusion.evidence import widened
 from coopcut.unary.texture import RIDGE_SCALES, brightness, filter_bank
 
 f32 = np.float32
-OVERVIEW_CELLS = {2: 700_000, 3: 2_200_000}
 COARSE_CELLS = {2: 32_000, 3: 100_000}
 KEPT_DISTANCES = 6
 ALONG_AXES = {2: [0, 1, 0], 3: [4, 1, 0]}  # The steps of `Paths` along depth, rows and columns.
-
-
-def overview_factors(grid: Grid) -> Triple:
-    return grid.factors_for(OVERVIEW_CELLS[grid.ndim])
 
 
 def log_distance(distance: np.ndarray) -> np.ndarray:

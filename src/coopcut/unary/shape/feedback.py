@@ -36,12 +36,12 @@ def shape_odds(
     own: np.ndarray,
     rest: np.ndarray,
     grid: Grid,
-    only_marked: bool,
+    only_seeded: bool,
     monitor: Monitor,
 ) -> np.ndarray:
     """Return the log-odds of likely shapes placed on `odds`, given what is surely `own` or `rest`.
 
-    With `only_marked`, pieces that touch nothing of `own` get no shape.
+    With `only_seeded`, pieces that touch nothing of `own` get no shape.
     """
     from coopcut.unary.shape.placing import Placer  # It imports scikit-learn.
 
@@ -50,7 +50,7 @@ def shape_odds(
     evidence[rest], evidence[own] = -STROKE, STROKE
     pieces = ndimage.label((odds > 0.5) & ~rest | own, np.ones((3, 3, 3)))[0]
     sizes = np.bincount(pieces.reshape(-1))
-    if only_marked and own.any():
+    if only_seeded and own.any():
         sizes[np.setdiff1d(np.arange(len(sizes)), pieces[own])] = 0
     sizes[0] = 0
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= SMALLEST_PIECE)]

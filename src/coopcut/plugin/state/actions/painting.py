@@ -8,7 +8,7 @@ from napari.layers import Shapes
 from skimage.measure import label as number_pieces
 
 from coopcut._shared.errors import InputError
-from coopcut.inputs.prompts import labels_in
+from coopcut._shared.label_values import labels_in
 from coopcut.plugin.state.layers.history import Step
 from coopcut.plugin.state.layers.origin import notes
 from coopcut.plugin.state.layers.roles import BOX, OBJECTS, SCRIBBLES, SEGMENTATION

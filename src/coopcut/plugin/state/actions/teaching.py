@@ -93,7 +93,7 @@ def save_model(session: Session, path: Path, every_image: bool = False) -> None:
     model = session.model
     # With nothing painted, shapes that were learned here are all there is to save.
     is_as_it_is = model and model.shapes and not (session.space and session.space.has_work())
-    learn = (lambda _: model) if is_as_it_is else _lesson(session, every_image)
+    learn = (lambda _: model) if model and is_as_it_is else _lesson(session, every_image)
 
     def work(monitor: Monitor) -> Iterator[str]:
         model = learn(monitor)

@@ -11,8 +11,8 @@ from dask.tokenize import tokenize
 from napari.layers import Shapes
 from numpy.typing import ArrayLike
 
+from coopcut._shared.label_values import labels_in, starts_run
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.prompts import labels_in, starts_run
 from coopcut.learning.model import Model
 from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight

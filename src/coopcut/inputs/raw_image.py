@@ -1,0 +1,53 @@
+"""The user's image as it is given, and its colour correction, which comes before all else."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coopcut import color
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.intensity import check_finite, sample_edges
+from coopcut.inputs.layout import Layout, LazyArray
+from coopcut.inputs.seeds import BACKGROUND
+
+if TYPE_CHECKING:
+    from coopcut.color import ColorMap, Correction
+
+
+def make_correction(
+    color_map: "ColorMap | None", reference: ArrayLike | None, taught: "Correction | None" = None
+) -> "Correction | None":
+    """Return the correction that the user asks for, or else the one that a model holds."""
+    if color_map is None and reference is None:
+        return taught
+    return color.Correction(color_map, reference)
+
+
+@dataclass(frozen=True, eq=False)
+class RawImage:
+    """An array that may not have been read yet, its axes, and the correction to apply."""
+
+    array: LazyArray
+    layout: Layout
+    correction: "Correction | None"
+
+    def read(self, shading_seeds: np.ndarray | None, monitor: Monitor) -> np.ndarray:
+        """Return (depth, rows, columns, channel) values, checked and corrected.
+
+        Given a plane of seeds, the shading of their background is divided out too.
+        """
+        raw = self.layout.channels_last(self.array)
+        check_finite(raw)
+        if self.correction is not None:
+            sample = raw[tuple(sample_edges(self.layout.grid)[:, 0])]
+            raw = self.correction.fitted_to(sample)(raw)
+        return raw if shading_seeds is None else _without_shading(raw, shading_seeds, monitor)
+
+
+def _without_shading(raw: np.ndarray, seeds: np.ndarray, monitor: Monitor) -> np.ndarray:
+    pixels, seeds = (raw[0], seeds[0]) if len(raw) == 1 else (raw, seeds)
+    background, objects = seeds == BACKGROUND, seeds > BACKGROUND
+    even, _ = color.remove_shading(pixels, background, monitor, object_strokes=objects)
+    return even.reshape(raw.shape)

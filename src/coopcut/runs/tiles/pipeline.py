@@ -1,0 +1,117 @@
+"""From a lazy image to object indices in tiles: the steps of `run_pipeline`, pass by pass."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from coopcut._numerics.grid import Window
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
+from coopcut.boundary import EdgeModel, discount_at, smoothness_at
+from coopcut.cut.energy import GroupCost
+from coopcut.cut.search import Candidate, Descent
+from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.raw_image import make_correction
+from coopcut.runs.job import Job
+from coopcut.runs.tiles.passes import Passes
+from coopcut.runs.tiles.shared_terms import pooled_image_and_seeds, sample_intensities
+from coopcut.runs.tiles.strokes import Strokes
+from coopcut.runs.tiles.tiling import LazyImage
+from coopcut.runs.tiles.work import TileCutter
+from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
+from coopcut.unary.seeds import PooledPrompts
+from coopcut.unary.term import UnaryTerm
+
+# A cut feels a tile's rim for a distance that grows with λ. These bound the overlap, in pixels.
+OVERLAP = {2: (48, 384), 3: (12, 48)}
+
+
+def check_tileable(job: Job, has_initial: bool) -> None:
+    """Refuse what needs the whole image at once."""
+    settings, model = job.full_settings(), job.model
+    learns_alike = UnaryRecipe.of(settings, model).needs_whole_image
+    for is_asked, what, advice in (
+        (has_initial, "--initial", "Paint strokes, or give a --model."),
+        (job.box is not None, "a box", "Crop the image to it, or paint strokes."),
+        (settings.shading, "shading", "Correct the illumination first."),
+        (settings.search != "tangent", f"search={settings.search!r}", "Give --search tangent."),
+        (model and model.shapes, "a shape prior", "Train the model without --shapes."),
+        (learns_alike, "--find alike", "Run `coopcut train` on a crop, and give that --model."),
+    ):
+        if is_asked:
+            raise InputError(f"An image that is cut in tiles cannot use {what}. {advice}")
+
+
+def cut_tiles(
+    passes: Passes, image: LazyImage, strokes: Strokes, job: Job, monitor: Monitor
+) -> Iterator[tuple[Window, np.ndarray]]:
+    """Run every pass, and return the tiles of object indices."""
+    settings, model, grid = job.full_settings(), job.model, image.grid
+    correction = make_correction(job.color_map, job.reference, model.correction if model else None)
+    term: UnaryTerm | None = model.term if model else None
+    scale = model.scale if model else None
+    edge_model = model.edge_model_for(settings) if model else None
+    if strokes.array is not None or correction or not edge_model:
+        raw_ends, extremes = sample_intensities(passes, image)
+        if correction:
+            correct = correction.fitted_to(raw_ends[0])
+            image = replace(image, correct=correct)
+            raw_ends, extremes = correct(raw_ends), correct(extremes)
+        scale = scale or IntensityScale.fit(raw_ends, extremes)
+        ends = scale.apply(raw_ends)
+        edge_model = edge_model or EdgeModel.fit(ends, settings.groups, settings.grouping)
+        if strokes.array is not None:
+            pooled, seeds = pooled_image_and_seeds(passes, image, scale, ends, strokes)
+            prompts = PooledPrompts(seeds, strokes.legend.objects)
+            term = UnaryBuilder(pooled, prompts, UnaryRecipe.of(settings, model)).term(monitor)
+    assert term
+    assert scale
+
+    side = model.side if model and model.side else grid.side
+    smoothness = smoothness_at(settings, side)
+    overlap = int(np.clip(2 * smoothness, *OVERLAP[grid.ndim]))
+    cutter = TileCutter(image, scale, edge_model, term, settings, smoothness, overlap)
+    start, totals = _run_pass("Weighing edges", passes, cutter, strokes, None)
+    cost = GroupCost(totals, smoothness, discount_at(settings, side))
+    descent = _TiledDescent(cost, start, passes, cutter, strokes)
+    descent.follow_tangents()
+    answers = passes.answers(descent.best.labels, "indices")
+    return ((window, answer["indices"]) for window, answer in answers)
+
+
+def _run_pass(
+    name: str, passes: Passes, cutter: TileCutter, strokes: Strokes, rates: np.ndarray | None
+) -> tuple[Candidate[str], np.ndarray]:
+    """Return the tiles' labelling, named after its pass, and each group's total weight."""
+
+    def work_for(window: Window) -> partial:
+        return partial(cutter, window, strokes.prompts_at(cutter.solved_window(window)), rates)
+
+    passes.run(name, work_for)
+    answers = [answer for _, answer in passes.answers(name, "sum")]
+    unary, cut, totals = (
+        np.sum([answer[f"sum/{part}"] for answer in answers], axis=0)
+        for part in ("unary", "cut", "totals")
+    )
+    return Candidate(name, float(unary), cut), totals
+
+
+class _TiledDescent(Descent[str]):
+    """The tangent search on the sums over all tiles, with one pass for each bound."""
+
+    def __init__(
+        self,
+        cost: GroupCost,
+        start: Candidate[str],
+        passes: Passes,
+        cutter: TileCutter,
+        strokes: Strokes,
+    ) -> None:
+        super().__init__(cost, start)
+        self._passes, self._cutter, self._strokes = passes, cutter, strokes
+
+    def minimize_at(self, rates: np.ndarray) -> Candidate[str]:
+        name = f"Cutting, round {len(self.trace) + 1}"
+        return _run_pass(name, self._passes, self._cutter, self._strokes, rates)[0]

@@ -1,0 +1,97 @@
+"""The way from an image and prompts to a mask. `run_pipeline` shows all of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coopcut._shared.cache import Cache
+from coopcut._shared.progress import Monitor
+from coopcut.boundary import EdgeModel, discount_at, smoothness_at
+from coopcut.cut import BoundaryCost, Edges, make_solver
+from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.prepared_image import PreparedImage
+from coopcut.inputs.prompts import Prompts
+from coopcut.inputs.raw_image import RawImage
+from coopcut.learning.model import Model
+from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.minimization import Cut, minimize_labels
+from coopcut.settings import Settings
+from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """What each step gave. `indices` is the mask, in which object i is i + 1."""
+
+    image: PreparedImage
+    prompts: Prompts
+    unary: UnaryBuilder
+    odds: np.ndarray
+    boundary: BoundaryCost
+    cut: Cut
+    indices: np.ndarray
+    left_out: int
+
+
+def run_pipeline(
+    raw: RawImage,
+    prompts: Prompts,
+    settings: Settings,
+    model: Model | None,
+    cache: Cache,
+    monitor: Monitor,
+) -> Segmentation:
+    """Segment an image. A step whose inputs `cache` has just seen is not run again."""
+    image = prepare_image(raw, prompts, settings, model, cache, monitor)
+    unary = build_unary(image, prompts, settings, model, cache)
+    odds = unary.log_odds(monitor)
+    boundary = build_boundary(image, settings, model, cache, monitor)
+    solver = cache.call(make_solver, settings.solver)
+    cut = minimize_labels(odds, boundary, prompts, settings, solver, monitor.part(0.7, 1))
+    indices, dropped = drop_unseeded_components(cut.indices, image.grid, prompts, settings)
+    left_out = dropped + unary.count_look_alikes(cut.indices)
+    return Segmentation(image, prompts, unary, odds, boundary, cut, indices, left_out)
+
+
+def prepare_image(
+    raw: RawImage,
+    prompts: Prompts,
+    settings: Settings,
+    model: Model | None,
+    cache: Cache,
+    monitor: Monitor,
+) -> PreparedImage:
+    """Correct the colours, divide out any shading, and scale the intensities."""
+    shading_seeds = prompts.seeds if settings.shading else None
+    return cache.call(_read, raw, shading_seeds, model.scale if model else None, monitor=monitor)
+
+
+def build_unary(
+    image: PreparedImage, prompts: Prompts, settings: Settings, model: Model | None, cache: Cache
+) -> UnaryBuilder:
+    """Pick the unary term. It is computed when it is asked for."""
+    return cache.call(UnaryBuilder.of, image, prompts, UnaryRecipe.of(settings, model))
+
+
+def build_boundary(
+    image: PreparedImage, settings: Settings, model: Model | None, cache: Cache, monitor: Monitor
+) -> BoundaryCost:
+    """Weigh and group the edges, and price them."""
+    monitor.report("Weighing edges", 0.65)
+    edge_model = model.edge_model_for(settings) if model else None
+    if edge_model is None:
+        edge_model = cache.call(EdgeModel.fit, image.ends, settings.groups, settings.grouping)
+    edges = cache.call(_weigh_edges, image, edge_model)
+    side = model.side if model and model.side else image.grid.side
+    return BoundaryCost(edges, smoothness_at(settings, side), discount_at(settings, side))
+
+
+def _read(
+    raw: RawImage, shading_seeds: np.ndarray | None, scale: IntensityScale | None, monitor: Monitor
+) -> PreparedImage:
+    monitor.report("Reading the image", 0)
+    return PreparedImage(raw.read(shading_seeds, monitor.part(0, 0.05)), raw.layout.grid, scale)
+
+
+def _weigh_edges(image: PreparedImage, edge_model: EdgeModel) -> Edges:
+    return Edges(*edge_model.edges(image.colors, image.grid))

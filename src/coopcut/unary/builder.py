@@ -1,0 +1,233 @@
+"""The one door to the unary terms: it picks the term, and answers all that others ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+
+from coopcut._numerics.grid import Triple, pool, unpool
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.prepared_image import PooledImage, PreparedImage
+from coopcut.inputs.prompts import Prompts
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
+from coopcut.settings import Settings, UnaryKind
+from coopcut.unary.appearance.color_term import ColorTerm
+from coopcut.unary.fusion.evidence import SURE
+from coopcut.unary.implied_seeds import influence
+from coopcut.unary.pixel_classifier import MOST_POINTS, PixelClassifier, TrainingSet
+from coopcut.unary.scribbled import ScribbledObjects
+from coopcut.unary.seeds import PooledPrompts
+from coopcut.unary.term import Adjusted, UnaryTerm, whole_odds
+
+if TYPE_CHECKING:
+    from coopcut.unary.shape.prior import ShapePrior
+
+CORRECTION = 14.0  # The log-odds with which a stroke overrules a model near it.
+
+
+class Taught(Protocol):
+    """What the unary term takes from a `Model`."""
+
+    @property
+    def objects(self) -> tuple[int, ...]: ...
+
+    @property
+    def term(self) -> PixelClassifier | ColorTerm | None: ...
+
+    @property
+    def shapes(self) -> "ShapePrior | None": ...
+
+
+@dataclass(frozen=True)
+class UnaryRecipe:
+    """All that the unary term depends on, besides the image and the prompts.
+
+    `appearance` names the appearance model, and `sam` the network's weights if it is used.
+    """
+
+    kind: UnaryKind
+    appearance: str
+    sam: str | None
+    model: Taught | None
+
+    @classmethod
+    def of(cls, settings: Settings, model: Taught | None = None) -> Self:
+        sam = settings.sam_model if settings.unary == "sam" else None
+        return cls(settings.unary_kind, settings.unary, sam, model)
+
+    @property
+    def taught_term(self) -> PixelClassifier | ColorTerm | None:
+        return self.model.term if self.model else None
+
+    @property
+    def shapes(self) -> "ShapePrior | None":
+        return self.model.shapes if self.model else None
+
+    @property
+    def finds_scribbled(self) -> bool:
+        """Whether the term is that of `ScribbledObjects` alone."""
+        return self.kind == "scribbled" and not self.taught_term
+
+    @property
+    def needs_whole_image(self) -> bool:
+        """Whether the term learns from the full image, which tiles never hold."""
+        return self.kind == "alike" and not self.taught_term
+
+
+@dataclass(frozen=True, eq=False)
+class CoarseAnswer:
+    """Quick (object, *shape) probabilities, on cells of `factors` pixels of the full image."""
+
+    probabilities: np.ndarray
+    factors: Triple
+
+
+class UnaryBuilder:
+    """The unary term of one image under one set of prompts. Each part is computed once.
+
+    Build it with `of` for an image that is held whole. Tiles give only the pooled image and
+    prompts, and may then ask only for `term`.
+    """
+
+    def __init__(
+        self,
+        pooled: PooledImage,
+        prompts: PooledPrompts,
+        recipe: UnaryRecipe,
+        whole: tuple[PreparedImage, Prompts] | None = None,
+    ) -> None:
+        self._pooled, self._prompts, self._recipe, self._whole = pooled, prompts, recipe, whole
+        self._odds: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, image: PreparedImage, prompts: Prompts, recipe: UnaryRecipe) -> Self:
+        return cls(image.pooled, PooledPrompts.of(prompts, image), recipe, (image, prompts))
+
+    def term(self, monitor: Monitor) -> UnaryTerm:
+        """Return the term that gives each object's log-odds at any window of the image."""
+        if self._recipe.taught_term:
+            return self._corrected(self._recipe.taught_term)
+        if self._recipe.kind == "color":
+            return self._published_term(monitor)
+        if self._recipe.kind == "alike":
+            return self._alike_term(monitor)
+        return self._scribbled.term(monitor)
+
+    def log_odds(self, monitor: Monitor) -> np.ndarray:
+        """Return each object's log-odds against the background: (object, *shape) float32."""
+        if self._odds is None:
+            monitor.report("Learning from the strokes", 0.05)
+            odds = self._evaluate(self.term(monitor), monitor)
+            # The term of the scribbled objects has their shapes in it already.
+            if self._recipe.shapes and not self._recipe.finds_scribbled:
+                self._add_shapes(odds, monitor)
+            self._odds = odds
+        return self._odds
+
+    @property
+    def is_evaluated(self) -> bool:
+        """Whether `log_odds` would return at once."""
+        return self._odds is not None
+
+    def coarse_answer(self, monitor: Monitor) -> CoarseAnswer | None:
+        """Return a first stage's answer, which `log_odds` reuses, or None if there is no stage."""
+        if not self._recipe.finds_scribbled:
+            return None
+        z, y, x = np.multiply(self._pooled.factors, self._scribbled.overview.factors).tolist()
+        return CoarseAnswer(self._scribbled.coarse_probabilities(monitor), (z, y, x))
+
+    def quick_odds(self) -> list[np.ndarray]:
+        """Return each object's rough log-odds at full size. It needs a `coarse_answer`."""
+        return [self._enlarged(odds) for odds in self._scribbled.quick_odds()]
+
+    def count_look_alikes(self, indices: np.ndarray) -> int:
+        """Return how many sizeable regions the term left out of a mask for want of a stroke."""
+        if not self._recipe.finds_scribbled:
+            return 0
+        return self._scribbled.count_look_alikes(pool(indices > 0, self._pooled.factors))
+
+    def training_seeds(self, monitor: Monitor) -> np.ndarray:
+        """Return the seeds to teach from: the strokes, grown to wherever the term is sure."""
+        assert self._whole
+        prompts, scribbled = self._whole[1], self._scribbled
+        if self._recipe.kind == "color" or len(scribbled.seeds.cells) < 2:
+            return prompts.fixed()
+        is_clear = self._enlarged(scribbled.surely_background(monitor)) == 1
+        odds = self._evaluate(scribbled.term(monitor), monitor)
+        seeds = np.where(is_clear & (odds.max(axis=0) < 0), np.uint8(BACKGROUND), UNSEEDED)
+        objects = sorted(scribbled.seeds.cells.keys() - {BACKGROUND})
+        for label, plane in zip(objects, odds, strict=True):
+            seeds[plane > 0.5] = label
+        for label, cells in scribbled.seeds.cells.items():
+            if not (seeds == label).any():
+                seeds[self._enlarged(cells) > 0] = label
+        return np.where(prompts.seeds == UNSEEDED, seeds, prompts.seeds)
+
+    @cached_property
+    def _scribbled(self) -> ScribbledObjects:
+        recipe = self._recipe
+        return ScribbledObjects(
+            self._pooled, self._prompts, recipe.appearance, recipe.sam, recipe.shapes
+        )
+
+    @property
+    def _image(self) -> PreparedImage:
+        assert self._whole
+        return self._whole[0]
+
+    def _evaluate(self, term: UnaryTerm, monitor: Monitor) -> np.ndarray:
+        return whole_odds(term, self._image.colors, self._image.grid, monitor)
+
+    def _enlarged(self, plane: np.ndarray) -> np.ndarray:
+        return unpool(plane, self._pooled.factors, self._image.grid.whole)
+
+    def _color_term(self) -> ColorTerm:
+        return ColorTerm.fit(self._scribbled.model, self._scribbled.seeds.colors)
+
+    def _published_term(self, monitor: Monitor) -> UnaryTerm:
+        """Return the colour term, with SAM's log-odds added if it is chosen."""
+        if not self._recipe.sam:
+            return self._color_term()
+        changes = self._scribbled.sam_logits(monitor)
+        return Adjusted(self._color_term(), range(len(changes)), changes, self._pooled.factors)
+
+    def _alike_term(self, monitor: Monitor) -> UnaryTerm:
+        """Return a pixel classifier, made sure of the objects that were scribbled on."""
+        image, axis, seeds = self._image, self._pooled.axis, self.training_seeds(monitor)
+        training_set = TrainingSet.of(image.colors, image.grid, axis, seeds, MOST_POINTS)
+        classifier = PixelClassifier.fit(training_set, axis, self._scribbled.model, monitor)
+        changes = [np.maximum(odds, 0) for odds in self._scribbled.traced(monitor)]
+        return Adjusted(classifier, range(len(changes)), changes, self._pooled.factors)
+
+    def _corrected(self, term: UnaryTerm) -> UnaryTerm:
+        """Return a model's term, overruled near any strokes and pulled to any first mask."""
+        prompts, model = self._prompts, self._recipe.model
+        if not model or (prompts.initial is None and not prompts.strokes.cells):
+            return term
+        overview, strokes = self._scribbled.overview, prompts.strokes.cells
+        near = {label: influence(overview, cells) for label, cells in strokes.items()}
+        rows, changes = [], []
+        for label, value in enumerate(prompts.objects, FIRST_OBJECT):
+            pull = self._scribbled.pull(label)
+            change = np.zeros(overview.grid.shape, np.float32) if pull is None else 2 * pull
+            for other, plane in near.items():
+                change += (CORRECTION if other == label else -CORRECTION) * plane
+            rows.append(model.objects.index(value) if value in model.objects else None)
+            changes.append(change)
+        return Adjusted(term, rows, changes, self._pooled.factors)
+
+    def _add_shapes(self, odds: np.ndarray, monitor: Monitor) -> None:
+        """Pull the odds of a term that knows no shapes towards likely ones, in place."""
+        taught, labels = self._recipe.taught_term, range(FIRST_OBJECT, FIRST_OBJECT + len(odds))
+        if taught:
+            # A model's kinds of object are parts of one shape.
+            colors = taught.color if isinstance(taught, PixelClassifier) else taught
+            shapes = [slice(None)]
+        else:
+            colors, shapes = self._color_term(), [slice(row, row + 1) for row in range(len(odds))]
+        np.clip(odds, -SURE, SURE, out=odds)
+        for rows in shapes:
+            pooled = pool(odds[rows].max(axis=0), self._pooled.factors)
+            change = self._scribbled.shape_change(labels[rows], pooled, pooled, colors, monitor)
+            odds[rows] += self._enlarged(change)
