@@ -20,6 +20,8 @@ class LazyArray(Protocol):
     @property
     def dtype(self) -> np.dtype: ...
 
+    def __array__(self) -> np.ndarray: ...
+
 
 def as_array(values: Any) -> LazyArray:
     """Return an array, leaving a lazy one unread."""
