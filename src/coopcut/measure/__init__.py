@@ -1,5 +1,6 @@
-"""From masks to numbers."""
+"""From masks to numbers: separate objects, their measures, and files that other tools open."""
 
-from coopcut.measure.table import measure_objects
+import lazy_loader
 
-__all__ = ["measure_objects"]
+# The names are in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,7 +16,7 @@ LABEL_COLORS = (
     "#ffd60a",
     "#00e1eb",
     "#ff3cff",
-    "#ff9500",
+    "#ff8200",
     "#8f45e6",
     "#ffb3cf",
     "#0b8a72",

@@ -1,24 +1,32 @@
-"""The size and skeleton length of the objects in a mask."""
+"""The one function that measures a mask, and its tables."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import minimum_spanning_tree
+from numpy.typing import ArrayLike
 from skimage.measure import label as connected_pieces
-from skimage.morphology import skeletonize
 
 from coopcut._shared.errors import InputError
+from coopcut.measure.neighbors import pixel_size
+from coopcut.measure.regions import Columns, Regions, perimeters
+from coopcut.measure.skeleton.centerlines import Skeleton, find_skeleton
 
-SMOOTHING_ROUNDS = 3
+BRANCH_KINDS = np.array(["junction to junction", "junction to tip", "tip to tip", "loop"])
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """One object. `size` is its area or volume, and with `length` is in the spacing's unit."""
+    """One object in brief.
+
+    Attributes
+    ----------
+    label, pieces, pixels
+        Its value in the mask, and how many connected pieces and pixels it has.
+    size, length
+        Its area or volume, and its skeleton's length, in the spacing's unit.
+    """
 
     label: int
     pieces: int
@@ -27,77 +35,174 @@ class Measurement:
     length: float
 
 
-def measure_objects(
-    labels: np.ndarray, spacing: Sequence[float] | None = None, *, each_piece: bool = False
-) -> list[Measurement]:
-    """Measure each non-zero label of a 2-D or 3-D mask, or each connected piece of each.
+@dataclass(frozen=True, eq=False)
+class Measurements(Sequence[Measurement]):
+    """The tables of one mask. It is also a sequence, with a `Measurement` for each object.
 
-    The length is that of the whole skeleton, with all its branches.
+    A table maps column names to arrays, as `pandas.DataFrame` and napari's features take them.
+
+    Attributes
+    ----------
+    objects, branches
+        A row for each object, and for each branch of a skeleton.
+    skeleton
+        The centre lines.
     """
-    steps = np.ones(labels.ndim) if spacing is None else np.asarray(spacing, float)
-    if labels.ndim not in (2, 3) or steps.shape != (labels.ndim,):
-        raise InputError(f"Cannot measure a mask of shape {labels.shape} with spacing {spacing}.")
-    pieces, count = connected_pieces(labels, return_num=True)
-    values, pixels = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    points = [np.empty((0, 1 + labels.ndim), np.intp)]
-    for index, box in enumerate(ndimage.find_objects(pieces) if count else []):
-        piece = pieces[box] == index + 1
-        values[index], pixels[index] = labels[box].flat[piece.argmax()], np.count_nonzero(piece)
-        if pixels[index] > 1:
-            points.append(np.insert(_skeleton(piece), 0, index, axis=1))
-    lengths = _lengths(np.concatenate(points), steps, count)
 
-    order = np.argsort(values, kind="stable")
-    breaks = np.arange(1, count) if each_piece else np.flatnonzero(np.diff(values[order])) + 1
-    groups = np.split(order, breaks) if count else []
-    return [
-        Measurement(
-            label=int(values[group[0]]),
-            pieces=len(group),
-            pixels=int(pixels[group].sum()),
-            size=float(pixels[group].sum() * math.prod(steps)),
-            length=float(lengths[group].sum()),
+    objects: Columns
+    branches: Columns
+    skeleton: Skeleton
+
+    def __len__(self) -> int:
+        return len(self.objects["label"])
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[row] for row in range(len(self))[index]]
+        names = ("label", "pieces", "pixels", "area", "skeleton_length")
+        return Measurement(*(self.objects[name][index].item() for name in names))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+
+def measure_objects(
+    labels: ArrayLike,
+    spacing: Sequence[float] | None = None,
+    *,
+    image: ArrayLike | None = None,
+    each_piece: bool = False,
+    diameter_classes: Sequence[float] = (),
+) -> Measurements:
+    """Measure each object of a mask: its size, shape, intensity and skeleton.
+
+    Parameters
+    ----------
+    labels : ([planes,] rows, columns) integers or booleans
+        0 is background, and each other value is an object.
+    spacing
+        The size of a pixel along each axis. Every length is in its unit.
+    image : shaped as `labels`, with or without a last axis of channels
+        With it, the table has intensities.
+    each_piece
+        Whether each connected piece of a label gets a row of its own.
+    diameter_classes
+        Rising diameters that part the skeleton's length into classes, with a column for each.
+
+    Returns
+    -------
+    Measurements
+        In order of label.
+
+    Notes
+    -----
+    Centroids and axes are those of `skimage.measure.regionprops`, and the perimeter is Crofton's.
+    The skeleton ends one radius short of a tip. Holes narrower than the object and side branches
+    shorter than about its width are ignored. A round object has no skeleton, and its
+    `mean_diameter` is that of the largest disc or ball within it.
+
+    Examples
+    --------
+    >>> labels = np.zeros((20, 120), np.uint8)
+    >>> labels[8:13, 10:115] = 2
+    >>> table = measure_objects(labels, spacing=(0.5, 0.5)).objects
+    >>> [table[name].round(1).item() for name in ("area", "skeleton_length", "mean_diameter")]
+    [131.2, 50.0, 2.5]
+    """
+    labels = np.asarray(labels)
+    sizes = pixel_size(labels.shape, spacing)
+    numbers, values, pieces = number_objects(labels, each_piece)
+    regions, padded = Regions(numbers, len(values), sizes), np.pad(numbers, 1)
+    area, perimeter = regions.pixels * sizes.prod(), perimeters(padded, len(values), sizes)
+    objects = {"label": values, "area": area, **regions.moments(), "perimeter": perimeter}
+    if image is not None:
+        objects |= regions.intensities(_with_channels(np.asarray(image), labels.shape))
+
+    widths = np.concatenate([[0], 2 * area / perimeter / sizes.min()])
+    skeleton, widest = find_skeleton(padded, sizes, widths)
+    branches = _branch_table(skeleton)
+    objects |= _skeleton_columns(skeleton, branches, widest[1:])
+    objects |= _length_by_diameter(skeleton, len(values), diameter_classes)
+    objects |= {"pixels": regions.pixels, "pieces": pieces}
+    order = np.argsort(skeleton.labels, kind="stable")
+    skeleton = replace(skeleton, labels=values[skeleton.labels - 1])
+    branches = {"label": skeleton.labels} | branches
+    return Measurements(objects, {name: rows[order] for name, rows in branches.items()}, skeleton)
+
+
+def number_objects(
+    labels: np.ndarray, each_piece: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the objects numbered from 1 in order of label, their labels and their piece counts."""
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise InputError("The mask has values that are not whole numbers. Threshold it first.")
+    whole = labels.astype(np.int64) if labels.dtype.kind == "f" else labels
+    pieces, count = connected_pieces(whole, return_num=True)
+    piece_labels = np.zeros(count + 1, np.int64)
+    piece_labels[pieces] = whole
+    values, object_of, counts = np.unique(piece_labels[1:], return_inverse=True, return_counts=True)
+    if each_piece:
+        order = np.argsort(object_of, kind="stable")
+        values, object_of, counts = values[object_of[order]], order.argsort(), np.ones(count, int)
+    return np.concatenate([[0], object_of + 1]).astype(np.int32)[pieces], values, counts
+
+
+def _with_channels(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if shape not in (image.shape, image.shape[:-1]):
+        raise InputError(
+            f"The image has shape {image.shape} and the mask {shape}. They must be the same, "
+            "but for a last axis of channels."
         )
-        for group in groups
-    ]
+    return image[..., None] if image.shape == shape else image
 
 
-def _skeleton(piece: np.ndarray) -> np.ndarray:
-    """Return the indices of a piece's skeleton."""
-    if piece.ndim == 2:
-        return np.argwhere(skeletonize(piece))
-    # Lee's thinning erases a tube whose widths are both even. Grown by a voxel, they are odd.
-    grown = ndimage.maximum_filter(np.pad(piece, (0, 1)), 2, mode="constant")
-    plain, regrown = np.argwhere(skeletonize(piece)), np.argwhere(skeletonize(grown))
-    return regrown if len(regrown) > 1.2 * len(plain) + 2 else plain
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: ArrayLike = np.nan) -> np.ndarray:
+    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
 
 
-def _lengths(points: np.ndarray, steps: np.ndarray, count: int) -> np.ndarray:
-    """Return the length of each piece's skeleton, from rows of (piece, *position)."""
-    if not len(points):
-        return np.zeros(count)
-    padded = tuple(points.max(axis=0) + 3)
-    places = np.ravel_multi_index(tuple(points.T + 1), padded)  # The rows are already in order.
-    starts, ends = [], []
-    for offset in product((-1, 0, 1), repeat=len(steps)):
-        if offset > (0,) * len(steps):
-            wanted = np.ravel_multi_index(tuple((points + 1 + (0, *offset)).T), padded)
-            found = np.searchsorted(places, wanted) % len(places)
-            starts.append(np.flatnonzero(places[found] == wanted))
-            ends.append(found[starts[-1]])
-    start, end = np.concatenate(starts), np.concatenate(ends)
-    positions = points[:, 1:] * steps
-    weights = np.linalg.norm(positions[start] - positions[end], axis=1)
-    # The tree drops the diagonals that cut corners, and one step from each loop.
-    graph = sparse.csr_array(
-        (weights, (start.astype(np.int32), end.astype(np.int32))), (len(points),) * 2
-    )
-    tree = minimum_spanning_tree(graph).tocoo()
+def _branch_table(skeleton: Skeleton) -> Columns:
+    runs, positions = skeleton.runs, skeleton.points * skeleton.spacing
+    length = runs.reduce(np.add, skeleton.point_lengths)
+    is_loop = skeleton.ends[0] == skeleton.ends[1]
+    chord = np.linalg.norm(positions[runs.last] - positions[runs.first], axis=1) * ~is_loop
+    weighted = runs.reduce(np.add, skeleton.point_lengths * skeleton.diameters)
+    columns = {
+        "kind": BRANCH_KINDS[np.where(is_loop, -1, skeleton.is_tip.sum(axis=0))],
+        "length": length,
+        "mean_diameter": _ratio(weighted, length, skeleton.diameters[runs.first]),
+        "chord": chord,
+        "tortuosity": _ratio(length, chord),
+    }
+    for end, points in (("start", runs.first), ("end", runs.last)):
+        along = zip("zyx"[-positions.shape[1] :], positions[points].T, strict=True)
+        columns |= {f"{end}_{axis}": values for axis, values in along}
+    return columns
 
-    # A staircase is up to 8% longer than the line that it follows, so it is smoothed first.
-    links = ((tree + tree.T) > 0).astype(float)
-    inner = np.asarray(links.sum(axis=1)).ravel() == 2
-    for _ in range(SMOOTHING_ROUNDS):
-        positions[inner] = (positions[inner] + (links @ positions)[inner]) / 3
-    edges = np.linalg.norm(positions[tree.row] - positions[tree.col], axis=1)
-    return np.bincount(points[tree.row, 0], edges, minlength=count)
+
+def _skeleton_columns(skeleton: Skeleton, branches: Columns, widest: np.ndarray) -> Columns:
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(skeleton.labels - 1, values, len(widest)).astype(float)
+
+    lengths, chords = branches["length"], branches["chord"]
+    _, once = np.unique(skeleton.ends[skeleton.is_junction], return_index=True)
+    junction_labels = np.stack([skeleton.labels] * 2)[skeleton.is_junction][once]
+    return {
+        "skeleton_length": total(lengths),
+        "mean_diameter": _ratio(total(lengths * branches["mean_diameter"]), total(lengths), widest),
+        "tips": total(skeleton.is_tip.sum(axis=0)).astype(int),
+        "branch_points": np.bincount(junction_labels - 1, minlength=len(widest)),
+        "tortuosity": _ratio(total(lengths * (chords > 0)), total(chords)),
+    }
+
+
+def _length_by_diameter(skeleton: Skeleton, count: int, limits: Sequence[float]) -> Columns:
+    if not len(limits):
+        return {}
+    if not (np.diff([0, *limits, np.inf]) > 0).all():
+        raise InputError(f"Diameter classes must be positive and rise, unlike {list(limits)}.")
+    lengths = np.zeros((len(limits) + 1, count))
+    cells = np.digitize(skeleton.diameters, limits), skeleton.labels[skeleton.runs.run_of] - 1
+    np.add.at(lengths, cells, skeleton.point_lengths)
+    names = [f"{low:g}_to_{high:g}" for low, high in zip([0, *limits], limits, strict=False)]
+    names.append(f"over_{limits[-1]:g}")
+    return {f"length_at_diameter_{name}": row for name, row in zip(names, lengths, strict=True)}

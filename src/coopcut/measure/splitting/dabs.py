@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from coopcut.measure.neighbors import pixel_size
-from coopcut.measure.splitting.relief import build_relief
+from coopcut.measure.splitting.relief import build_relief, find_hills
 
 # Where neither shape nor image shows a border, this slope puts it halfway between the dabs.
 DISTANCE_SLOPE = 0.1
@@ -51,8 +51,18 @@ def divide_objects(
     distance, nearest = ndimage.distance_transform_edt(
         unmarked, sampling=np.round(sizes / sizes.min(), 6), return_indices=True
     )
-    height = build_relief(mask, image, sizes, borders).height
-    labels = watershed(DISTANCE_SLOPE * distance - height, dabs, mask=mask).astype(dabs.dtype)
+    height = build_relief(mask, image, sizes, borders).height - DISTANCE_SLOPE * distance
+    seeds = _claim_hills(dabs, find_hills(mask, height, sizes))
+    labels = watershed(-height, seeds, mask=mask).astype(dabs.dtype)
     unreached = mask & (labels == 0)
     labels[unreached] = dabs[tuple(nearest[:, unreached])]
     return labels
+
+
+def _claim_hills(dabs: np.ndarray, hills: np.ndarray) -> np.ndarray:
+    """Give each hill to the only label on it. A dab at its foot would lose it to a neighbour."""
+    marked = dabs != 0
+    dabbed_hills, labels = np.unique(np.stack([hills[marked], dabs[marked]], dtype=int), axis=1)
+    owners = np.zeros(hills.max() + 1, dabs.dtype)
+    owners[dabbed_hills] = labels * (np.bincount(dabbed_hills)[dabbed_hills] == 1)
+    return np.where(marked, dabs, owners[hills])

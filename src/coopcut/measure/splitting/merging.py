@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from coopcut._numerics.kernels import kernel
-from coopcut.measure.neighbors import all_offsets, contacts, flat_steps, without_rim
-from coopcut.measure.splitting.relief import Relief
+from coopcut.measure.neighbors import contacts
+from coopcut.measure.splitting.relief import Relief, find_hills
 
 LEAST_SEPARATION = 0.2
 BORDER_WEIGHT = 1.5
@@ -49,15 +48,8 @@ class Hills:
     """A mask cut into the hills of its relief, which are many more than its objects."""
 
     def __init__(self, labels: np.ndarray, relief: Relief, spacing: np.ndarray) -> None:
-        padded, offsets = np.pad(labels.astype(np.int32), 1), all_offsets(labels.ndim)
-        steps = spacing / spacing.min()
-        hills = _climb(
-            padded.reshape(-1),
-            np.pad(relief.height, 1).reshape(-1),
-            flat_steps(offsets, padded.shape),
-            np.linalg.norm(offsets * steps, axis=1),
-        )
-        self.numbers = without_rim(hills.reshape(padded.shape))
+        self.numbers, steps = find_hills(labels, relief.height, spacing), spacing / spacing.min()
+        padded, hills = np.pad(labels, 1), np.pad(self.numbers, 1).reshape(-1)
         self._round = ROUND[labels.ndim] / float(steps.prod())
         depth, border = np.pad(relief.depth, 1).reshape(-1), np.pad(relief.border, 1).reshape(-1)
         inside = np.flatnonzero(hills)
@@ -157,31 +149,3 @@ def _patches(index: np.ndarray, depth: np.ndarray, border: np.ndarray) -> list[P
     deepest = np.zeros(len(sums[0]), depth.dtype)
     np.maximum.at(deepest, index, depth)
     return [Patch(*row) for row in np.column_stack([*sums, deepest]).tolist()]
-
-
-@kernel
-def _climb(
-    labels: np.ndarray, height: np.ndarray, steps: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
-    """Number each pixel by the summit that steepest ascent reaches without leaving its label."""
-    hills, path, count = np.zeros(labels.size, np.int32), np.empty(labels.size, np.int64), 0
-    for start in range(labels.size):
-        here, walked = start, 0
-        while labels[here] and not hills[here]:
-            path[walked] = here
-            walked += 1
-            best, steepest = here, 0.0
-            for k in range(len(steps)):
-                there = here + steps[k]
-                if labels[there] == labels[here]:
-                    slope = (height[there] - height[here]) / lengths[k]
-                    # A plateau drains towards its last pixel.
-                    if slope > steepest or (slope == steepest and there > best):
-                        best, steepest = there, slope
-            if best == here:
-                count += 1
-                hills[here] = count
-            here = best
-        for index in range(walked):
-            hills[path[index]] = hills[here]
-    return hills

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from coopcut._numerics.kernels import kernel
 from coopcut.measure.depth import object_depth
+from coopcut.measure.neighbors import all_offsets, flat_steps, without_rim
 
 # Lengths are in units of the finest pixel side.
 BLUR = 0.8
@@ -76,3 +78,42 @@ def _valleys(likeness: np.ndarray, radius: float, steps: np.ndarray) -> np.ndarr
     """Return how far each pixel sinks from the objects on both sides towards the background."""
     filled = ndimage.grey_closing(likeness, _box(radius, steps))
     return ((filled - likeness) / np.maximum(filled, FAINTEST_CONTRAST)).clip(0, 1)
+
+
+def find_hills(labels: np.ndarray, height: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Number each pixel by the summit that steepest ascent reaches without leaving its label."""
+    padded, offsets = np.pad(labels.astype(np.int32), 1), all_offsets(labels.ndim)
+    hills = _climb(
+        padded.reshape(-1),
+        np.pad(height.astype(np.float32), 1).reshape(-1),
+        flat_steps(offsets, padded.shape),
+        np.linalg.norm(offsets * np.round(spacing / spacing.min(), 6), axis=1),
+    )
+    return without_rim(hills.reshape(padded.shape))
+
+
+@kernel
+def _climb(
+    labels: np.ndarray, height: np.ndarray, steps: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    hills, path, count = np.zeros(labels.size, np.int32), np.empty(labels.size, np.int64), 0
+    for start in range(labels.size):
+        here, walked = start, 0
+        while labels[here] and not hills[here]:
+            path[walked] = here
+            walked += 1
+            best, steepest = here, 0.0
+            for k in range(len(steps)):
+                there = here + steps[k]
+                if labels[there] == labels[here]:
+                    slope = (height[there] - height[here]) / lengths[k]
+                    # A plateau drains towards its last pixel.
+                    if slope > steepest or (slope == steepest and there > best):
+                        best, steepest = there, slope
+            if best == here:
+                count += 1
+                hills[here] = count
+            here = best
+        for index in range(walked):
+            hills[path[index]] = hills[here]
+    return hills

@@ -1,0 +1,80 @@
+"""Size, place, shape and intensity of all objects at once.
+
+The definitions are those of scikit-image's `regionprops`. It takes about a millisecond an object,
+and these sums take the same time for any number of objects.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.spatial import SphericalVoronoi
+
+from coopcut.measure.neighbors import all_offsets, changes, forward_offsets
+
+Columns = dict[str, np.ndarray]
+
+
+class Regions:
+    """The pixels of objects that are numbered from 1 to `count`, with no number left out."""
+
+    def __init__(self, numbers: np.ndarray, count: int, spacing: np.ndarray) -> None:
+        self._shape, self._count, self._spacing = numbers.shape, count, spacing
+        self._is_inside = numbers != 0
+        self._object_of = numbers[self._is_inside].astype(np.intp) - 1
+        self.pixels = np.bincount(self._object_of, minlength=count)
+
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._object_of, values, self._count) / self.pixels
+
+    def moments(self) -> Columns:
+        """Return the centroid, and the axes of the ellipse or ellipsoid with the same moments."""
+        ndim, columns, deviations = len(self._shape), {}, []
+        places = np.nonzero(self._is_inside)
+        for name, place, size in zip("zyx"[-ndim:], places, self._spacing, strict=True):
+            center = self._mean(place)
+            columns[f"centroid_{name}"] = center * size
+            deviations.append((place - center[self._object_of]) * size)
+        covariance = np.zeros((self._count, ndim, ndim))
+        for a, b in combinations_with_replacement(range(ndim), 2):
+            covariance[:, b, a] = self._mean(deviations[a] * deviations[b])
+        # A semi-axis s has a variance of s² / (ndim + 2).
+        axes = 2 * np.sqrt((ndim + 2) * np.linalg.eigvalsh(covariance).clip(min=0))
+        names = ("major", "minor") if ndim == 2 else ("major", "middle", "minor")
+        return columns | {f"{name}_axis_length": axes[:, -1 - i] for i, name in enumerate(names)}
+
+    def intensities(self, image: np.ndarray) -> Columns:
+        """Return the statistics of the channels' mean and, if there are several, of each."""
+        channels = image[self._is_inside].reshape(len(self._object_of), *image.shape[-1:])
+        columns = self._statistics(channels.mean(axis=1, dtype=float), "")
+        for index, values in enumerate(channels.T if channels.shape[1] > 1 else ()):
+            columns |= self._statistics(values.astype(float), f"_{index}")
+        return columns
+
+    def _statistics(self, values: np.ndarray, suffix: str) -> Columns:
+        mean = self._mean(values)
+        least, greatest = np.full(self._count, np.inf), np.full(self._count, -np.inf)
+        with np.errstate(invalid="ignore"):  # An object with a NaN gets NaN.
+            np.minimum.at(least, self._object_of, values)
+            np.maximum.at(greatest, self._object_of, values)
+            spread = np.sqrt(self._mean((values - mean[self._object_of]) ** 2))
+        found = {"mean": mean, "std": spread, "min": least, "max": greatest}
+        found["total"] = mean * self.pixels
+        return {f"{name}_intensity{suffix}": column for name, column in found.items()}
+
+
+def perimeters(padded: np.ndarray, count: int, spacing: np.ndarray) -> np.ndarray:
+    """Return each object's perimeter or surface, holes included, by Crofton's formula.
+
+    Lines in 4 or 13 directions cross the outline, each weighted by its share of all directions.
+    """
+    ndim, flat = padded.ndim, padded.reshape(-1)
+    directions = all_offsets(ndim) * spacing
+    cells = SphericalVoronoi(directions / np.linalg.norm(directions, axis=1, keepdims=True))
+    areas = cells.calculate_areas()[len(directions) // 2 :]
+    between_lines = spacing.prod() / np.linalg.norm(forward_offsets(ndim) * spacing, axis=1)
+    # The mean of |cos| between a line and a normal is 2/π in the plane and 1/2 in space.
+    weights = areas / areas.sum() * between_lines * (np.pi / 2 if ndim == 2 else 2)
+    total = np.zeros(count + 1)
+    for weight, sides in zip(weights, changes(padded), strict=True):
+        total += weight * np.bincount(flat[np.concatenate(sides)], minlength=count + 1)
+    return total[1:]

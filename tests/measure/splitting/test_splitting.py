@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from coopcut.measure import clean_objects, divide_objects, label_colors, split_objects
+
+
+def balls(shape, centers, radii, spacing=1):
+    """Return numbered balls. Where they overlap, each pixel goes to the one it is deepest in."""
+    places = np.moveaxis(np.indices(shape), 0, -1) * spacing
+    depth = np.stack([np.linalg.norm(places - center, axis=-1) for center in centers], -1) - radii
+    return (depth.argmin(axis=-1) + 1) * (depth.min(axis=-1) < 0)
+
+
+def assert_same_objects(found, truth, least=0.85):
+    assert len(np.unique(found)) == len(np.unique(truth))
+    for label in range(1, truth.max() + 1):
+        own = truth == label
+        match = found == np.bincount(found[own]).argmax()
+        assert (own & match).sum() / (own | match).sum() > least
+
+
+@pytest.mark.parametrize("radius", [7, 12, 40])
+def test_touching_discs_of_any_size(radius):
+    centers = radius * np.array([(1.5, 1.5), (1.6, 3.1), (3.1, 3.8), (5.5, 1.5), (3.3, 5.5)])
+    truth = balls((7 * radius,) * 2, centers, radius)
+    assert ndimage.label(truth)[1] == 2
+    assert_same_objects(split_objects(truth > 0), truth)
+
+
+def test_balls_stacked_in_an_anisotropic_volume():
+    spacing = (3, 1, 1)
+    truth = balls((22, 40, 56), [(16, 20, 18), (37, 20, 18), (38, 21, 39)], 13, spacing)
+    assert_same_objects(split_objects(truth > 0, spacing=spacing), truth)
+
+
+def test_long_and_bent_objects_stay_whole(tubes):
+    x = np.linspace(10, 150, 30)
+    worm = tubes((110, 160), [np.column_stack([25 + 12 * np.sin(x / 15), x])], 9)
+    y, x = np.indices(worm.shape)
+    truth = worm + 2 * (np.hypot((y - 80) / 14, (x - 80) / 40) < 1)
+    assert_same_objects(split_objects(truth > 0), truth, 0.99)
+
+
+@pytest.fixture
+def wall():
+    """Bricks with no neck between them, and the lines where they meet."""
+    truth = np.pad(np.kron(np.arange(1, 13).reshape(4, 3), np.ones((14, 26), int)), 8)
+    lines = (ndimage.maximum_filter(truth, 2) != ndimage.minimum_filter(truth, 2)) & (truth > 0)
+    return truth, lines
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_lines_in_the_image_part_what_shape_cannot(wall, sign):
+    truth, lines = wall
+    image = sign * ((truth > 0) & ~lines) + np.random.default_rng(0).normal(0, 0.1, truth.shape)
+    assert split_objects(truth > 0).max() == 1
+    assert_same_objects(split_objects(truth > 0, image), truth, 0.75)
+
+
+def test_a_plane_of_borders_parts_them_too(wall):
+    truth, lines = wall
+    assert_same_objects(split_objects(truth > 0, borders=0.9 * lines), truth, 0.75)
+
+
+def test_specks_are_dropped_unless_kept():
+    mask = balls((60, 90), [(30, 20), (30, 60)], 15) > 0
+    mask[3, 3] = mask[3, 80] = True
+    keep = np.zeros_like(mask)
+    keep[3, 3] = True
+    assert [split_objects(mask, keep=it).max() for it in (False, keep, True)] == [2, 3, 4]
+
+
+@pytest.mark.parametrize("fill", [False, True])
+def test_an_empty_or_full_mask(fill):
+    assert (split_objects(np.full((9, 9), fill), np.ones((9, 9))) == fill).all()
+
+
+@pytest.mark.parametrize("columns", [11, 12, 13, 24])
+def test_neighbours_differ_in_colour(columns):
+    tiles = np.kron(np.arange(1, 1 + 9 * columns).reshape(9, -1), np.ones((4, 4), int))
+    found = split_objects(tiles)
+    assert np.unique(found).tolist() == np.unique(tiles).tolist()
+    colors = label_colors(found[::4, ::4]).astype(int)
+    assert all(np.abs(np.diff(colors, axis=axis)).sum(axis=-1).min() > 90 for axis in (0, 1))
+
+
+def test_dabs_divide_at_the_neck_wherever_they_lie():
+    truth = balls((70, 110), [(35, 35), (35, 72), (8, 100)], (30, 14, 4))
+    dabs = np.zeros(truth.shape, np.uint16)
+    dabs[35, 12], dabs[35, 72] = 300, 7
+    found = divide_objects(truth > 0, dabs)
+    assert np.mean(found == np.array([0, 300, 7, 7])[truth]) > 0.99
+
+
+def test_dabs_divide_halfway_where_nothing_else_does():
+    mask, dabs = np.pad(np.ones((30, 100), bool), 5), np.zeros((40, 110), int)
+    dabs[20, 25], dabs[20, 85] = 2, 3
+    assert np.bincount(divide_objects(mask, dabs).ravel())[2:] == pytest.approx(1500, rel=0.05)
+
+
+def test_cleaning():
+    labels = np.zeros((30, 40), np.uint8)
+    labels[5:20, 5:20], labels[:6, 30:36], labels[25, 25] = 2, 2, 3
+    labels[8:15, 8:15], labels[11, 11] = 0, 3
+    assert (clean_objects(labels, drop_border=True) != labels).sum() == 36
+    assert (clean_objects(labels, spacing=(2, 2), min_size=4) == labels).all()
+    tidy = clean_objects(labels, spacing=(2, 2), min_size=5, fill_holes=True)
+    assert np.bincount(tidy.ravel())[1:].tolist() == [0, 225 + 36]
