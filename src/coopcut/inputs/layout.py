@@ -36,6 +36,7 @@ class Layout:
     channel_axis: int | None
     channels: int
     grid: Grid
+    spacing: tuple[float, ...]
 
     @classmethod
     def of(
@@ -71,7 +72,8 @@ class Layout:
                 f"The image has {channels} channels, and the limit is {MOST_CHANNELS}. "
                 "Check channel_axis."
             )
-        return cls(shape, channel_axis, channels, _grid(shape, _checked_spacing(spacing, shape)))
+        steps = _checked_spacing(spacing, shape)
+        return cls(shape, channel_axis, channels, _grid(shape, list(steps)), tuple(steps))
 
     def channels_last(self, image: LazyArray) -> np.ndarray:
         """Return the image as (depth, rows, columns, channel), without a copy where possible."""

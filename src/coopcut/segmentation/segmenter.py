@@ -10,11 +10,12 @@ from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.layout import Layout, as_array
+from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.segmentation.explanation import Explanation
+from coopcut.segmentation.lock import correct_locked
 from coopcut.segmentation.pipeline import Segmentation, build_unary, prepare_image, run_pipeline
 from coopcut.segmentation.preview import preview_indices
 from coopcut.settings import Settings
@@ -94,19 +95,24 @@ class Segmenter:
         *,
         box: Box | None = None,
         initial: ArrayLike | None = None,
+        locked: ArrayLike | None = None,
         monitor: Monitor | None = None,
     ) -> np.ndarray:
         """Return what `segment` would for these prompts, whatever was asked before.
 
         Parameters
         ----------
-        scribbles, box, initial, monitor
+        scribbles, box, initial, locked, monitor
             As for `segment`.
 
         Returns
         -------
         labels : ([planes,] rows, columns) unsigned integers
         """
+        if locked is not None:
+            if box is not None or initial is not None:
+                raise InputError("A locked mask is corrected by strokes alone. Leave out the rest.")
+            return self._correct(scribbles, as_array(locked), monitor or Monitor())
         raw, prompts = self._check(scribbles, box, initial)
         return self._update(raw, prompts, monitor or Monitor())
 
@@ -169,6 +175,16 @@ class Segmenter:
         self._last, self.left_out, self.energy = result, result.left_out, result.cut.energy
         return prompts.values_of(result.indices, raw.layout.grid).reshape(raw.layout.shape)
 
+    def _correct(
+        self, scribbles: ArrayLike | None, locked: LazyArray, monitor: Monitor
+    ) -> np.ndarray:
+        layout = Layout.of(self._array, self._channel_axis, self._spacing, len(locked.shape))
+        layout.check_fits("locked mask", locked)
+        if scribbles is not None:
+            layout.check_fits("scribbles", as_array(scribbles))
+        self._last, self.left_out, self.energy = None, 0, float("nan")
+        return correct_locked(self._array, layout, scribbles, locked, self.settings, monitor)
+
     def _check(
         self, scribbles: ArrayLike | None, box: Box | None, initial: ArrayLike | None
     ) -> tuple[RawImage, Prompts]:
@@ -210,6 +226,7 @@ def segment(
     spacing: Sequence[float] | None = None,
     box: Box | None = None,
     initial: ArrayLike | None = None,
+    locked: ArrayLike | None = None,
     model: Model | None = None,
     color_map: "ColorMap | None" = None,
     reference: ArrayLike | None = None,
@@ -232,6 +249,9 @@ def segment(
         One slice for each axis, as in `numpy.s_[10:80, 20:90]`. The object lies within it.
     initial
         A mask, label image or probability map from elsewhere, to be refined.
+    locked
+        A mask to keep. Each stroke that it disobeys changes the connected region of disagreement
+        that the stroke touches, and nothing else. Pass the result back with the next stroke.
     model
         From `coopcut.train`. It needs no strokes, and any that are given are local corrections.
         One that knows only shapes needs strokes, a box or a first mask.
@@ -279,4 +299,4 @@ def segment(
         reference=reference,
         **settings,
     )
-    return segmenter.update(scribbles, box=box, initial=initial, monitor=monitor)
+    return segmenter.update(scribbles, box=box, initial=initial, locked=locked, monitor=monitor)

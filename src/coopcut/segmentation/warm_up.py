@@ -4,6 +4,7 @@ import numpy as np
 
 from coopcut._shared.progress import Monitor
 from coopcut.segmentation.segmenter import Segmenter
+from coopcut.tracing.tracer import trace
 
 
 def warm_up(monitor: Monitor | None = None) -> None:
@@ -16,6 +17,7 @@ def warm_up(monitor: Monitor | None = None) -> None:
         scribbles[..., 0] = 1
         scribbles[..., -1] = 2
         image[..., shape[-1] // 2 :] += 1
+        trace(image, [np.zeros(len(shape)), np.subtract(shape, 1)])
         segmenter = Segmenter(image)
         segmenter.update(scribbles, monitor=monitor.part(step / 2, step / 2 + 0.4))
         segmenter.configure(smoothness=1)

@@ -11,7 +11,7 @@ from coopcut._numerics.grid import Grid
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.intensity import check_finite
-from coopcut.inputs.layout import Layout, as_array
+from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.tracing.paths import least_cost_path
 from coopcut.tracing.ridges import contrast_plane, ridge_strengths
 from coopcut.tracing.width import LARGEST_RADIUS, grow
@@ -129,7 +129,7 @@ def _legs(
     legs = []
     for done, ends in enumerate(pairwise(clicks)):
         monitor.report("Tracing", done / (len(clicks) - 1))
-        legs.append(_leg(pixels, layout, spacing, np.array(ends)))
+        legs.append(_leg(pixels, layout, np.array(ends)))
     return legs
 
 
@@ -143,14 +143,12 @@ def _checked_points(points: ArrayLike) -> np.ndarray:
     return np.rint(clicks).astype(int)
 
 
-def _leg(
-    image: ArrayLike, layout: Layout, spacing: Sequence[float] | None, ends: np.ndarray
-) -> _Leg:
-    steps = np.ones(len(layout.shape)) if spacing is None else np.divide(spacing, min(spacing))
+def _leg(image: LazyArray, layout: Layout, ends: np.ndarray) -> _Leg:
+    steps = np.divide(layout.spacing, min(layout.spacing))
     margin = LARGEST_RADIUS + DETOUR * np.linalg.norm((ends[1] - ends[0]) * steps)
     window = layout.window_round(ends, np.ceil(margin / steps))
     part = layout.crop(image, window)
-    within = Layout.of(part, layout.channel_axis, spacing)
+    within = Layout.of(part, layout.channel_axis, layout.spacing)
     grid = within.grid
     if grid.size > MOST_PIXELS:
         raise InputError("These points are too far apart to trace. Add some between them.")

@@ -1,0 +1,104 @@
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import coopcut
+
+
+class Blobs:
+    """Three bright squares. The mask has the first, and a blank patch that it should not."""
+
+    def __init__(self, planes=None):
+        self.first, self.second, self.third, self.wrong = regions = np.zeros((4, 60, 100), bool)
+        self.first[8:22, 6:20] = self.second[34:50, 30:46] = self.third[8:22, 70:84] = True
+        self.wrong[22:34, 8:18] = True
+        if planes:
+            regions = np.repeat(regions[:, None], planes, 1)
+            self.first, self.second, self.third, self.wrong = regions
+        noise = np.random.default_rng(0).normal(0, 5, self.first.shape)
+        self.image = 60 + 120 * (self.first | self.second | self.third) + noise
+        self.locked = 2 * (self.first | self.wrong).astype(np.uint8)
+        self.strokes = np.zeros_like(self.locked)
+        self.plane = self.strokes[planes // 2] if planes else self.strokes
+        self.plane[14, 9:17], self.plane[57, 2:98] = 2, 1
+
+
+def iou(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+@pytest.mark.parametrize("planes", [None, 9])
+def test_a_stroke_adds_what_it_touches_and_not_one_other_pixel(planes):
+    blobs = Blobs(planes)
+    blobs.plane[42, 34:42] = 2
+    assert (coopcut.segment(blobs.image, blobs.strokes) != blobs.locked)[blobs.wrong].any()
+    mask = coopcut.segment(blobs.image, blobs.strokes, locked=blobs.locked, find="alike")
+    changed = mask != blobs.locked
+    assert iou(changed, blobs.second) > 0.85
+    assert not changed[..., :30, :].any()
+    assert_array_equal(coopcut.segment(blobs.image, blobs.strokes, locked=mask), mask)
+
+
+def test_a_background_stroke_takes_away_the_spill_and_leaves_the_object():
+    blobs = Blobs()
+    blobs.strokes[29, 10:16] = 1
+    mask = coopcut.segment(blobs.image, blobs.strokes, locked=blobs.locked)
+    assert iou(mask != blobs.locked, blobs.wrong) > 0.85
+
+
+def test_a_new_label_takes_over_only_its_own_part():
+    blobs = Blobs()
+    blobs.strokes[42, 34:42] = 44
+    mask = coopcut.segment(blobs.image, blobs.strokes, locked=blobs.locked)
+    assert iou(mask == 44, blobs.second) > 0.85
+    assert_array_equal(mask == 2, blobs.locked == 2)
+
+
+@pytest.mark.parametrize("value", [True, np.uint8(255)])
+def test_a_black_and_white_mask_keeps_its_values(value):
+    blobs = Blobs()
+    blobs.strokes[42, 34:42] = 2
+    mask = coopcut.segment(blobs.image, blobs.strokes, locked=(blobs.locked > 0) * value)
+    assert_array_equal(np.unique(mask), [0, value])
+    assert mask[blobs.first].all()
+    assert mask[blobs.second].mean() > 0.85
+
+
+def test_only_the_surroundings_of_the_stroke_are_read():
+    blobs, read = Blobs(), []
+
+    def note(block, block_id=None):
+        read.append(block_id)
+        return block
+
+    def far(array):
+        return np.pad(array, ((0, 0), (0, 900)), "edge")
+
+    image = da.from_array(far(blobs.image), 100).map_blocks(note, meta=np.zeros((0, 0)))
+    blobs.strokes[42, 34:42] = 2
+    mask = coopcut.segment(image, far(blobs.strokes), locked=far(blobs.locked))
+    assert mask[:, :100][blobs.second].mean() > 0.85
+    assert max(column for _, column in read) <= 2
+
+
+def test_with_nothing_to_correct_the_mask_comes_back_as_a_copy():
+    blobs = Blobs()
+    for strokes in (None, 0 * blobs.strokes, blobs.strokes):
+        mask = coopcut.segment(blobs.image, strokes, locked=blobs.locked)
+        assert_array_equal(mask, blobs.locked)
+        assert not np.shares_memory(mask, blobs.locked)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"locked": np.zeros((59, 100))}, r"locked mask is \(59, 100\)"),
+        ({"locked": np.full((60, 100), 0.5)}, "whole numbers"),
+        ({"box": np.s_[1:9, 1:9]}, "strokes alone"),
+    ],
+)
+def test_bad_input_is_named(change, words):
+    blobs = Blobs()
+    with pytest.raises(coopcut.InputError, match=words):
+        coopcut.segment(blobs.image, blobs.strokes, **{"locked": blobs.locked} | change)
