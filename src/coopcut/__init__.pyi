@@ -2,6 +2,7 @@ from . import color as color
 from . import density as density
 from . import evaluate as evaluate
 from . import io as io
+from . import measure as measure
 from . import samples as samples
 from ._shared.errors import Cancelled as Cancelled
 from ._shared.errors import InputError as InputError

@@ -20,6 +20,9 @@ contributions:
     - id: napari-coopcut.vessel
       title: Open the vessel sample
       python_name: coopcut.plugin.sample_data:vessel
+    - id: napari-coopcut.nuclei
+      title: Open the nuclei sample
+      python_name: coopcut.plugin.sample_data:nuclei
     - id: napari-coopcut.color
       title: Correct colour and shading
       python_name: coopcut.plugin.views.color_widget:ColorWidget
@@ -40,6 +43,9 @@ contributions:
     - key: vessel
       display_name: Vessel (generated, 3-D)
       command: napari-coopcut.vessel
+    - key: nuclei
+      display_name: Nuclei (generated, 3-D)
+      command: napari-coopcut.nuclei
   widgets:
     - command: napari-coopcut.segment
       display_name: Segment

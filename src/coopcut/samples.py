@@ -126,6 +126,40 @@ def vessel() -> Sample:
     return Sample("vessel", image, scribbles, truth, spacing=(2.0, 1.0, 1.0))
 
 
-SAMPLES: dict[str, Callable[[], Sample]] = {
+def nuclei() -> Sample:
+    """Generated fluorescent nuclei, many of which touch, in a volume with slices two pixels apart.
+
+    Its truth numbers them from 1.
+    """
+    rng, shape, spacing = np.random.default_rng(2), (24, 128, 128), (2.0, 1.0, 1.0)
+    places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32(spacing)
+    centers = [np.array([24.0, 64, 64])]
+    while len(centers) < 24:
+        step = rng.normal(size=3) * (0.4, 1, 1)
+        gap = 17.5 if rng.random() < 0.6 else 27
+        center = centers[rng.integers(len(centers))] + gap * step / np.linalg.norm(step)
+        is_inside = (np.abs(center - centers[0]) < (11, 46, 46)).all()
+        if is_inside and np.linalg.norm(centers - center, axis=1).min() > 17.4:
+            centers.append(center)
+    radii = rng.uniform(8.5, 10.3, (len(centers), 3))
+    reach = np.array(
+        [
+            np.linalg.norm((places - at) / axes, axis=-1)
+            for at, axes in zip(centers, radii, strict=True)
+        ]
+    )
+    truth = ((reach.argmin(axis=0) + 1) * (reach.min(axis=0) < 1)).astype(np.uint8)
+    glow = np.r_[0, rng.uniform(60, 110, len(centers))][truth] * (1 - 0.3 * reach.min(axis=0) ** 4)
+    glow *= 1 + 0.08 * _mottle(rng, shape, 1.2)
+    light = 20 + ndimage.gaussian_filter(glow, (0.4, 0.8, 0.8))
+    scribbles = np.zeros(shape, np.uint8)
+    others = [[(3, 6), (3, 60)], [(124, 70), (124, 120)]]
+    dabs = [[(y - 1, x - 3), (y + 1, x + 3)] for z, y, x in centers if abs(z - 24) < 2.5][:4]
+    scribbles[12] = _strokes(shape[1:], dabs, others)
+    return Sample("nuclei", rng.poisson(light).astype(np.uint16), scribbles, truth, None, spacing)
+
+
+THIN_SAMPLES: dict[str, Callable[[], Sample]] = {
     make.__name__: make for make in (tripod, beetle, neuron, vessel)
 }
+SAMPLES = THIN_SAMPLES | {"nuclei": nuclei}

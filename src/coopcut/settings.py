@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from coopcut._shared.errors import InputError
 
 # Shown first in every front end. The rest are advanced.
-MAIN_SETTINGS = ("smoothness", "thin_parts", "find")
+MAIN_SETTINGS = ("smoothness", "thin_parts", "find", "split")
 
 # What a preset changes, unless the user sets it too.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -44,6 +44,28 @@ class Settings(BaseModel):
         default="scribbled",
         title="Find",
         description="scribbled: only the objects that you drew on. alike: everything like them.",
+    )
+    split: bool = Field(
+        default=False,
+        title="Separate objects",
+        description="Give each object a number of its own, touching ones too.",
+    )
+    min_size: float | None = Field(
+        default=None,
+        ge=0,
+        title="Smallest size",
+        description="Drop objects with less area or volume, in the pixel size's unit. With none, "
+        "separating objects drops only specks far smaller than the usual one.",
+    )
+    fill_holes: bool = Field(
+        default=False,
+        title="Fill holes",
+        description="Fill what an object encloses, unless it has a background stroke.",
+    )
+    drop_border: bool = Field(
+        default=False,
+        title="Drop objects at the edge",
+        description="Drop objects that the image's edge cuts off.",
     )
     method: Literal["coopcut", "graphcut"] = Field(
         default="coopcut",
@@ -133,6 +155,11 @@ class Settings(BaseModel):
     @property
     def _is_published(self) -> bool:
         return self.preset == "paper"
+
+    @property
+    def changes_objects(self) -> bool:
+        """Whether the mask is split or tidied after the cut."""
+        return self.split or bool(self.min_size) or self.fill_holes or self.drop_border
 
     @model_validator(mode="before")
     @classmethod

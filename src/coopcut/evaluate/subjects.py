@@ -14,7 +14,7 @@ from coopcut.evaluate.shadings import shade
 from coopcut.evaluate.strokes import simulate_strokes
 from coopcut.inputs.layout import Layout
 from coopcut.io import Pair, pair_folders, read_case
-from coopcut.samples import SAMPLES
+from coopcut.samples import THIN_SAMPLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def find_subjects(
     if images is None:
         if scribbles is not None or truth is not None:
             raise InputError("Give the images that these strokes or truths belong to.")
-        return {name: partial(_sample, name, background) for name in SAMPLES}, []
+        return {name: partial(_sample, name, background) for name in THIN_SAMPLES}, []
     if scribbles is None and truth is None:
         raise InputError("Give the images' scribbles, or a truth from which to simulate strokes.")
     given = [it for it in (images, scribbles, truth) if it is not None]
@@ -92,7 +92,7 @@ def find_subjects(
 
 
 def _sample(name: str, background: int | None) -> Subject:
-    it = SAMPLES[name]()
+    it = THIN_SAMPLES[name]()
     subject = Subject.of(it.image, it.scribbles, it.truth, background, it.channel_axis, it.spacing)
     return replace(subject, simulated=True)
 

@@ -104,6 +104,7 @@ def sweep(
     """
     monitor, methods, scores = monitor or Monitor(), list(methods), list(scores)
     segmenter = Segmenter(image, **options)
+    segmenter.configure(split=False)  # The scores are of kinds, whatever a model would number.
     settings = segmenter.settings
     values = smoothness_grid(settings.smoothness) if grid is None else sorted(set(grid))
     if not values or not methods or not set(methods) <= set(METHODS):

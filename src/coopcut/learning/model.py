@@ -47,6 +47,8 @@ class Model:
         What images taught it. A model of shapes alone has none of these, and no objects.
     shapes
         What masks taught it of the objects' shape, if anything.
+    usual_pixels
+        The usual object's size, if the masks numbered each one.
     """
 
     settings: Settings
@@ -60,6 +62,7 @@ class Model:
     correction: "Correction | None" = None
     novelty_detector: "NoveltyDetector | None" = None
     shapes: "ShapePrior | None" = None
+    usual_pixels: float | None = None
 
     @property
     def channels(self) -> int | None:
@@ -124,6 +127,7 @@ class Model:
             "has_background": self.has_background,
             "ndim": self.ndim,
             "side": self.side,
+            "usual_pixels": self.usual_pixels,
             "sigma": self.edge_model.sigma if self.edge_model else None,
         }
         arrays = {
@@ -164,6 +168,8 @@ class Model:
         settings, objects = Settings.of(**meta["settings"]), tuple(map(int, meta["objects"]))
         has_background = bool(meta["has_background"])
         parts: dict[str, Any] = {}
+        if usual_pixels := meta.get("usual_pixels"):
+            parts["usual_pixels"] = float(usual_pixels)
         if correction := archive.folder(arrays, "correction"):
             parts["correction"] = color.Correction.from_arrays(correction)
         # These two import scikit-learn, which segmenting with no model does without.

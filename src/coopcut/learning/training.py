@@ -28,6 +28,7 @@ from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 from coopcut.learning.model import Model
 from coopcut.learning.novelty_detector import NoveltyDetector, describe_patches
+from coopcut.learning.object_size import usual_pixels
 from coopcut.learning.shape_masks import NamedMask, shapes_in
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
@@ -78,7 +79,8 @@ def train(
     masks
         In place of strokes, each image's full mask, with 0 for background. Each other value is
         a kind of object. Binary masks (0/1 or 0/255, where 128 is unknown), soft masks, and
-        those with more than 16 values give the label 2.
+        those with more than 16 values give the label 2. Masks that number each object give a
+        model that has `split=True`.
     shapes
         Five or more masks of the object, 2-D or 3-D, from any images. All that is not 0 in a mask
         is one shape, unless it numbers more than 16 objects. With shapes and no images, the model
@@ -134,14 +136,20 @@ def fit_model(
     """
     # A model of appearance is for images with no strokes, so it finds all that is alike.
     settings = Settings.of(**({"find": "alike"} if examples else {}) | dict(changes))
+
+    def appearance(monitor: Monitor) -> Model:
+        model = _fit_appearance(examples, are_masks, correction, settings, monitor)
+        size = usual_pixels((it.labels for it in examples if are_masks), len(model.objects))
+        split = changes.get("split", size is not None)
+        return replace(model, usual_pixels=size, settings=model.settings.replace(split=split))
+
     if shapes is None:
-        return _fit_appearance(examples, are_masks, correction, settings, monitor)
+        return appearance(monitor)
     part = monitor.part(0, 0.3) if examples else monitor
     prior = ShapePrior.fit(shapes_in(shapes, part), settings.shape_model, part)
     if not examples:
         return Model(settings, (), False, prior.ndim, correction=correction, shapes=prior)
-    model = _fit_appearance(examples, are_masks, correction, settings, monitor.part(0.3, 1))
-    return with_shapes(model, prior)
+    return with_shapes(appearance(monitor.part(0.3, 1)), prior)
 
 
 def with_shapes(model: Model, prior: ShapePrior) -> Model:

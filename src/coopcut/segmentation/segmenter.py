@@ -16,6 +16,7 @@ from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.lock import correct_locked
+from coopcut.segmentation.objects import finish_labels
 from coopcut.segmentation.pipeline import Segmentation, build_unary, prepare_image, run_pipeline
 from coopcut.segmentation.preview import preview_indices
 from coopcut.settings import Settings
@@ -143,7 +144,8 @@ class Segmenter:
         indices = preview_indices(unary, prompts, self._last, monitor)
         if indices is None:
             return self._update(raw, prompts, monitor)
-        return prompts.values_of(indices, image.grid).reshape(raw.layout.shape)
+        labels = finish_labels(indices, image, prompts, self.settings, self.model)
+        return labels.reshape(raw.layout.shape)
 
     def explain(self) -> Explanation:
         """Return the terms behind the last update."""
@@ -173,7 +175,8 @@ class Segmenter:
     def _update(self, raw: RawImage, prompts: Prompts, monitor: Monitor) -> np.ndarray:
         result = run_pipeline(raw, prompts, self.settings, self.model, self._cache, monitor)
         self._last, self.left_out, self.energy = result, result.left_out, result.cut.energy
-        return prompts.values_of(result.indices, raw.layout.grid).reshape(raw.layout.shape)
+        labels = finish_labels(result.indices, result.image, prompts, self.settings, self.model)
+        return labels.reshape(raw.layout.shape)
 
     def _correct(
         self, scribbles: ArrayLike | None, locked: LazyArray, monitor: Monitor
@@ -267,6 +270,7 @@ def segment(
     -------
     labels : ([planes,] rows, columns) unsigned integers
         0 is background, and objects keep their strokes' values. Scribbled pixels keep their label.
+        With `split=True`, each object has a number of its own instead.
 
     Notes
     -----

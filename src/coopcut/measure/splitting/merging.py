@@ -17,13 +17,14 @@ ROUND = {2: 3.8, 3: 5.0}
 MOST_ELONGATION = 4.0
 MOST_SIZE_EFFECT = 2.5
 MERGING_PASSES = 3
+OUTLINE_ZONE = 4.0
 
 
 @dataclass(frozen=True, slots=True)
 class Patch:
     """Sums over the pixels of a region, or of the contact between two.
 
-    Pixels are weighted by depth², since those near the outline look like borders everywhere.
+    Pixels near the outline look like borders everywhere, so they weigh less.
     """
 
     pixels: float
@@ -144,7 +145,7 @@ class _RegionGraph:
 
 
 def _patches(index: np.ndarray, depth: np.ndarray, border: np.ndarray) -> list[Patch]:
-    weight = np.square(depth, dtype=float)
+    weight = np.square(np.minimum(depth, OUTLINE_ZONE), dtype=float)
     sums = [np.bincount(index, values) for values in (None, weight, weight * border)]
     deepest = np.zeros(len(sums[0]), depth.dtype)
     np.maximum.at(deepest, index, depth)

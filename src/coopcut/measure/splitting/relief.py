@@ -14,6 +14,7 @@ BLUR = 0.8
 RIM_WIDTH = 3
 FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
 CLEAR_BORDER = 0.35
+FAINT_BORDER = 0.12
 BORDER_HEIGHT = 4.0
 
 
@@ -46,6 +47,10 @@ def build_relief(
     if image is not None:
         likeness = _object_likeness(image.reshape(*mask.shape, -1), mask, steps)
         border = _valleys(likeness, max(np.percentile(depth[mask], 90), 2), steps)
+        # A line between objects leads out to the background. A nucleolus or a gut does not.
+        valleys, count = ndimage.label((border > FAINT_BORDER) | ~mask)
+        is_enclosed = np.bincount(valleys[~mask], minlength=count + 1) == 0
+        border[(valleys > 0) & is_enclosed[valleys]] = 0
     if borders is not None:
         border = np.maximum(border, borders, dtype=np.float32)
     between_borders = object_depth(labels * (border < CLEAR_BORDER), steps)

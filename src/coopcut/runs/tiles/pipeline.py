@@ -36,6 +36,8 @@ def check_tileable(job: Job, has_initial: bool) -> None:
         (has_initial, "--initial", "Paint strokes, or give a --model."),
         (job.box is not None, "a box", "Crop the image to it, or paint strokes."),
         (settings.shading, "shading", "Correct the illumination first."),
+        (settings.split, "--split", "Give --no-split, or crop the image."),
+        (settings.changes_objects, "--min-size, --fill-holes or --drop-border", "Crop the image."),
         (settings.search != "tangent", f"search={settings.search!r}", "Give --search tangent."),
         (model and model.shapes, "a shape prior", "Train the model without --shapes."),
         (learns_alike, "--find alike", "Run `coopcut train` on a crop, and give that --model."),
