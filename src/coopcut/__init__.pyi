@@ -6,6 +6,7 @@ from . import measure as measure
 from . import samples as samples
 from ._shared.errors import Cancelled as Cancelled
 from ._shared.errors import InputError as InputError
+from ._shared.errors import ResultWarning as ResultWarning
 from ._shared.progress import Monitor as Monitor
 from .cut import Energy as Energy
 from .cut import SquareRoot as SquareRoot

@@ -1,7 +1,7 @@
 """Every segmentation parameter, once. The command line and the widgets are built from it."""
 
 from difflib import get_close_matches
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -191,3 +191,24 @@ class Settings(BaseModel):
         """Return a copy with these changes. A new preset brings its own defaults."""
         same_preset = changes.get("preset", self.preset) == self.preset
         return self.of(**(self.model_dump() if same_preset else self.changes()) | changes)
+
+
+class SettingValues(TypedDict, total=False):
+    """The fields of `Settings` as keywords, for editors. A test keeps the two in step."""
+
+    smoothness: float
+    thin_parts: float
+    find: Literal["scribbled", "alike"]
+    method: Literal["coopcut", "graphcut"]
+    preset: Literal["default", "paper"]
+    unary: Literal["mixture", "histogram", "kernel-pca", "gibbs", "sam"]
+    sam_model: str
+    shape_model: Literal["kernel-pca", "gibbs"]
+    shading: bool
+    background: int | None
+    groups: int
+    grouping: Literal["difference", "log-ratio"]
+    threshold: float
+    discount: Literal["truncated", "square-root"]
+    search: Literal["tangent", "flips", "bounds", "exact"]
+    solver: Literal["grid", "pymaxflow"]

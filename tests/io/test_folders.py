@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from coopcut import InputError, io
-from coopcut.io.folders import RUN_RECORD
+from coopcut.io.listing import RUN_RECORD
 
 
 def test_pairing(tmp_path):
@@ -26,6 +26,6 @@ def test_pairing(tmp_path):
 
 
 def test_a_folder_without_images_names_the_formats(tmp_path):
-    (tmp_path / "a.czi").touch()
+    (tmp_path / "a.oib").touch()
     with pytest.raises(InputError, match=r"no images.*TIFF"):
         io.pair_folders(tmp_path)

@@ -116,7 +116,7 @@ def test_png_keeps_a_pixel_size_but_a_cameras_dpi_is_not_one(tmp_path):
         io.write_mask(tmp_path / "m.png", RGB[..., 0], io.read_image(tmp_path / name))
         mask = io.read_image(tmp_path / "m.png")
         assert mask.spacing == (spacing and pytest.approx(spacing))
-        assert mask.dpi[0] == pytest.approx(dpi, rel=1e-3)
+        assert mask.geometry.dpi[0] == pytest.approx(dpi, rel=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(5, 6, 7), (5, 6, 1), (5, 6, 7, 2)])
@@ -125,7 +125,7 @@ def test_nifti_keeps_its_affine_and_shape(tmp_path, shape):
     values = RNG.normal(size=shape)
     nibabel.Nifti1Image(values, affine, dtype="int16").to_filename(tmp_path / "a.NII.GZ")
     image = io.read_image(tmp_path / "a.NII.GZ")
-    assert image.spacing == (0.5, 2, 3)
+    assert image.spacing == ((2, 0.5) if shape[2] == 1 else (3, 2, 0.5))
     io.write_mask(tmp_path / "m.nii.gz", 2 * (image.data > 0.5), image)
     mask = nibabel.load(tmp_path / "m.nii.gz")
     np.testing.assert_array_equal(mask.affine, affine)
@@ -181,7 +181,7 @@ def cut_short(write):
         ("a.npy", lambda path: np.save(path, np.array([[{}]])), "damaged"),
         ("a.npy", lambda path: np.save(path, RGB * 1j), "real numbers"),
         ("a.npy", lambda path: np.save(path, np.zeros((5, 5, 5, 5))), "not one image"),
-        ("a.czi", lambda path: path.touch(), "Use PNG"),
+        ("a.oib", lambda path: path.touch(), "Use PNG"),
         ("a.png", lambda path: None, "no file"),
     ],
 )

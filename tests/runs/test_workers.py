@@ -119,11 +119,9 @@ def dask_cluster(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_masks(expected, dask_cluster, monkeypatch):
     address, workers = dask_cluster
-    retried, start = [], cluster.ClusterPool.start
+    start = cluster.ClusterPool.start
 
     def start_and_kill(pool, task):
-        if task.retried:
-            retried.append(task.item.name)
         started = start(pool, task)
         if not started and Path("out/0.png").exists() and workers[0].poll() is None:
             workers[0].kill()  # Both workers hold a task.
@@ -133,7 +131,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(expected, dask_clust
     assert not coopcut.segment_folder(
         "images", "out", scribbles="strokes", scheduler=address
     ).failed
-    assert len(set(retried)) == 1
+    assert workers[0].poll() is not None
     assert masks("out") == expected
 
     # The worker that is left cuts tiles as well.

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and tables that are safe to open in a spreadsheet."""
 
 import csv
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from coopcut._shared.errors import InputError
+from coopcut._shared.errors import DiskFull, InputError
 
 PathLike = str | os.PathLike[str]
 
 PARTIAL_PREFIX = ".coopcut-partial-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A spreadsheet runs a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -34,10 +36,20 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except DiskFull:
+        raise
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise DiskFull(f"Cannot write {path}: the disk is full. Free some space.") from error
         raise OSError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Write a file atomically."""
+    with atomic_write(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -1,6 +1,8 @@
 """The largest jobs that are taken whole, and their refusal before anything large is allocated."""
 
+from contextlib import suppress
 from math import prod
+from pathlib import Path
 
 import psutil
 
@@ -9,6 +11,40 @@ from coopcut._shared.errors import InputError
 MOST_PIXELS = 64_000_000
 MOST_OBJECTS = 254
 MOST_CHANNELS = 1024
+
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# The files of the limit and the usage, and the counts of cached files, in versions 2 and 1.
+_GROUP_FILES = {
+    "": ("memory.max", "memory.current", ("active_file", "inactive_file")),
+    "memory": (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_active_file", "total_inactive_file"),
+    ),
+}
+
+
+def available_memory() -> int:
+    """Return the bytes that are free, within the limit of any container or batch job."""
+    return min([psutil.virtual_memory().available, *_room_in_control_groups()])
+
+
+def _room_in_control_groups() -> list[int]:
+    """Linux limits a process by its own group and each one above it."""
+    rooms = []
+    lines = OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if controllers not in _GROUP_FILES:
+            continue
+        limit, usage, cache = _GROUP_FILES[controllers]
+        for part in (Path(group), *Path(group).parents):
+            folder = GROUPS / controllers / part.relative_to("/")
+            with suppress(OSError, ValueError):  # No limit is a missing file, or "max".
+                room = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                # Cached files count as used, and give way when memory is needed.
+                rooms.append(room + sum(int(counts.get(name, 0)) for name in cache))
+    return rooms
 
 
 def memory_needed(spatial_shape: tuple[int, ...], channels: int, labels: int) -> int:
@@ -25,7 +61,7 @@ def check_size(spatial_shape: tuple[int, ...], channels: int, labels: int) -> No
     advice = "Crop it, or cut it alone in tiles: `coopcut segment IMAGE --out MASK.zarr`."
     if prod(spatial_shape) > MOST_PIXELS:
         raise InputError(f"{job}, and is too large: the limit is {MOST_PIXELS:,} pixels. {advice}")
-    if needed > (available := psutil.virtual_memory().available):
+    if needed > (available := available_memory()):
         raise InputError(
             f"{job} for {labels} labels, but {available / 1e9:.1f} GB is free. "
             "Crop it, close other programs, or cut it in tiles with `coopcut segment --tile 1024`."

@@ -7,6 +7,7 @@ import typer
 
 from coopcut._shared.errors import InputError
 from coopcut.cli import commands
+from coopcut.cli.terminal import plain_output, say
 
 
 def build_app() -> typer.Typer:
@@ -28,10 +29,11 @@ def build_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line, and show a user's mistake as a message with no traceback."""
     try:
-        build_app()(arguments, prog_name="coopcut")
+        with plain_output():
+            build_app()(arguments, prog_name="coopcut")
     except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}", err=True)
         raise SystemExit(1) from None
     except MemoryError:
-        typer.echo("Error: out of memory. Crop the image or close other programs.", err=True)
+        say("Error: out of memory. Crop the image or close other programs.", err=True)
         raise SystemExit(1) from None

@@ -19,8 +19,8 @@ FILES = "Reading files"
 Spacing = Annotated[
     str | None,
     typer.Option(
-        metavar="[Z,]Y,X",
-        help="The pixel size along each axis, in place of the file's.",
+        metavar='"[Z,]Y,X [UNIT]"',
+        help='The pixel size along each axis, in place of the file\'s, as in "2,0.5,0.5 um".',
         rich_help_panel=FILES,
     ),
 ]
@@ -37,6 +37,30 @@ Orientation = Annotated[
     typer.Option(
         help="How a photo with an EXIF rotation was shown when the strokes were painted: "
         "stored (napari, ImageJ) or upright (photo editors).",
+        rich_help_panel=FILES,
+    ),
+]
+Scene = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|NUMBER",
+        help="The one image to take from a file of several scenes or positions, counted from 0.",
+        rich_help_panel=FILES,
+    ),
+]
+Stack = Annotated[
+    Literal["depth", "time"] | None,
+    typer.Option(
+        help="Take a folder's files as the slices of one volume, or the frames of one series.",
+        rich_help_panel=FILES,
+    ),
+]
+ObjectIs = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABELS",
+        help="What marks the object in masks or strokes that can be read two ways: numbers, "
+        "black, white, a colour, a segment's name, or all.",
         rich_help_panel=FILES,
     ),
 ]
@@ -97,7 +121,7 @@ def _flag(name: str) -> inspect.Parameter:
     if kind is not bool:
         plain = "NAME" if kind is str else "NUMBER"
         choices = get_args(kind) if get_origin(kind) is Literal else [plain]
-        metavar = "|".join([*map(str, choices), *["none"] * may_be_none(name)])
+        metavar = "|".join(map(str, choices)) + ("|none" if may_be_none(name) else "")
         # Settings converts and checks the text, so a flag and a file give the same messages.
         kind = str
     option = typer.Option(
@@ -107,17 +131,6 @@ def _flag(name: str) -> inspect.Parameter:
         rich_help_panel="Settings" if name in MAIN_SETTINGS else "Advanced",
     )
     return _parameter(name, kind, option)
-
-
-def parse_spacing(text: str | None) -> tuple[float, ...] | None:
-    if text is None:
-        return None
-    try:
-        return tuple(float(part) for part in text.split(","))
-    except ValueError:
-        raise InputError(
-            f"--spacing cannot be {text!r}. Give a number for each axis, as in 2,0.5,0.5."
-        ) from None
 
 
 def parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:
@@ -152,9 +165,13 @@ def reading_options(
     reference: Path | None,
 ) -> dict[str, Any]:
     """Turn the "Reading files" flags into the library's keywords."""
+    from coopcut.io.units import parse_spacing
+
+    if spacing is not None:
+        parse_spacing(spacing)  # A mistake is refused once, and not for each file.
     axis = parse_channel_axis(channel_axis)
     options: dict[str, Any] = {
-        "spacing": parse_spacing(spacing),
+        "spacing": spacing,
         "channel_axis": axis,
         "orientation": orientation,
     }

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import typer
 
 from coopcut._shared.progress import Monitor
+from coopcut.cli.terminal import say
 
 LOG_SECONDS = 30
 INTERRUPTED = 130
@@ -38,13 +39,11 @@ def progress_bar(when_stopped: str = "Stopped.") -> Iterator[Monitor]:
         bar.update(task, description=step, completed=fraction)
         if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
             logged, left = time.monotonic(), bar.tasks[0].time_remaining
-            typer.echo(
-                f"{step}: {fraction:.0%}" + (f", {left:.0f} s left" if left else ""), err=True
-            )
+            say(f"{step}: {fraction:.0%}" + (f", {left:.0f} s left" if left else ""), err=True)
 
     try:
         with bar:
             yield Monitor(show)
     except KeyboardInterrupt:
-        typer.echo(when_stopped, err=True)
+        say(when_stopped, err=True)
         raise typer.Exit(INTERRUPTED) from None

@@ -1,14 +1,16 @@
 """`compare`: graph cut beside cooperative cut on some images, as a table and a page."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike, write_csv, write_text
 from coopcut._shared.progress import Monitor
+from coopcut._shared.wording import without_parents
 from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.shadings import SHADINGS, check_shading
 from coopcut.evaluate.subjects import Loaders, find_subjects
@@ -16,11 +18,14 @@ from coopcut.evaluate.summary import Summary
 from coopcut.evaluate.sweeps import METHODS, Sweep, sweep
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
+from coopcut.io.conventions import ObjectIs
+from coopcut.io.units import Spacing
+from coopcut.runs.record import Record
 from coopcut.settings import Settings
 
 TABLE, PAGE = "results.csv", "index.html"
-# The digests of the files that a comparison wrote, and that the next may therefore replace.
-RECEIPT = ".coopcut-compare"
+# Version 0.1 kept the digests of the files that it wrote here, and not in a run record.
+FIRST_RECEIPT = ".coopcut-compare"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +77,9 @@ class Comparison:
 
         folder = Path(out)
         page = render(self.sweeps, self.loaders, self.problems, self.settings, monitor or Monitor())
-        _check_replaceable(folder)
-        try:
-            write_csv(folder / TABLE, self.rows())
-            write_text(folder / PAGE, page)
-        finally:
-            write_text(folder / RECEIPT, "\n".join(_digests(folder).values()))
+        with closing(_open_record(folder)) as record:
+            record.write(TABLE, lambda path: write_csv(path, self.rows()))
+            record.write(PAGE, lambda path: write_text(path, page))
         return folder / PAGE
 
 
@@ -89,8 +91,9 @@ def compare(
     out: PathLike | None = None,
     shade: str | Iterable[str] = (),
     channel_axis: ChannelAxis = "auto",
-    spacing: Sequence[float] | None = None,
+    spacing: Spacing | None = None,
     orientation: Orientation = None,
+    object_is: ObjectIs = None,
     color_map: Any = None,
     reference: Any = None,
     monitor: Monitor | None = None,
@@ -120,11 +123,15 @@ def compare(
     if chosen.thin_parts == 0 or chosen.groups == 1:
         raise InputError("To compare the methods, thin_parts must be above 0, and groups above 1.")
     shadings = _shadings(shade)
-    reading = {"channel_axis": channel_axis, "spacing": spacing, "orientation": orientation}
+    reading: dict[str, Any] = {
+        "channel_axis": channel_axis,
+        "spacing": spacing,
+        "orientation": orientation,
+    }
+    reading["object_is"] = "all" if object_is is None and chosen.background != 1 else object_is
     loaders, problems = find_subjects(images, scribbles, truth, chosen.background, **reading)
     if out is not None:
-        _check_replaceable(Path(out))
-        Path(out).mkdir(parents=True, exist_ok=True)
+        _open_record(Path(out)).close()
 
     sweeps: dict[str | None, dict[str, Sweep]] = {shading: {} for shading in shadings}
     share = 0.95 / (len(loaders) * len(shadings) or 1)
@@ -150,7 +157,8 @@ def compare(
             continue
         for shading, result in found.items():
             sweeps[shading][name] = result
-    problems = failures + problems
+    paths = [it for it in (images, scribbles, truth) if isinstance(it, str | Path)]
+    problems = [(name, without_parents(text, paths)) for name, text in failures + problems]
     if not sweeps[shadings[0]]:
         raise InputError("Nothing could be compared. {}: {}".format(*problems[0]))
     comparison = Comparison(sweeps, problems, chosen, loaders)
@@ -166,19 +174,17 @@ def _shadings(shade: str | Iterable[str] | None) -> list[str | None]:
     return [name for name in SHADINGS if name in names or "all" in names] or [None]
 
 
-def _digests(folder: Path) -> dict[Path, str]:
-    paths = [folder / name for name in (TABLE, PAGE) if (folder / name).exists()]
-    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
-
-
-def _check_replaceable(folder: Path) -> None:
+def _open_record(folder: Path) -> Record:
+    """Return the folder's record, once it is known that the table and page may be replaced."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for {PAGE} and {TABLE}.")
-    receipt = folder / RECEIPT
-    ours = receipt.read_text(errors="replace").split() if receipt.exists() else []
-    for path, digest in _digests(folder).items():
-        if digest not in ours:
-            raise InputError(
-                f"{path} was not written by a comparison, or has been edited since. "
-                "Move it, or choose another folder."
-            )
+    with ExitStack() as on_failure:
+        record = on_failure.enter_context(closing(Record(folder)))
+        if (receipt := folder / FIRST_RECEIPT).exists():
+            for name, digest in product((TABLE, PAGE), receipt.read_text(errors="replace").split()):
+                record.claim(name, digest)
+            receipt.unlink()
+        for name in (TABLE, PAGE):
+            record.check_replaceable(name)
+        on_failure.pop_all()
+    return record

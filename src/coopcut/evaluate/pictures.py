@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from coopcut.evaluate.strokes import slice_stack
 from coopcut.evaluate.subjects import Subject
+from coopcut.io.preview import preview
 
 LONGEST_SIDE = 560
 ZOOM = 3
@@ -125,12 +126,7 @@ def _size(shape: tuple[int, ...], steps: np.ndarray) -> tuple[int, int]:
 
 def _as_rgb(plane: np.ndarray) -> np.ndarray:
     plane = np.atleast_3d(plane)
-    if plane.shape[-1] == 3 and plane.dtype == np.uint8:
-        return plane
-    values = plane.astype(np.float32)
-    values = values if plane.shape[-1] == 3 else values.mean(-1, keepdims=True).repeat(3, -1)
-    low, high = np.percentile(values, [0.2, 99.8])
-    return (255 * np.clip((values - low) / ((high - low) or 1), 0, 1)).astype(np.uint8)
+    return preview(plane, rgb=plane.shape[-1] == 3)
 
 
 def _covered(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

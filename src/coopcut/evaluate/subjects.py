@@ -14,6 +14,7 @@ from coopcut.evaluate.shadings import shade
 from coopcut.evaluate.strokes import simulate_strokes
 from coopcut.inputs.layout import Layout
 from coopcut.io import Pair, pair_folders, read_case
+from coopcut.io.units import parse_spacing
 from coopcut.samples import THIN_SAMPLES
 
 
@@ -81,7 +82,8 @@ def find_subjects(
         raise InputError("Give the images, scribbles and truth all as paths, or all as arrays.")
     if are_paths == {False}:
         axis = None if reading["channel_axis"] == "auto" else reading["channel_axis"]
-        subject = Subject.of(images, scribbles, truth, background, axis, reading["spacing"])
+        spacing = None if reading["spacing"] is None else parse_spacing(reading["spacing"])[0]
+        subject = Subject.of(images, scribbles, truth, background, axis, spacing)
         return {"image": lambda: subject}, []
     pairing = pair_folders(images, scribbles=scribbles, truth=truth)
     wanted = ["scribbles"] * (scribbles is not None)

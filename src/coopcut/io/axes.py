@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from coopcut._shared.errors import InputError
-from coopcut.io.formats.source import Source
+from coopcut.io.formats.source import StoredImage
+from coopcut.io.geometry import Geometry
 
 ChannelAxis = int | Literal["auto"] | None
 
@@ -14,7 +15,7 @@ MOST_GUESSED_CHANNELS = 4
 
 
 @dataclass(frozen=True)
-class Layout:
+class AxisOrder:
     """How to bring a file's array into the order time, planes, rows, columns, channels."""
 
     axes: str
@@ -26,18 +27,21 @@ class Layout:
     def spatial_shape(self) -> tuple[int, ...]:
         return tuple(n for axis, n in zip(self.axes, self.shape, strict=True) if axis in "ZYX")
 
+    def geometry(self, source: StoredImage) -> Geometry:
+        pairs = zip(self.axes, self.order, strict=True)
+        stored_axes = "".join(source.axes[stored] for axis, stored in pairs if axis in "ZYX")
+        return source.geometry(self.axes.removesuffix("C"), stored_axes)
+
     def arrange(self, pixels: Any) -> Any:
         kept = sorted(self.order)
         pixels = pixels[tuple(slice(None) if i in kept else 0 for i in range(pixels.ndim))]
         return pixels.transpose([kept.index(axis) for axis in self.order])
 
 
-def find_layout(source: Source, path: Path, channel_axis: ChannelAxis = "auto") -> Layout:
+def find_axes(source: StoredImage, path: Path, channel_axis: ChannelAxis = "auto") -> AxisOrder:
     """Name the axes. `channel_axis` counts the file's axes, leaving out those of length 1."""
     lengths = dict(enumerate(source.shape))
-    # A NIfTI's affine needs all its spatial axes.
-    always = "ZYX" if source.nifti_header is not None else "YX"
-    names = {i: name for i, name in enumerate(source.axes) if lengths[i] > 1 or name in always}
+    names = {i: name for i, name in enumerate(source.axes) if lengths[i] > 1 or name in "YX"}
     if len(names) < 2:
         names = {i: source.axes[i] for i in list(lengths)[-2:]}
     shape = tuple(lengths[i] for i in names)
@@ -66,5 +70,5 @@ def find_layout(source: Source, path: Path, channel_axis: ChannelAxis = "auto") 
     if {names[i] for i in space} == set("ZYX"[-len(space) :]):
         space.sort(key=lambda i: "ZYX".index(names[i]))
     order = (*time, *space, *channels)
-    axes = "T" * len(time) + "ZYX"[-len(space) :] + "C" * len(channels)
-    return Layout(axes, tuple(lengths[i] for i in order), order, guessed)
+    axes = ("T" if time else "") + "ZYX"[-len(space) :] + ("C" if channels else "")
+    return AxisOrder(axes, tuple(lengths[i] for i in order), order, guessed)

@@ -1,29 +1,49 @@
 """An image together with its strokes and masks, all lined up."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
-from coopcut.io.axes import ChannelAxis, find_layout
-from coopcut.io.formats import open_source
-from coopcut.io.images import Image, read_image
-from coopcut.io.labels import LabelFile, as_photo, fit
+from coopcut.io.axes import find_axes
+from coopcut.io.conventions import ObjectIs, Role, interpret
+from coopcut.io.formats import decode
+from coopcut.io.images import Image, ImageOptions, assemble, read_header
+from coopcut.io.label_files import LabelFile, as_photo, fit
 from coopcut.io.paint import share_changed
 
 Orientation = Literal["stored", "upright"] | None
 
 
+class CaseOptions(ImageOptions, total=False):
+    """What a user may say about an image and the files drawn on it. See `read_case`."""
+
+    orientation: Orientation
+    object_is: ObjectIs
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
+    """An image and the files drawn on it, as arrays of its `mask_shape`.
+
+    Attributes
+    ----------
+    image
+        The image, turned as the other files are.
+    scribbles, mask, initial
+        What `read_strokes`, `read_mask` and `read_initial` return, or None.
+    notes
+        A sentence for each choice that was made in reading them.
+    """
+
     image: Image
     scribbles: np.ndarray | None = None
     mask: np.ndarray | None = None
     initial: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
 
 def read_case(
@@ -31,49 +51,75 @@ def read_case(
     scribbles: PathLike | None = None,
     *,
     mask: PathLike | None = None,
+    training: PathLike | None = None,
     initial: PathLike | None = None,
-    channel_axis: ChannelAxis = "auto",
-    spacing: Sequence[float] | None = None,
     orientation: Orientation = None,
+    object_is: ObjectIs = None,
+    **options: Unpack[ImageOptions],
 ) -> Case:
-    """Read an image and the files drawn on it, with the image turned to match them.
+    """Read an image and the files drawn on it.
 
-    Where they fit a rotated photo both ways, `orientation` must say how it was shown.
+    Parameters
+    ----------
+    image
+        As for `read_image`.
+    scribbles, mask, initial
+        Strokes, a full mask or truth, and a mask or probability map to refine.
+    training
+        In place of `mask`, one to learn from: a trimap's grey is shared between object and
+        background, and outlines are all one kind of object.
+    orientation
+        How a photo with an EXIF rotation was shown when it was drawn on, "stored" or "upright".
+        It is needed only if the files fit it both ways.
+    object_is
+        Which labels of the masks, or with no mask of the strokes, are the object: numbers, colours
+        such as "black" or "red", names of outlines or segments, or "all". It is needed only if a
+        file can be read two ways.
+    **options
+        `channel_axis`, `spacing`, `scene` and `stack`, as for `read_image`.
+
+    Returns
+    -------
+    Case
+        The image and the labels.
     """
     if orientation not in (None, "stored", "upright"):
         raise InputError(f"The orientation cannot be {orientation!r}. Use stored or upright.")
-    paths = {"scribbles": scribbles, "mask": mask, "initial": initial}
-    files = {role: LabelFile.read(path) for role, path in paths.items() if path is not None}
+    path, source, order = read_header(image, **options)
+    lengths = {axis: n for axis, n in zip(order.axes, order.shape, strict=True) if axis != "C"}
+    given: dict[Role, PathLike | None]
+    given = {"scribbles": scribbles, "mask": mask, "training": training, "initial": initial}
+    files = {
+        role: LabelFile.read(it, lengths, options.get("stack"))
+        for role, it in given.items()
+        if it is not None
+    }
     guide = next(iter(files.values()), None)
+    if order.guessed:
+        order = find_axes(source, path, _channels_or_depth(path, order.shape, guide))
+    picture = assemble(decode(source, path), source, order, path, options.get("spacing"))
 
-    layout = find_layout(open_source(Path(image)), Path(image), channel_axis)
-    if layout.guessed:
-        channel_axis = _channels_or_depth(image, layout.shape, guide)
-    picture = read_image(image, channel_axis=channel_axis, spacing=spacing)
-
-    if guide is None:
-        return Case(picture.upright() if orientation == "upright" else picture)
-    tag = picture.orientation
-    if _drawn_upright(guide, picture, orientation):
+    if _drawn_upright(guide, picture, orientation) if guide else orientation == "upright":
         picture = picture.upright()
         files = {role: file.upright() for role, file in files.items()}
-    elif guide.source.orientation != tag:
-        picture = replace(picture, orientation=1)
+    elif guide and guide.geometry.orientation != picture.orientation:
+        picture = replace(picture, geometry=replace(picture.geometry, orientation=1))
 
-    files = {role: fit(file, picture) for role, file in files.items()}
-    for file in files.values():
-        _check_directions(file, picture)
-    return Case(
-        picture,
-        files["scribbles"].strokes(picture) if "scribbles" in files else None,
-        files["mask"].mask() if "mask" in files else None,
-        files["initial"].initial() if "initial" in files else None,
-    )
+    labels, notes = {}, []
+    for role, file in files.items():
+        choice = None if role == "scribbles" and len(files) > 1 else object_is
+        found = interpret(fit(file, picture), role, picture, choice)
+        labels["mask" if role == "training" else role] = found.values
+        notes.append(found.note)
+    if picture.geometry.is_depth_assumed:
+        notes.append(
+            f"{path.name} gives no step between planes, so it is taken to be the pixel's width. "
+            "Give the true one with --spacing."
+        )
+    return Case(picture, **labels, notes=tuple(filter(None, notes)))
 
 
-def _channels_or_depth(
-    image: PathLike, shape: tuple[int, ...], guide: LabelFile | None
-) -> int | None:
+def _channels_or_depth(image: Path, shape: tuple[int, ...], guide: LabelFile | None) -> int | None:
     # Three planes saved as colours are told from a painting by their small values.
     whole = None if guide is None else guide.fitted(shape)
     if guide is not None and whole and (len(guide.shape) == len(shape) or guide.pixels.max() < 128):
@@ -88,9 +134,9 @@ def _channels_or_depth(
 
 
 def _drawn_upright(file: LabelFile, image: Image, orientation: Orientation) -> bool:
-    if file.source.orientation == image.orientation:
+    if file.geometry.orientation == image.orientation:
         return orientation == "upright"
-    if file.source.orientation != 1:
+    if file.geometry.orientation != 1:
         return True
     views = {"stored": image, "upright": image.upright()}
     fitting = [name for name, view in views.items() if file.fitted(view.mask_shape)]
@@ -110,19 +156,3 @@ def _drawn_upright(file: LabelFile, image: Image, orientation: Orientation) -> b
         "--orientation stored if that was made in napari or ImageJ, or --orientation upright if "
         "in a photo editor."
     )
-
-
-def _check_directions(file: LabelFile, image: Image) -> None:
-    if file.source.nifti_header is None or image.affine is None:
-        return
-    from nibabel.orientations import aff2axcodes
-
-    theirs, ours = (
-        aff2axcodes(file.source.nifti_header.get_best_affine()),
-        aff2axcodes(image.affine),
-    )
-    if theirs != ours:
-        raise InputError(
-            f"The axes of {file.path} point to {theirs}, but those of {image.path} to {ours}. "
-            "Save it on the image's grid, with the image's affine."
-        )

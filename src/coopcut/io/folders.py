@@ -1,23 +1,42 @@
-"""Finding a folder's images, and pairing them by stem with the files drawn on them."""
+"""Pairing images with the files drawn on them, by name."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
-from coopcut.io.formats import FORMAT_NAMES, split_name
+from coopcut.io import outlines
+from coopcut.io.formats import FORMAT_NAMES, locate, split_name, try_listing
+from coopcut.io.formats.slices import Stack
+from coopcut.io.images import with_scene
+from coopcut.io.listing import Listing, is_folder, list_folder
 
-# A folder that holds this file is the output of a run.
-RUN_RECORD = ".coopcut-run.sqlite"
+# What Cellpose, ilastik, Labkit, ImageJ and people add to an image's name to name its labels.
+_WORD = (
+    r"(?:cp[ _-])?masks?|labels?|seg|segmentation|simple[ _]segmentation|object[ _]identities"
+    r"|probabilities|probability[ _]map|probs?|predictions?|pred|gt|truth|ground[ _-]?truth"
+    r"|scribbles?|strokes?|trimap|annotations?|roiset|rois?"
+)
+_ENDING = re.compile(rf"(?:-data)?[ _.-]+(?:{_WORD})$")
+_BEGINNING = re.compile(rf"(?:^|(?<=/))(?:{_WORD})[ _.-]+(?=[^/]+$)")
 
 
 @dataclass(frozen=True)
 class Pair:
     """An image, and its partner from each other folder that has one.
 
-    `name` and `stem` are its path below the folder, with and without the extension.
+    Attributes
+    ----------
+    name, stem
+        Its path below the folder, with and without the extension. One of a file's several images
+        is named as if the file were a folder.
+    image
+        The path to read it from.
+    partners
+        The path for each role.
     """
 
     name: str
@@ -28,100 +47,225 @@ class Pair:
 
 @dataclass(frozen=True)
 class Pairing:
-    """The usable pairs in order of name, and a (name, message) for each file left over."""
+    """What `pair_folders` found.
+
+    Attributes
+    ----------
+    pairs
+        The usable pairs, in order of name.
+    problems
+        A (name, message) for each image or partner that is left over.
+    passed_over
+        The name of every other file among the images.
+    """
 
     pairs: list[Pair]
-    problems: list[tuple[str, str]]
-
-
-def is_folder(path: PathLike) -> bool:
-    """Whether this is a folder of images. A Zarr is one image."""
-    return Path(path).is_dir() and not split_name(path)[1].endswith(".zarr")
-
-
-def find_images(folder: PathLike, skip: Iterable[PathLike] = ()) -> list[Path]:
-    """List the images in a folder and below, passing over hidden files and earlier runs' masks."""
-    if not is_folder(folder):
-        raise InputError(f"There is no folder at {folder}.")
-    return list(_walk(Path(folder), {Path(folder).resolve(), *(Path(it).resolve() for it in skip)}))
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
 
 
 def pair_folders(
-    images: PathLike, *, skip: Iterable[PathLike] = (), **others: PathLike | None
+    images: PathLike,
+    *,
+    skip: Iterable[PathLike] = (),
+    scene: str | int | None = None,
+    stack: Stack | None = None,
+    **others: PathLike | None,
 ) -> Pairing:
     """Pair images with the files of the same stem and subfolder, ignoring case.
 
-    Each keyword names a role and its folder, as in `pair_folders("raw", scribbles="strokes")`.
-    For a single image, each may be a file or a folder.
+    A partner's stem may also have a word such as `_masks` after or before it.
+
+    Parameters
+    ----------
+    images
+        A folder, or one image.
+    skip
+        Folders to leave out.
+    scene
+        The one image to take from each file that has several. By default all are taken.
+    stack
+        Take each folder of slices as one image.
+    **others
+        A folder for each role, as in `scribbles="strokes"`. For one image, each may be a file.
+
+    Returns
+    -------
+    Pairing
+        The pairs, and what is left over.
     """
-    given = {role: Path(path) for role, path in others.items() if path is not None}
-    if not is_folder(images):
-        return _pair_one(Path(images), given)
+    root, given = Path(images), {role: Path(it) for role, it in others.items() if it is not None}
+    if not is_folder(root, stack):
+        return _pair_file(root, given, scene, stack)
     for role, folder in given.items():
         if not is_folder(folder):
             raise InputError(f"{images} is a folder, so {role} must be one too. {folder} is not.")
-        if folder.samefile(images):
-            raise InputError(
-                f"Keep the {role} in a folder of their own, named as their images are."
-            )
-    skip = [images, *given.values(), *skip]
-    found = _by_stem(Path(images), skip)
+    skip = [root, *given.values(), *skip]
+    listing = list_folder(root, skip, stack)
+    beside = [role for role, folder in given.items() if folder.samefile(root)]
+    own_labels = _take_labels(root, listing, beside)
+    found, companions = _images(root, listing.images, scene)
     if not found:
         raise InputError(f"There are no images in {images}. coopcut reads {FORMAT_NAMES}.")
-    drawn = {role: _by_stem(folder, skip) for role, folder in given.items()}
 
-    pairing = Pairing([], [])
-    for key, paths in found.items():
+    keys, pairing = {_key(pair.stem) for pair in found}, Pairing([])
+    drawn: dict[str, dict[str, list[Path]]] = {}
+    for role, folder in given.items():
+        files = own_labels if role in beside else _label_files(list_folder(folder, skip, stack))
+        drawn[role] = _by_image(folder, files, keys)
+    namesakes: dict[str, list[Path]] = {}
+    for pair in found:
+        namesakes.setdefault(_key(pair.stem), []).append(pair.image)
+    for pair in found:
+        key = _key(pair.stem)
         partners = {role: files[key] for role, files in drawn.items() if key in files}
-        clash = next((it for it in (paths, *partners.values()) if len(it) > 1), None)
-        for path in paths:
-            name = path.relative_to(images)
-            if clash:
-                pairing.problems.append((name.as_posix(), _clash(clash)))
-            else:
-                only = {role: files[0] for role, files in partners.items()}
-                pairing.pairs.append(Pair(name.as_posix(), _stem(name), path, only))
-    for role, files in drawn.items():
-        for path in (path for key, paths in files.items() if key not in found for path in paths):
+        if clash := next((it for it in (namesakes[key], *partners.values()) if len(it) > 1), None):
+            pairing.problems.append((pair.name, _clash(clash)))
+        else:
+            pair.partners.update({role: files[0] for role, files in partners.items()})
+            pairing.pairs.append(pair)
+    for role, by_key in drawn.items():
+        strays = (path for key, paths in by_key.items() if key not in keys for path in paths)
+        for path in (it for it in strays if not outlines.holds(it)):
             message = f"No image has the stem of {path}. Rename it after its image, or move it."
             pairing.problems.append((path.relative_to(given[role]).as_posix(), message))
+    left = (it for it in listing.others if it.resolve() not in companions)
+    pairing.passed_over.extend(it.relative_to(root).as_posix() for it in left)
     return pairing
 
 
-def _pair_one(image: Path, given: dict[str, Path]) -> Pairing:
-    if not image.exists():
-        raise InputError(f"There is no file or folder at {image}.")
-    stem = split_name(image)[0]
-    partners = {}
-    for role, path in given.items():
-        files = _by_stem(path, []).get(_key(stem), []) if is_folder(path) else [path]
-        if len(files) != 1:
-            raise InputError(_clash(files) if files else f"{path} has no file named {stem}.")
-        partners[role] = files[0]
-    return Pairing([Pair(image.name, stem, image, partners)], [])
+def pair_image(
+    image: PathLike,
+    *,
+    scene: str | int | None = None,
+    stack: Stack | None = None,
+    **others: PathLike | None,
+) -> Pair:
+    """Pair one image with a file for each role, or with its namesake in a folder."""
+    if is_folder(image, stack):
+        raise InputError(
+            f"{image} is a folder, so the masks need a folder too. If its files are the slices or "
+            "frames of one image, give --stack depth or --stack time."
+        )
+    path = with_scene(image, scene)
+    holder, inner = locate(path)
+    stem = split_name(holder.absolute())[0]
+    stems = [stem] if inner is None else [f"{stem}/{inner}", inner, stem]
+    pair = Pair("/".join(filter(None, [holder.absolute().name, inner])), stems[0], path)
+    for role, given in others.items():
+        if given is not None:
+            files = _partners(Path(given), stems, holder, stack)
+            if len(files) != 1:
+                raise InputError(_clash(files) if files else f"{given} has no file named {stem}.")
+            pair.partners[role] = files[0]
+    return pair
 
 
-def _walk(folder: Path, barred: set[Path]) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
+def _pair_file(
+    path: Path, given: dict[str, Path], scene: str | int | None, stack: Stack | None
+) -> Pairing:
+    scenes = try_listing(path) if path.exists() and scene is None else []
+    if len(scenes) < 2:
+        return Pairing([pair_image(path, scene=scene, stack=stack, **given)])
+    pairing, stem = Pairing([]), split_name(path)[0]
+    for role, folder in given.items():
+        if not is_folder(folder):
+            raise InputError(
+                f"{path} holds {len(scenes)} images, so {role} must be a folder with a file for "
+                "each. Or choose one with --scene."
+            )
+    for name in (it.name for it in scenes):
+        pair = Pair(f"{path.name}/{name}", f"{stem}/{name}", path / name)
+        found = {role: _partners(it, [pair.stem, name], path, None) for role, it in given.items()}
+        if clash := next((files for files in found.values() if len(files) > 1), None):
+            pairing.problems.append((pair.name, _clash(clash)))
+        else:
+            pair.partners.update({role: files[0] for role, files in found.items() if files})
+            pairing.pairs.append(pair)
+    return pairing
+
+
+def _partners(given: Path, stems: list[str], image: Path, stack: Stack | None) -> list[Path]:
+    """Return the file itself, or a folder's files for the first of these stems that has any."""
+    if not is_folder(given):
+        return [given]
+    keys = [_key(stem) for stem in stems]
+    files = [it for it in _label_files(list_folder(given, (), stack)) if not it.samefile(image)]
+    by_key = _by_image(given, files, keys)
+    slices = [] if is_folder(given, stack) else [given]
+    return next((by_key[key] for key in keys if key in by_key), slices)
+
+
+def _images(root: Path, paths: list[Path], scene: str | int | None) -> tuple[list[Pair], set[Path]]:
+    """Return each image in these files once, and the other files that they are stored in."""
+    pairs, companions = [], set[Path]()
+    # A set of OME-TIFFs is named after its companion file, if it has one.
+    for path in sorted(paths, key=lambda it: it.suffix.lower() != ".ome"):
+        if path.resolve() in companions:
             continue
-        if not is_folder(path):
-            if split_name(path)[1]:
-                yield path
-        elif path.resolve() not in barred and not (path / RUN_RECORD).exists():
-            # A link may lead back to a folder above it.
-            yield from _walk(path, barred | {path.resolve()})
+        relative, scenes = path.relative_to(root), try_listing(path)
+        name, stem = relative.as_posix(), _stem(relative)
+        companions.update(file.resolve() for image in scenes for file in image.files)
+        if len(scenes) > 1 and scene is not None:
+            pairs.append(Pair(f"{name}/{scene}", stem, with_scene(path, scene)))
+        elif len(scenes) > 1 or path == root:
+            pairs += [
+                Pair(Path(name, it.name).as_posix(), Path(stem, it.name).as_posix(), path / it.name)
+                for it in scenes
+            ]
+        else:
+            pairs.append(Pair(name, stem, path))
+    return sorted(pairs, key=lambda pair: Path(pair.name)), companions
 
 
-def _by_stem(folder: Path, skip: Iterable[PathLike]) -> dict[str, list[Path]]:
-    files: dict[str, list[Path]] = {}
-    for path in find_images(folder, skip):
-        files.setdefault(_key(_stem(path.relative_to(folder))), []).append(path)
-    return files
+def _take_labels(root: Path, listing: Listing, roles: list[str]) -> list[Path]:
+    """Move the label files that lie beside their images out of the listing."""
+    if not roles:
+        return []
+    keys = {path: _key(_stem(path.relative_to(root))) for path in _label_files(listing)}
+    of_images = {keys[path] for path in listing.images}
+    labels = {
+        path: None
+        for path, key in keys.items()
+        if not of_images.isdisjoint(_without_word(key))
+        or (key in of_images and (outlines.holds(path) or split_name(path)[1] == ".seg.nrrd"))
+    }
+    listing.images[:] = [it for it in listing.images if it not in labels]
+    listing.others[:] = [it for it in listing.others if it not in labels]
+    if len(roles) > 1 or not labels:
+        raise InputError(
+            f"Keep the {roles[-1]} in a folder of their own, or name them as in a_masks.tif."
+        )
+    return list(labels)
+
+
+def _label_files(listing: Listing) -> list[Path]:
+    return [*listing.images, *filter(outlines.holds, listing.others)]
+
+
+def _by_image(folder: Path, files: list[Path], keys: Collection[str]) -> dict[str, list[Path]]:
+    """Group label files by the key of their image, or by their own where they have none."""
+    groups: dict[str, list[Path]] = {}
+    for path in files:
+        own = _key(_stem(path.relative_to(folder)))
+        key = next((it for it in (own, *_without_word(own)) if it in keys), own)
+        groups.setdefault(key, []).append(path)
+    # labelme's own files often lie beside the masks that were exported from them.
+    return {
+        key: [it for it in paths if not outlines.holds(it)] or paths
+        for key, paths in groups.items()
+    }
+
+
+def _without_word(key: str) -> list[str]:
+    shorter = (pattern.sub("", key) for pattern in (_ENDING, _BEGINNING))
+    # Some tools keep the image's extension, as in a.tif_mask.png.
+    return [_stem(Path(it)) for it in shorter if it != key]
 
 
 def _stem(name: Path) -> str:
-    return (name.parent / split_name(name)[0]).as_posix()
+    stem = name.stem if outlines.holds(name) else split_name(name)[0]
+    return (name.parent / stem).as_posix()
 
 
 def _key(stem: str) -> str:

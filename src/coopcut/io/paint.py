@@ -1,12 +1,14 @@
 """Labels from strokes painted in colour: on white, black or transparency, or over the photo."""
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its ndimage loads on first use, which plain labels never reach.
 
 from coopcut._shared.errors import InputError
 
 # Labels depend on the colour alone, so they agree between files.
 BLUE, RED, GREEN, YELLOW, CYAN, MAGENTA, ORANGE, VIOLET, BLACK, WHITE = range(1, 11)
+NAMES = "blue red green yellow cyan magenta orange violet black white"
+LABEL_OF_NAME = {name: label for label, name in enumerate(NAMES.split(), BLUE)}
 HUE_ENDS = (15, 45, 70, 165, 192, 260, 285, 340)
 HUE_LABELS = np.array([RED, ORANGE, YELLOW, GREEN, CYAN, BLUE, VIOLET, MAGENTA, RED], np.uint8)
 LEAST_CHROMA = 64
@@ -81,7 +83,7 @@ def _name_where(strength: np.ndarray, colors: np.ndarray, least: int = LEAST_CHR
 
 def _gathered(colors: np.ndarray) -> np.ndarray:
     # JPEG spreads a thin stroke's colour over its neighbours.
-    return ndimage.uniform_filter(colors.astype(np.float32), (3, 3, 1))
+    return scipy.ndimage.uniform_filter(colors.astype(np.float32), (3, 3, 1))
 
 
 def _check_flat(colors: np.ndarray) -> None:
@@ -186,20 +188,20 @@ def _settle(labels: np.ndarray, strength: np.ndarray, rgba: np.ndarray, lossy: b
         return labels
 
     reach = 9 if lossy else 5
-    core = strength >= ndimage.maximum_filter(strength, reach) / 2
+    core = strength >= scipy.ndimage.maximum_filter(strength, reach) / 2
     settled = np.zeros_like(labels)
     near_others = np.zeros(labels.shape, bool)
     for label in present:
         own = core & (labels == label)
         if lossy:
-            pieces, _ = ndimage.label(own, NEIGHBOURS)
+            pieces, _ = scipy.ndimage.label(own, NEIGHBOURS)
             own &= (np.bincount(pieces.ravel()) >= FEWEST_PIXELS)[pieces]
         if own.any():
             own &= strength >= np.percentile(strength[own], 90) / 2
         # A colour that is found only beside others is a blend of them.
         if own.any() and near_others[own].mean() < 0.7:
             settled[own] = label
-            near_others |= ndimage.maximum_filter(labels == label, reach)
-    highest = ndimage.maximum_filter(settled, 3)
-    lowest = ndimage.minimum_filter(np.where(settled > 0, settled, 255), 3)
+            near_others |= scipy.ndimage.maximum_filter(labels == label, reach)
+    highest = scipy.ndimage.maximum_filter(settled, 3)
+    lowest = scipy.ndimage.minimum_filter(np.where(settled > 0, settled, 255), 3)
     return np.where(highest == lowest, settled, 0)

@@ -1,9 +1,11 @@
 """The workers of an existing Dask cluster."""
 
-import asyncio
 import logging
+import math
 import threading
 import time
+from concurrent.futures import CancelledError
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -11,13 +13,17 @@ from coopcut._shared.errors import InputError
 from coopcut.runs.runner import Task, WorkerLost, has_room
 
 CONNECT_SECONDS = 10
+FETCH_SECONDS = 60
 PATIENCE_SECONDS = 120
 # Dask pauses a worker at 0.8 of its limit.
 SHARE_OF_WORKER_MEMORY = 0.7
 
 
 class ClusterPool:
-    """Pins each task to a worker, so that a death is retried by the runner and not by Dask."""
+    """Hands Dask as many tasks as its workers have threads and memory for.
+
+    Dask places them, and runs a task again elsewhere if its worker dies.
+    """
 
     def __init__(self, address: str) -> None:
         try:
@@ -36,57 +42,45 @@ class ClusterPool:
                 "Give the address that `dask scheduler` prints."
             ) from None
         self._address, self._dask = address, distributed
-        self._running: dict[Any, tuple[Task, str]] = {}
-        self._workers: dict[str, Any] = {}
+        self._running: dict[distributed.Future, Task] = {}
+        self._workers: dict[str, dict[str, Any]] = {}
         self._last_seen = time.monotonic()
         self._news = threading.Event()
 
     def start(self, task: Task) -> bool:
-        loads: dict[str, list[Task]] = {address: [] for address in self._workers}
-        for running, address in self._running.values():
-            loads[address].append(running)
-        for address in sorted(loads, key=lambda address: len(loads[address])):
-            worker = self._workers[address]
-            memory = SHARE_OF_WORKER_MEMORY * (worker["memory_limit"] or 2**60)
-            if has_room(task, loads[address], worker["nthreads"], memory):
-                future = self._client.submit(task.call, workers=[address], pure=False)
-                future.add_done_callback(lambda _: self._news.set())
-                self._running[future] = task, address
-                return True
-        return False
+        workers = self._workers.values()
+        threads = sum(worker["nthreads"] for worker in workers)
+        memory = SHARE_OF_WORKER_MEMORY * sum(it["memory_limit"] or math.inf for it in workers)
+        if not workers or not has_room(task, list(self._running.values()), threads, memory):
+            return False
+        future = self._client.submit(task.call, pure=False)
+        future.add_done_callback(lambda _: self._news.set())
+        self._running[future] = task
+        return True
 
     def collect(self, seconds: float) -> list[tuple[Task, Any]]:
         self._news.wait(seconds)
         self._news.clear()
         self._find_workers()
-        ended = []
-        for future, (task, address) in list(self._running.items()):
-            if future.done() or address not in self._workers:
-                here = address in self._workers
-                answer = self._client.sync(self._answer, future, address) if here else WorkerLost()
-                ended.append((task, answer))
-                del self._running[future]
-                future.cancel()
+        ended: list[tuple[Task, Any]] = []
+        for future, task in list(self._running.items()):
+            if not future.done():
+                continue
+            try:
+                ended.append((task, future.result(timeout=FETCH_SECONDS)))
+            except TimeoutError:  # Its worker died with the answer, and Dask is making it again.
+                continue
+            except (self._dask.KilledWorker, CancelledError):
+                ended.append((replace(task, retried=True), WorkerLost()))
+            except Exception as error:
+                ended.append((task, error))
+            del self._running[future]
         return ended
 
     def close(self) -> None:
         # Dask logs a traceback when it is closed while trying to reach a lost scheduler.
         with self._dask.utils.silence_logging_cmgr(logging.CRITICAL):
             self._client.close()
-
-    async def _answer(self, future: Any, address: str) -> Any:
-        # The answer is still on its worker, which may die before handing it over.
-        fetch = asyncio.ensure_future(future)
-        while not (await asyncio.wait([fetch], timeout=1))[0]:
-            if address not in await self._client.scheduler.ncores():
-                fetch.cancel()
-                return WorkerLost()
-        if fetch.cancelled() or future.cancelled():
-            return WorkerLost()
-        error = fetch.exception()
-        return (
-            WorkerLost() if isinstance(error, self._dask.KilledWorker) else error or fetch.result()
-        )
 
     def _find_workers(self) -> None:
         gone = InputError(f"The scheduler at {self._address} is gone. Run again to resume.")

@@ -1,24 +1,28 @@
 """A folder run: plan what is out of date, hand it to workers, and write what comes back."""
 
+import functools
 import hashlib
 import statistics
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 from dask.tokenize import tokenize
 
 from coopcut import io
-from coopcut._shared.errors import InputError
+from coopcut._shared.errors import DiskFull, InputError
 from coopcut._shared.files import PathLike
 from coopcut._shared.progress import Monitor
+from coopcut._shared.wording import without_parents
+from coopcut.io.units import parse_spacing
 from coopcut.runs.cluster import ClusterPool
-from coopcut.runs.job import Job
+from coopcut.runs.job import Job, Segmented
 from coopcut.runs.local import LocalPool
+from coopcut.runs.options import SegmentOptions
 from coopcut.runs.overlay import overlay
 from coopcut.runs.record import Record, digest
 from coopcut.runs.reports import Run, write_reports
@@ -41,7 +45,7 @@ def segment_folder(
     memory: float | None = None,
     scheduler: str | None = None,
     monitor: Monitor | None = None,
-    **options: Any,
+    **options: Unpack[SegmentOptions],
 ) -> Run:
     """Write a mask for each image in a folder, with a summary and a contact sheet.
 
@@ -62,7 +66,13 @@ def segment_folder(
         Gets the progress. Cancelling it keeps the finished masks and raises `Cancelled`.
     **options
         `model` (a `Model` or its path), `box`, `color_map`, `reference` and any setting, as for
-        `segment`. `channel_axis`, `spacing` and `orientation`, as for `coopcut.io.read_case`.
+        `segment`. `channel_axis`, `spacing`, `scene`, `stack`, `orientation` and `object_is`, as
+        for `coopcut.io.read_case`.
+
+    Returns
+    -------
+    Run
+        A row for each image, and where the reports are.
     """
     monitor, out = monitor or Monitor(), Path(out)
     if format != "auto" and format not in SUFFIXES:
@@ -72,13 +82,13 @@ def segment_folder(
     # Absolute, because a worker may have another working directory.
     folders = {"images": images, "scribbles": scribbles, "initial": initial}
     paths = {role: Path(it).absolute() for role, it in folders.items() if it is not None}
-    pairing = io.pair_folders(**paths, skip=[out])
+    pairing = io.pair_folders(**paths, skip=[out], scene=job.scene, stack=job.stack)
     _check_folder(out, paths)
-    notes = {role: str(path) for role, path in paths.items()} | _notes(job, options)
+    notes = {role: path.resolve().name for role, path in paths.items()} | _notes(job, options)
 
     with closing(Record(out)) as record:
         record.sweep()
-        progress = _Progress(record, pairing, fingerprint(job, format))
+        progress = _Progress(record, pairing, job, fingerprint(job, format))
         try:
             if todo := progress.plan(monitor):
                 monitor.report(SEGMENTING, 0)
@@ -96,7 +106,8 @@ def segment_folder(
                         progress.finish(pair, answer)
                         monitor.report(SEGMENTING, done / len(todo))
         finally:
-            run = write_reports(record, progress.all_rows(), progress.reused, job, notes)
+            rows = progress.all_rows([*paths.values(), out])
+            run = write_reports(record, rows, pairing.passed_over, progress.reused, job, notes)
     return run
 
 
@@ -123,7 +134,7 @@ def _work(job: Job, pair: io.Pair, format: MaskFormat) -> _Answer | str:
 
 def _explain(error: BaseException) -> str:
     if isinstance(error, WorkerLost):
-        return "Its worker died twice, perhaps for want of memory. Crop it, or free some memory."
+        return "Its worker kept dying, perhaps for want of memory. Crop it, or free some memory."
     if isinstance(error, MemoryError):
         return "Out of memory. Crop it, or use fewer --workers."
     return str(error) if isinstance(error, InputError | OSError) else f"Unexpected {error!r}"
@@ -132,15 +143,22 @@ def _explain(error: BaseException) -> str:
 class _Progress:
     """Each image's row, from waiting to written."""
 
-    def __init__(self, record: Record, pairing: io.Pairing, fingerprint: str) -> None:
+    def __init__(self, record: Record, pairing: io.Pairing, job: Job, fingerprint: str) -> None:
+        self._job = job
+        # A file of many scenes is hashed once.
+        self._digest = functools.cache(digest)
         self._record, self._pairing, self._fingerprint = record, pairing, fingerprint
         self._rows = {pair.name: Row(pair.name) for pair in pairing.pairs}
         self._keys: dict[str, str] = {}
         self.reused = 0
 
-    def all_rows(self) -> list[Row]:
+    def all_rows(self, folders: list[Path]) -> list[Row]:
+        """Reports are passed on, so their messages do not say where these folders are."""
         problems = (Row(name, "failed", message) for name, message in self._pairing.problems)
-        return [*self._rows.values(), *problems]
+        rows = [*self._rows.values(), *problems]
+        for row in rows:
+            row.error = row.error and without_parents(row.error, folders)
+        return rows
 
     def plan(self, monitor: Monitor) -> list[io.Pair]:
         """Return the pairs that need work."""
@@ -160,6 +178,8 @@ class _Progress:
                 self._write(pair, answer)
                 self._rows[pair.name] = answer.row
                 return
+            except DiskFull:
+                raise
             except (InputError, OSError) as error:
                 answer = error
         message = answer if isinstance(answer, str) else _explain(answer)
@@ -169,7 +189,8 @@ class _Progress:
 
     def _earlier_row(self, pair: io.Pair) -> Row:
         files = {"image": pair.image, **pair.partners}
-        key = tokenize(self._fingerprint, {role: digest(path) for role, path in files.items()})
+        contents = {role: list(map(self._digest, io.files_of(it))) for role, it in files.items()}
+        key = tokenize(self._fingerprint, contents)
         self._keys[pair.name] = key
         facts = self._record.facts(pair.name)
         if facts and facts["key"] == key:
@@ -178,10 +199,21 @@ class _Progress:
             if path.is_file() and digest(path) == facts["digest"]:
                 return row
             if self._record.owner(row.mask) == "edited":
-                note = f"{row.mask} has been edited, and is kept. Delete it to have it made again."
-                return Row(pair.name, "edited", note, row.mask)
+                return self._edited_row(pair, row.mask)
         self._check_free(pair)
         return Row(pair.name)
+
+    def _edited_row(self, pair: io.Pair, mask: str) -> Row:
+        """Measure a mask as someone has corrected it."""
+        note = f"{mask} has been edited, and is kept. Delete it to have it made again."
+        job = replace(self._job, object_is="all", orientation=self._job.orientation or "stored")
+        try:
+            case = job.read(replace(pair, partners={"mask": self._record.folder / mask}))
+        except InputError as error:
+            return Row(pair.name, "edited", f"{note} It is not measured: {error}", mask)
+        assert case.mask is not None
+        row = describe(pair.name, Segmented(case.mask, case.image, 0))
+        return replace(row, status="edited", error=note, mask=mask, left_out=None)
 
     def _masks(self, pair: io.Pair) -> list[str]:
         names = (pair.stem + suffix for suffix in SUFFIXES.values())
@@ -189,10 +221,9 @@ class _Progress:
 
     def _check_free(self, pair: io.Pair) -> None:
         for name in self._masks(pair):
-            owner, path = self._record.owner(name), self._record.folder / name
-            if owner != "us" or any(map(path.samefile, [pair.image, *pair.partners.values()])):
-                why = "has been edited" if owner == "edited" else "is not this run's to replace"
-                raise InputError(f"{path} {why}, so it is kept. Move it to get a new mask.")
+            self._record.check_replaceable(name)
+            inputs = [pair.image, *pair.partners.values()]
+            io.check_output(self._record.folder / name, inputs, overwrite=True)
 
     def _write(self, pair: io.Pair, answer: _Answer) -> None:
         self._check_free(pair)
@@ -215,16 +246,18 @@ def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
 def fingerprint(job: Job, format: MaskFormat) -> str:
     """Return a hash of all that a mask depends on, apart from its own files."""
     model = job.model and hashlib.sha256(job.model.to_bytes()).hexdigest()
-    spacing = job.spacing and [float(size) for size in job.spacing]
+    spacing = None if job.spacing is None else parse_spacing(job.spacing)
     settings = job.full_settings().model_dump()
     rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
     return tokenize(rest, format, version("napari-coopcut"), list(asdict(Row(""))))
 
 
-def _notes(job: Job, options: dict[str, Any]) -> dict[str, object]:
+def _notes(job: Job, options: SegmentOptions) -> dict[str, object]:
     notes: dict[str, object] = {}
     for name, value in options.items():
         if name not in job.settings and value is not None:
-            plain = isinstance(value, str | int | tuple | list | Path)
+            if name == "model" and isinstance(value, str | Path):
+                value = Path(value).name
+            plain = isinstance(value, str | int | tuple | list)
             notes[name] = str(value) if plain else type(value).__name__
     return notes

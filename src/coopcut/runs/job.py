@@ -1,22 +1,27 @@
 """From one image's files to its mask. Single, folder and cluster runs all come through here."""
 
-from collections.abc import Sequence
+import os
+import warnings
 from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 import coopcut
 from coopcut import io
 from coopcut._shared import limits
-from coopcut._shared.errors import InputError
+from coopcut._shared.errors import InputError, ResultWarning
 from coopcut._shared.files import PathLike
+from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
-from coopcut.io.folders import is_folder
+from coopcut.io.conventions import BACKGROUND, ObjectIs, check_has_background
+from coopcut.io.folders import pair_image
+from coopcut.io.formats.slices import Stack
+from coopcut.io.units import Spacing
 from coopcut.io.writing import check_mask_name
+from coopcut.runs.options import SegmentOptions
 from coopcut.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,12 +32,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
-    """A mask, its image, and how many pieces were left out for want of a stroke."""
+    """The result for one image.
+
+    Attributes
+    ----------
+    labels, image
+        The mask, and the image as it was read.
+    left_out
+        How many pieces were left out for want of a stroke.
+    unfamiliarity
+        How unlike a model's training images the image is.
+    notes
+        A sentence for each choice that was made in reading the files.
+    """
 
     labels: np.ndarray
     image: io.Image
     left_out: int
     unfamiliarity: "Unfamiliarity | None" = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +62,19 @@ class Job:
     color_map: "ColorMap | None" = None
     reference: np.ndarray | None = None
     channel_axis: ChannelAxis = "auto"
-    spacing: Sequence[float] | None = None
+    spacing: Spacing | None = None
     orientation: Orientation = None
+    scene: str | int | None = None
+    stack: Stack | None = None
+    object_is: ObjectIs = None
     settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, **options: Any) -> Self:
         """Sort a caller's keywords into fields and settings. A model may be given as a path."""
-        own = {it.name: options.pop(it.name) for it in fields(cls)[:-1] if it.name in options}
-        if isinstance(own.get("model"), str | Path):
+        names = [it.name for it in fields(cls) if it.name != "settings"]
+        own = {name: options.pop(name) for name in names if name in options}
+        if isinstance(own.get("model"), str | os.PathLike):
             own["model"] = coopcut.Model.load(own["model"])
         job = cls(**own, settings=options)
         settings = job.full_settings()
@@ -77,7 +99,7 @@ class Job:
             )
 
     def read(self, pair: io.Pair) -> io.Case:
-        shape, channels = io.image_size(pair.image, self.channel_axis)
+        shape, channels = io.image_size(pair.image, self.channel_axis, self.stack)
         try:
             limits.check_size(shape, channels, 2)
         except InputError as error:
@@ -88,11 +110,24 @@ class Job:
             channel_axis=self.channel_axis,
             spacing=self.spacing,
             orientation=self.orientation,
+            stack=self.stack,
+            object_is=self.chosen_objects,
         )
+
+    @property
+    def chosen_objects(self) -> ObjectIs:
+        """Where the user has moved or removed the background label, numbers stand as they are."""
+        is_usual = self.full_settings().background == BACKGROUND
+        return self.object_is if is_usual or self.object_is is not None else "all"
+
+    def check_strokes(self, labels: list[int], name: object) -> None:
+        """Refuse strokes of these labels if nothing else says where the background is."""
+        if self.model is None and self.box is None and self.chosen_objects != "all":
+            check_has_background(labels, name)
 
     def memory_needed(self, pair: io.Pair) -> int:
         try:
-            shape, channels = io.image_size(pair.image, self.channel_axis)
+            shape, channels = io.image_size(pair.image, self.channel_axis, self.stack)
         except InputError:
             return 0  # Its worker will say what is wrong.
         # The labels are not known before the strokes are read, so this allows for a few.
@@ -103,6 +138,8 @@ class Job:
             raise InputError(f"No strokes have the stem of {pair.name}. Add some, or use --model.")
         case = self.read(pair)
         image = case.image
+        if case.scribbles is not None and case.initial is None:
+            self.check_strokes(labels_in(case.scribbles), pair.partners["scribbles"])
         options: dict[str, Any] = {
             "channel_axis": image.channel_axis,
             "spacing": image.spacing,
@@ -122,22 +159,26 @@ class Job:
                 monitor=monitor,
                 **options,
             )
-            return Segmented(labels, image, 0, verdict)
+            return Segmented(labels, image, 0, verdict, case.notes)
         segmenter = coopcut.Segmenter(image.data, model=self.model, **options)
         labels = segmenter.update(
             case.scribbles, box=self.box, initial=case.initial, monitor=monitor
         )
-        return Segmented(labels, image, segmenter.left_out, segmenter.unfamiliarity())
+        return Segmented(labels, image, segmenter.left_out, segmenter.unfamiliarity(), case.notes)
 
 
-def check_output(out: Path, inputs: Sequence[Any], overwrite: bool) -> None:
-    """Refuse to write over an input, or over any other file unless asked to."""
-    if not out.exists():
-        return
-    if any(isinstance(it, str | Path) and Path(it).exists() and out.samefile(it) for it in inputs):
-        raise InputError(f"{out} is one of the inputs. Choose another --out.")
-    if not overwrite:
-        raise InputError(f"{out} already exists. Choose another --out, or give --overwrite.")
+def input_paths(pair: io.Pair, options: SegmentOptions) -> list[PathLike]:
+    model = options.get("model")
+    models = [model] if isinstance(model, str | os.PathLike) else []
+    return [pair.image, *pair.partners.values(), *models]
+
+
+def warn_if_trivial(out: PathLike, lowest: int, highest: int) -> None:
+    """Warn of a mask, with this range of values, that has no outline."""
+    if lowest == highest:
+        found = "everything is object" if highest else "nothing was found"
+        advice = "Check that the strokes or masks mark both object and background."
+        warnings.warn(f"In {out}, {found}. {advice}", ResultWarning, stacklevel=3)
 
 
 def segment_file(
@@ -148,21 +189,42 @@ def segment_file(
     initial: PathLike | None = None,
     overwrite: bool = False,
     monitor: Monitor | None = None,
-    **options: Any,
+    **options: Unpack[SegmentOptions],
 ) -> Segmented:
-    """Segment one file and write its mask, in the format of `out`'s extension.
+    """Segment one file and write its mask. A time series is segmented frame by frame.
 
-    The options are those of `segment_folder`. A time series is segmented frame by frame.
+    Parameters
+    ----------
+    image
+        Any image that `coopcut.io.read_image` reads.
+    out
+        The mask to write: `.png`, `.tif`, `.ome.tif`, `.nii.gz` or `.npy`.
+    scribbles, initial
+        Strokes, and a mask or probability map to refine: files, or folders that hold them.
+    overwrite
+        Whether to replace `out` if it exists. An input is never replaced.
+    monitor
+        Gets the progress, and can cancel.
+    **options
+        As for `segment_folder`.
+
+    Returns
+    -------
+    Segmented
+        The mask, its image, and notes on how the files were read.
+
+    Warns
+    -----
+    ResultWarning
+        If the mask is empty, or object everywhere.
     """
-    if is_folder(image):
-        raise InputError(f"{image} is a folder, so the masks need a folder too, not {out}.")
-    check_mask_name(out)
-    (pair,) = io.pair_folders(image, scribbles=scribbles, initial=initial).pairs
-    inputs = [pair.image, *pair.partners.values(), options.get("model")]
-    check_output(Path(out), inputs, overwrite)
     job = Job.of(**options)
+    pair = pair_image(image, scene=job.scene, stack=job.stack, scribbles=scribbles, initial=initial)
+    check_mask_name(out)
+    io.check_output(out, input_paths(pair, options), overwrite)
     job.check_guided(scribbles, initial)
     result = job.segment(pair, monitor or Monitor())
-    check_output(Path(out), inputs, overwrite)
+    io.check_output(out, (), overwrite)  # It may have appeared meanwhile.
     io.write_mask(out, result.labels, result.image)
+    warn_if_trivial(out, result.labels.min(), result.labels.max())
     return result

@@ -1,5 +1,6 @@
 """Worker processes on this machine. They talk over pipes, so no port is opened."""
 
+import math
 import os
 import signal
 import threading
@@ -10,6 +11,7 @@ from typing import Any
 import loky
 import psutil
 
+from coopcut._shared.limits import available_memory
 from coopcut.runs.runner import Task, WorkerLost, has_room
 
 THREAD_VARIABLES = (
@@ -30,14 +32,14 @@ class LocalPool:
         self, tasks: int, usual_need: float, workers: int | None = None, memory: float | None = None
     ) -> None:
         cores = int(os.environ.get("NUMBA_NUM_THREADS") or loky.cpu_count())
-        budget = memory or SHARE_OF_FREE_MEMORY * psutil.virtual_memory().available
+        budget = memory or SHARE_OF_FREE_MEMORY * available_memory()
         fitting = min(cores, int(budget // (usual_need + WORKER_BYTES)))
         self._slots = max(1, min(workers or fitting, tasks))
         self._memory = budget - self._slots * WORKER_BYTES
-        self._threads = -(-cores // self._slots)
+        self._threads = math.ceil(cores / self._slots)
         # An executor for each worker, because a death fails all of an executor's tasks.
-        self._idle: list[Any] = []
-        self._running: dict[Future[Any], tuple[Task, Any]] = {}
+        self._idle: list[loky.ProcessPoolExecutor] = []
+        self._running: dict[Future[Any], tuple[Task, loky.ProcessPoolExecutor]] = {}
 
     def start(self, task: Task) -> bool:
         running = [task for task, _ in self._running.values()]
@@ -67,7 +69,7 @@ class LocalPool:
         for worker in [*self._idle, *(worker for _, worker in self._running.values())]:
             worker.shutdown(kill_workers=True)
 
-    def _new_worker(self) -> Any:
+    def _new_worker(self) -> loky.ProcessPoolExecutor:
         threads = {name: os.environ.get(name, str(self._threads)) for name in THREAD_VARIABLES}
         threads["NUMBA_NUM_THREADS"] = str(self._threads)
         return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=threads)

@@ -7,6 +7,7 @@ import PIL.Image
 from scipy import ndimage
 
 from coopcut.io import Image
+from coopcut.io.preview import preview
 
 SIDE = 320
 # Indexed by label, so that an object that was painted red is shown red.
@@ -31,12 +32,9 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
     pixels, plane = _fullest_plane(image, labels)
     height, width = np.multiply(plane.shape, (image.spacing or (1, 1))[-2:])
     size = tuple(max(1, round(SIDE * it / max(height, width))) for it in (width, height))
-    channels = [_resized(pixels[..., it], size) for it in range(min(pixels.shape[-1], 3))]
-    shown = np.stack(channels, axis=-1)
-    if not (image.rgb and pixels.dtype == np.uint8):
-        low, high = np.percentile(shown, [0.5, 99.5], axis=(0, 1))
-        shown = np.clip((shown - low) / np.where(high > low, high - low, 1), 0, 1) * 255
-    shown = shown if image.rgb else shown.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
+    is_photo = image.rgb and pixels.dtype == np.uint8
+    small = np.stack([_resized(it, size) for it in np.moveaxis(pixels, -1, 0)], axis=-1)
+    shown = preview(small, image.rgb, (0, 255) if is_photo else None).astype(np.float32)
     tints = np.where(plane > 0, plane % len(TINTS) + 1, 0).astype(np.uint8)
     for tint in np.flatnonzero(np.bincount(tints.ravel())[1:]):
         # A low threshold keeps parts that are thinner than a pixel of the picture.

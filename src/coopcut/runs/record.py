@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from coopcut._shared.errors import InputError
+from coopcut._shared.errors import DiskFull, InputError
 from coopcut._shared.files import PARTIAL_PREFIX, atomic_write
-from coopcut.io.folders import RUN_RECORD
+from coopcut.io.listing import RUN_RECORD
 
 SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -45,7 +45,8 @@ class Record:
             if error.sqlite_errorname == "SQLITE_BUSY":
                 raise InputError(f"Another run is writing to {folder}. Wait for it.") from None
             raise InputError(
-                f"Cannot use {folder / RUN_RECORD} ({error}). Choose another --out."
+                f"Cannot use {folder / RUN_RECORD} ({error}). Check that the disk has room, or "
+                "choose another --out."
             ) from None
 
     def close(self) -> None:
@@ -69,17 +70,38 @@ class Record:
             return "other"
         return "us" if digest(path) in ours else "edited"
 
-    def write(self, name: str, fill: Callable[[Path], Any]) -> str:
+    def write(self, name: str, fill: Callable[[Path], object]) -> str:
         """Write a file atomically and return its digest."""
         with atomic_write(self.folder / name) as partial:
             fill(partial)
             made = digest(partial)
             # Noted first, so that a kill at any moment leaves a file that is known to be ours.
-            with self._tables:
-                self._tables.execute("REPLACE INTO written VALUES (?, ?)", [_bytes(name), made])
+            self.claim(name, made)
         return made
 
-    def write_report(self, name: str, fill: Callable[[Path], Any]) -> Path:
+    def claim(self, name: str, content_digest: str) -> None:
+        """Note that a file of this name and content is ours."""
+        self._store("REPLACE INTO written VALUES (?, ?)", _bytes(name), content_digest)
+
+    def check_replaceable(self, name: str) -> None:
+        """Refuse a file that we did not write, or that has been edited since."""
+        if (owner := self.owner(name)) in ("edited", "other"):
+            why = "has been edited" if owner == "edited" else "was not written by an earlier run"
+            raise InputError(
+                f"{self.folder / name} {why}, so it is kept. Move it to get a new one."
+            )
+
+    def _store(self, statement: str, *values: bytes | str) -> None:
+        try:
+            with self._tables:
+                self._tables.execute(statement, values)
+        except sqlite3.OperationalError as error:
+            raise DiskFull(
+                f"Cannot write to {self.folder}: its disk is full or failing ({error}). "
+                "Free some space, and run again to resume."
+            ) from None
+
+    def write_report(self, name: str, fill: Callable[[Path], object]) -> Path:
         """Write under this name or, if someone else's file has it, a numbered one."""
         stem, suffix = name.split(".")
         names = itertools.chain([name], (f"{stem}-{n}.{suffix}" for n in itertools.count(2)))
@@ -88,9 +110,8 @@ class Record:
         return self.folder / name
 
     def remember(self, image: str, facts: dict[str, Any], picture: bytes) -> None:
-        with self._tables:
-            values = [_bytes(image), json.dumps(facts), picture]
-            self._tables.execute("REPLACE INTO results VALUES (?, ?, ?)", values)
+        values = _bytes(image), json.dumps(facts), picture
+        self._store("REPLACE INTO results VALUES (?, ?, ?)", *values)
 
     def facts(self, image: str) -> dict[str, Any] | None:
         found = self._tables.execute("SELECT facts FROM results WHERE image = ?", [_bytes(image)])

@@ -21,18 +21,29 @@ MOST_PICTURES = 2000
 
 @dataclass(frozen=True)
 class Run:
-    """A folder run's rows, in order of name, and where its reports are.
+    """What a folder run did.
 
-    `reused` counts the masks that were already up to date.
+    Attributes
+    ----------
+    rows
+        The rows of `summary.csv`, in order of name.
+    reused
+        How many masks were already up to date.
+    summary, sheet
+        Where the table and the contact sheet are.
+    passed_over
+        The files among the images that are not of a kind that is read.
     """
 
     rows: list[Row]
     reused: int
     summary: Path
     sheet: Path
+    passed_over: list[str]
 
     @property
     def failed(self) -> list[Row]:
+        """The rows of the images that got no mask, with the reason in `error`."""
         return [row for row in self.rows if row.status == "failed"]
 
     def __str__(self) -> str:
@@ -40,18 +51,24 @@ class Run:
 
 
 def write_reports(
-    record: Record, rows: list[Row], reused: int, job: Job, inputs: dict[str, object]
+    record: Record,
+    rows: list[Row],
+    passed_over: list[str],
+    reused: int,
+    job: Job,
+    inputs: dict[str, object],
 ) -> Run:
     rows = sorted(rows, key=lambda row: row.image)
     rate_doubt(rows)
     columns, cells = table(rows)
     record.write_report("settings.toml", lambda path: write_text(path, _settings(job, inputs)))
     summary = record.write_report("summary.csv", lambda path: write_csv(path, cells, columns))
-    title = Path(str(inputs["images"])).name
+    title = str(inputs["images"])
     sheet = record.write_report(
-        "contact-sheet.html", lambda path: _write_sheet(path, title, rows, record.picture)
+        "contact-sheet.html",
+        lambda path: _write_sheet(path, title, rows, passed_over, record.picture),
     )
-    return Run(rows, reused, summary, sheet)
+    return Run(rows, reused, summary, sheet, passed_over)
 
 
 def _settings(job: Job, inputs: dict[str, object]) -> str:
@@ -76,7 +93,11 @@ def _headline(rows: list[Row], reused: int = 0) -> str:
 
 
 def _write_sheet(
-    path: Path, title: str, rows: list[Row], picture: Callable[[str], bytes | None]
+    path: Path,
+    title: str,
+    rows: list[Row],
+    passed_over: list[str],
+    picture: Callable[[str], bytes | None],
 ) -> None:
     finished = sorted((it for it in rows if it.status == "ok"), key=lambda it: -(it.doubt or 0))
     text = files("coopcut.runs").joinpath("sheet.html").read_text(encoding="utf-8")
@@ -84,6 +105,7 @@ def _write_sheet(
         title=title,
         headline=_headline(rows),
         others=[row for row in rows if row.status in ("failed", "edited")],
+        passed_over=passed_over,
         shown=finished[:MOST_PICTURES],
         hidden=len(finished[MOST_PICTURES:]),
         picture=lambda row: base64.b64encode(picture(row.image) or b"").decode(),

@@ -1,4 +1,4 @@
-"""The one task runner: it shares out memory and retries, whichever pool does the work."""
+"""The one task runner: it feeds a pool as there is room, and retries a lost worker's task."""
 
 import math
 from collections import deque

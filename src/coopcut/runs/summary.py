@@ -36,6 +36,7 @@ class Row:
     seconds: float | None = None
     doubt: float | None = None
     check: str = ""
+    note: str = ""
     by_label: dict[str, float] = field(default_factory=dict)
 
 
@@ -80,6 +81,7 @@ def describe(name: str, result: Segmented) -> Row:
         edge_contrast=_rounded(edge_contrast(image, labels), 3),
         novelty=novelty and round(novelty, 2),
         unfamiliar=reason if novelty and novelty > 1 else "",
+        note=" ".join(result.notes),
         by_label={column: _rounded(value) for column, value in by_label.items()},
     )
 

@@ -1,20 +1,27 @@
 """Training a model from files."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from coopcut import io
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
+from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import counted
 from coopcut.inputs.raw_image import make_correction
-from coopcut.io.folders import is_folder
+from coopcut.io.images import read_header
+from coopcut.io.labels import read_labels
+from coopcut.io.listing import is_folder
 from coopcut.learning.model import Model
 from coopcut.learning.shape_masks import NamedMask
 from coopcut.learning.training import Example, check_sources, fit_model
 from coopcut.runs.job import Job
+from coopcut.runs.options import TrainOptions
+
+LOG = logging.getLogger(__name__)
 
 
 def train_folder(
@@ -24,12 +31,27 @@ def train_folder(
     masks: PathLike | None = None,
     shapes: PathLike | None = None,
     monitor: Monitor | None = None,
-    **options: Any,
+    **options: Unpack[TrainOptions],
 ) -> Model:
-    """Return a model learned from those images in a folder that have strokes, or full masks.
+    """Learn a model from those images in a folder that have strokes or full masks.
 
-    `shapes` is a folder of masks whose shapes to learn, with or without images. The options are
-    those of `segment_folder`, without `model` and `box`.
+    Parameters
+    ----------
+    images
+        A folder, or one image. It may be left out to learn shapes alone.
+    scribbles, masks
+        A folder of strokes, or else one of full masks, paired with the images by name.
+    shapes
+        A folder of masks whose shapes to learn.
+    monitor
+        Gets the progress, and can cancel.
+    **options
+        As for `segment_folder`, without `model` and `box`.
+
+    Returns
+    -------
+    Model
+        For `segment`, `segment_folder` or `Model.save`.
     """
     monitor, job = monitor or Monitor(), Job.of(**options)
     check_sources(images, scribbles, masks, shapes)
@@ -47,27 +69,34 @@ def _read_shapes(shapes: PathLike, job: Job, monitor: Monitor) -> Iterator[Named
     paths = shape_files(shapes)
     for index, path in enumerate(paths):
         monitor.report("Reading shapes", 0.1 * index / len(paths))
-        yield str(path), io.read_mask(path), job.spacing or io.open_image(path).spacing
+        _, source, order = read_header(path)
+        spacing = order.geometry(source).with_spacing(job.spacing).spacing
+        yield str(path), read_labels(path, "training", None, job.chosen_objects).values, spacing
 
 
 def _read_examples(
     images: PathLike, scribbles: PathLike | None, masks: PathLike | None, job: Job, monitor: Monitor
 ) -> list[Example]:
-    pairing = io.pair_folders(images, scribbles=scribbles, mask=masks)
+    pairing = io.pair_folders(
+        images, scene=job.scene, stack=job.stack, scribbles=scribbles, training=masks
+    )
     if pairing.problems:
         raise InputError("\n".join(dict.fromkeys(message for _, message in pairing.problems)))
     pairs = [pair for pair in pairing.pairs if pair.partners]
     if not pairs:
         raise InputError(f"No file in {scribbles or masks} has the stem of an image in {images}.")
 
-    pictures, examples = [], []
+    pictures, examples, painted = [], [], set[int]()
     for index, pair in enumerate(pairs):
         monitor.report("Reading", index / len(pairs))
         case = job.read(pair)
         pictures.append(image := case.image)
         _check_alike(image, pictures[0])
+        for note in case.notes:
+            LOG.info(note)
         drawn = case.scribbles if masks is None else case.mask
         assert drawn is not None
+        painted.update(labels_in(drawn) if masks is None else ())
         is_series = image.time_axis is not None
         frames = zip(image.data, drawn, strict=True) if is_series else [(image.data, drawn)]
         # An empty mask is an example of background, but empty strokes say nothing.
@@ -78,6 +107,7 @@ def _read_examples(
         ]
     if not examples:
         raise InputError(f"The files in {scribbles} have no strokes. Paint some.")
+    job.check_strokes(sorted(painted), scribbles)
     return examples
 
 

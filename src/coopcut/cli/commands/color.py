@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from coopcut._shared.errors import InputError
+from coopcut._shared.errors import DiskFull, InputError
+from coopcut._shared.wording import counted, listed
 from coopcut.cli import options
+from coopcut.cli.terminal import say
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from coopcut.color import Chart, ColorFit
     from coopcut.io import Image
 
@@ -62,7 +66,7 @@ def fit(
     """Fit an invertible colour map from a chart, a reference image, or a table of pairs."""
     from coopcut import color, io
 
-    _check_free(output, overwrite, [source, reference, chart and Path(chart)])
+    io.check_output(output, [source, reference, chart], overwrite)
     fitted = None
     is_table = not (corners or reference) and io.split_name(source)[1] not in io.SUFFIXES
     if vertices and not is_table:
@@ -80,8 +84,8 @@ def fit(
         color_map = color.fit_reference(*images)
     color_map = fitted.color_map if fitted else color_map
     color.save_map(output, color_map, cube_size)
-    typer.echo(fitted.summary if fitted else color_map.summary_)
-    typer.echo(f"Wrote {output}")
+    say(fitted.summary if fitted else color_map.summary_)
+    say(f"Wrote {output}")
 
 
 @command.command()
@@ -105,49 +109,53 @@ def apply(
     from rich.progress import track
 
     from coopcut import color, io
-    from coopcut.io.folders import is_folder
-    from coopcut.io.pictures import lossless_suffix, write_image
+    from coopcut.io.listing import is_folder
+    from coopcut.io.overwriting import Inputs
+    from coopcut.io.writing import lossless_suffix
 
     if not (color_map or reference or shading) or (inverse and not color_map):
         raise InputError("Give --color-map (with or without --inverse), --reference or --shading.")
     loaded = color.load_map(color_map) if color_map else None
     loaded = loaded.inverted() if loaded and inverse else loaded
-    model = _pixels(_read(reference, channel_axis)) if reference else None
+    wanted = _read(reference, channel_axis) if reference else None
+    is_one_file = not is_folder(images) and bool(io.split_name(output)[1] or output.suffix)
+    pairing = None if is_one_file else io.pair_folders(images, skip=[output])
+    sources = [pair.image for pair in pairing.pairs] if pairing else [images]
+    # Files that cannot be paired are inputs too, and so is all that a later turn will read.
+    everything = io.find_images(images, [output]) if is_folder(images) else []
+    inputs = Inputs([*sources, *everything, reference, color_map])
 
     def correct(path: Path, stem: Path | None = None) -> None:
         image = _read(path, channel_axis)
         target = Path(f"{stem}{lossless_suffix(image)}") if stem else output
-        _check_free(target, overwrite, [path, reference, color_map])
+        io.check_output(target, inputs, overwrite)
         frames = _pixels(image) if image.time_axis == 0 else _pixels(image)[None]
-        pixels = color.correct_frames(frames, loaded, model, shading)
-        write_image(target, replace(image, data=pixels.reshape(image.data.shape)))
+        pixels = color.correct_frames(frames, loaded, wanted and _pixels(wanted), shading)
+        # Matched numbers mean what the reference's do.
+        profile = (wanted and wanted.icc_profile) or image.icc_profile
+        corrected = replace(image, data=pixels.reshape(image.data.shape), icc_profile=profile)
+        io.write_image(target, corrected)
 
-    if not is_folder(images):
+    if pairing is None:
         correct(images)
-        typer.echo(f"Wrote {output}")
+        say(f"Wrote {output}")
         return
     if output.resolve() == images.resolve():
         raise InputError("Write the corrected images to another folder than the originals.")
-    pairing = io.pair_folders(images, skip=[output])
     problems = [message for _, message in pairing.problems]
     for pair in track(pairing.pairs, "Correcting", transient=True):
         try:
             correct(pair.image, output / pair.stem)
+        except DiskFull:
+            raise
         except (InputError, OSError) as error:
             problems.append(f"{pair.name}: {error}")
     written = len(pairing.pairs) + len(pairing.problems) - len(problems)
-    typer.echo(f"Wrote {written} image{'s' * (written != 1)} to {output}")
+    if pairing.passed_over:
+        say(f"Passed over, as not images that coopcut reads: {listed(pairing.passed_over, 20)}.")
+    say(f"Wrote {counted(written, 'image')} to {output}")
     if problems:
         raise InputError("\n".join(["some images were not corrected.", *problems]))
-
-
-def _check_free(path: Path, overwrite: bool, inputs: list[Any]) -> None:
-    if not path.exists():
-        return
-    if any(it and it.exists() and path.samefile(it) for it in inputs):
-        raise InputError(f"{path} is one of the inputs. Choose another name for the output.")
-    if not overwrite:
-        raise InputError(f"{path} is already there. Choose another name, or add --overwrite.")
 
 
 def _read(path: Path, channel_axis: str | None) -> "Image":
@@ -156,7 +164,7 @@ def _read(path: Path, channel_axis: str | None) -> "Image":
     return read_image(path, channel_axis=options.parse_channel_axis(channel_axis))
 
 
-def _pixels(image: "Image") -> Any:
+def _pixels(image: "Image") -> "np.ndarray":
     return image.data if image.channel_axis else image.data[..., None]
 
 
@@ -189,6 +197,6 @@ def _chart(
 
 
 def _print_patches(fitted: "ColorFit") -> None:
-    typer.echo(f"{'patch':<22}{'before':>8}{'after':>8}")
+    say(f"{'patch':<22}{'before':>8}{'after':>8}")
     for name, before, after in zip(fitted.names, *fitted.errors, strict=True):
-        typer.echo(f"{name:<22}{before:8.1f}{after:8.1f}")
+        say(f"{name:<22}{before:8.1f}{after:8.1f}")

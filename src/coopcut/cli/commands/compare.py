@@ -7,6 +7,7 @@ import typer
 
 from coopcut.cli import options
 from coopcut.cli.progress_bar import progress_bar
+from coopcut.cli.terminal import say
 
 MOST_PROBLEMS_SHOWN = 10
 
@@ -39,6 +40,7 @@ def command(
     spacing: options.Spacing = None,
     channel_axis: options.ChannelAxis = None,
     orientation: options.Orientation = None,
+    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
     # Every method runs, so this keeps --method out of the help.
@@ -61,6 +63,7 @@ def command(
             out=out,
             shade=shade or (),
             monitor=monitor,
+            object_is=object_is,
             **reading,
             **settings,
         )
@@ -70,16 +73,16 @@ def command(
         if shading:
             errors = ", ".join(f"{n} {it:.2f}%" for n, it in summary.lowest_errors().items())
             holds = ordering(summary)
-            typer.echo(f"{SHADINGS[shading]}: pixel error {errors}. The paper's ordering {holds}.")
+            say(f"{SHADINGS[shading]}: pixel error {errors}. The paper's ordering {holds}.")
             continue
         for line in headlines(summary):
-            typer.echo(
+            say(
                 f"{SCORES[line['score']]}, each at its best smoothness: graph cut "
                 f"{line['graphcut']:.1f}, cooperative cut {line['coopcut']:.1f}, difference "
                 f"{interval(line['gain'])}. {line['verdict']}.\n  {line['untuned']}"
             )
     for name, message in found.problems[:MOST_PROBLEMS_SHOWN]:
-        typer.echo(f"Not compared: {name}: {message}", err=True)
-    typer.echo(f"Open {out / PAGE} in a browser. Every number is in {out / TABLE}.")
+        say(f"Not compared: {name}: {message}", err=True)
+    say(f"Open {out / PAGE} in a browser. Every number is in {out / TABLE}.")
     if found.problems:
         raise typer.Exit(1)

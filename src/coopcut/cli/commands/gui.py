@@ -16,14 +16,16 @@ def command(
     spacing: options.Spacing = None,
     channel_axis: options.ChannelAxis = None,
     orientation: options.Orientation = None,
+    scene: options.Scene = None,
 ) -> None:
     """Open napari with the Segment widget."""
+    from coopcut.io.images import with_scene
     from coopcut.plugin.launch import open_window
 
     _viewer = open_window(
-        image,
+        image and with_scene(image, scene),
         scribbles,
-        spacing=options.parse_spacing(spacing),
+        spacing=spacing,
         channel_axis=options.parse_channel_axis(channel_axis),
         orientation=orientation,
     )

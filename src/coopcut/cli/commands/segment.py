@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from coopcut._shared.errors import InputError
+from coopcut._shared.wording import counted, listed
 from coopcut.cli import options
 from coopcut.cli.progress_bar import progress_bar
+from coopcut.cli.terminal import say
 
 FOLDERS = "Folders and very large images"
 MOST_FAILURES_SHOWN = 10
@@ -40,6 +42,9 @@ def command(
     spacing: options.Spacing = None,
     channel_axis: options.ChannelAxis = None,
     orientation: options.Orientation = None,
+    scene: options.Scene = None,
+    stack: options.Stack = None,
+    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
     format: Annotated[
@@ -78,19 +83,26 @@ def command(
     ] = None,
 ) -> None:
     """Segment an image, or every image in a folder."""
-    from coopcut.runs.job import check_output
+    from coopcut.io import check_output
 
-    shared = {
+    shared: dict[str, Any] = {
         "scribbles": scribbles,
         "initial": initial,
         "model": model,
+        "scene": scene,
+        "stack": stack,
+        "object_is": object_is,
         "box": options.parse_box(box),
         **options.reading_options(spacing, channel_axis, orientation, color_map, reference),
         **settings,
     }
-    pool = {"workers": workers, "memory": memory and memory * 1e9, "scheduler": scheduler}
+    pool: dict[str, Any] = {
+        "workers": workers,
+        "memory": memory and memory * 1e9,
+        "scheduler": scheduler,
+    }
     is_zarr = out.suffix.lower() == ".zarr"
-    if not is_zarr and (out.is_dir() or not out.suffix or _is_folder_run(images, out)):
+    if not is_zarr and (out.is_dir() or not out.suffix or _is_folder_run(images, out, stack)):
         if tile is not None:
             raise InputError("--tile is for one image, with a .zarr or .tif as --out.")
         if overwrite:
@@ -103,17 +115,20 @@ def command(
     if format != "auto":
         raise InputError(f"--format needs a folder as --out, not {out}.")
     check_output(out, [reference, color_map], overwrite=True)
-    if is_zarr or tile is not None or scheduler or _is_too_large(images, shared["channel_axis"]):
+    if is_zarr or tile is not None or scheduler or _is_too_large(images, shared):
         _large(images, out, tile=tile, overwrite=overwrite, **pool, **shared)
     else:
         _single(images, out, overwrite=overwrite, **shared)
 
 
-def _is_too_large(image: Path, channel_axis: Any) -> bool:
-    from coopcut.io.folders import is_folder
-    from coopcut.io.images import is_too_large
+def _is_too_large(image: Path, options: dict[str, Any]) -> bool:
+    from coopcut.io.images import is_too_large, with_scene
+    from coopcut.io.listing import is_folder
 
-    return image.exists() and not is_folder(image) and is_too_large(image, channel_axis)
+    if is_folder(image, options["stack"]):
+        return False
+    path = with_scene(image, options["scene"])
+    return is_too_large(path, options["channel_axis"], options["stack"])
 
 
 def _large(image: Path, out: Path, **arguments: Any) -> None:
@@ -121,30 +136,33 @@ def _large(image: Path, out: Path, **arguments: Any) -> None:
 
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         result = segment_large(image, out, monitor=monitor, **arguments)
-    typer.echo(f"Wrote {out}" + (f", from {result.tiles:,} tiles." if result.tiles > 1 else "."))
+    say(f"Wrote {out}" + (f", from {result.tiles:,} tiles." if result.tiles > 1 else "."))
     _say_left_out(result.left_out)
 
 
-def _is_folder_run(images: Path, out: Path) -> bool:
+def _is_folder_run(images: Path, out: Path, stack: Literal["depth", "time"] | None) -> bool:
     from coopcut.io import split_name
-    from coopcut.io.folders import is_folder
+    from coopcut.io.listing import is_folder
 
-    return is_folder(images) and not split_name(out)[1]
+    return is_folder(images, stack) and not split_name(out)[1]
 
 
 def _single(image: Path, out: Path, **arguments: Any) -> None:
     import numpy as np
 
+    from coopcut._shared.label_values import labels_in
     from coopcut.runs.job import segment_file
 
     with progress_bar() as monitor:
         result = segment_file(image, out, monitor=monitor, **arguments)
-    values = np.unique(result.labels[result.labels > 0])
+    for note in result.notes:
+        say(note)
+    values = labels_in(result.labels)
     found = f"{np.count_nonzero(result.labels) / result.labels.size:.1%} is object, with the value"
-    found += f"{'s' * (len(values) > 1)} {', '.join(map(str, values))}"
-    typer.echo(f"Wrote {out}: {found if len(values) else 'nothing was found'}.")
+    found += f"s {listed(values)}" if len(values) > 1 else f" {listed(values)}"
+    say(f"Wrote {out}: {found if len(values) else 'nothing was found'}.")
     if result.image.time_axis is not None:
-        typer.echo(f"It is a time series, so its {len(result.labels)} frames were cut one by one.")
+        say(f"It is a time series, so its {len(result.labels)} frames were cut one by one.")
     _say_left_out(result.left_out)
 
 
@@ -154,8 +172,13 @@ def _folder(images: Path, out: Path, **arguments: Any) -> None:
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         run = segment_folder(images, out, monitor=monitor, **arguments)
     for row in run.failed[:MOST_FAILURES_SHOWN]:
-        typer.echo(f"Failed: {row.image}: {row.error}", err=True)
-    typer.echo(f"{run} See {run.summary} and {run.sheet}.")
+        say(f"Failed: {row.image}: {row.error}", err=True)
+    if run.passed_over:
+        say(f"Passed over, as not images that coopcut reads: {listed(run.passed_over, 20)}.")
+    if notes := [row.note for row in run.rows if row.note]:
+        others = f" {counted(len(notes) - 1, 'other image')} got a note in the summary."
+        say(notes[0] + (others if len(notes) > 1 else ""))
+    say(f"{run} See {run.summary} and {run.sheet}.")
     _say_left_out(sum(row.left_out or 0 for row in run.rows))
     if run.failed:
         raise typer.Exit(1)
@@ -163,7 +186,7 @@ def _folder(images: Path, out: Path, **arguments: Any) -> None:
 
 def _say_left_out(count: int) -> None:
     if count:
-        typer.echo(
-            f"Left out {count} similar piece{'s' * (count > 1)} with no stroke. "
+        say(
+            f"Left out {counted(count, 'similar piece')} with no stroke. "
             "To keep one, paint on it; to keep all, give --find alike."
         )

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from coopcut._shared.wording import counted
 from coopcut.cli import options
 from coopcut.cli.progress_bar import progress_bar
+from coopcut.cli.terminal import say
 
 
 @options.with_settings
@@ -34,15 +36,18 @@ def command(
     spacing: options.Spacing = None,
     channel_axis: options.ChannelAxis = None,
     orientation: options.Orientation = None,
+    scene: options.Scene = None,
+    stack: options.Stack = None,
+    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
 ) -> None:
     """Learn from a few images, so that `coopcut segment --model` needs no strokes."""
-    from coopcut.io import pair_folders
-    from coopcut.runs.job import check_output
+    from coopcut.io import check_output, pair_folders
     from coopcut.runs.training import shape_files, train_folder
 
-    pairs = pair_folders(images, scribbles=scribbles, mask=masks).pairs if images else []
+    drawn = {"scribbles": scribbles, "mask": masks}
+    pairs = pair_folders(images, scene=scene, stack=stack, skip=(), **drawn).pairs if images else []
     outlines = shape_files(shapes) if shapes else []
     inputs = [path for pair in pairs for path in (pair.image, *pair.partners.values())]
     check_output(out, [*inputs, *outlines, color_map, reference], overwrite)
@@ -54,10 +59,13 @@ def command(
             masks=masks,
             shapes=shapes,
             monitor=monitor,
+            scene=scene,
+            stack=stack,
+            object_is=object_is,
             **reading,
             **settings,
         )
     model.save(out)
     counts = {"image": sum(bool(pair.partners) for pair in pairs), "shape mask": len(outlines)}
-    sources = (f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
-    typer.echo(f"Wrote {out}, learned from {' and '.join(sources)}.")
+    sources = (counted(count, noun) for noun, count in counts.items() if count)
+    say(f"Wrote {out}, learned from {' and '.join(sources)}.")

@@ -1,5 +1,7 @@
-"""NIfTI. Its three spatial axes keep their stored order, under the names Z, Y and X."""
+"""NIfTI, whose first axis is x. It is read reversed, so that x is last as in other formats."""
 
+import gzip
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,24 +9,48 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from coopcut.io.formats.source import Source
+from coopcut.io.formats.source import StoredImage
+from coopcut.io.geometry import FLIP_X_AND_Y, REVERSED
+from coopcut.io.units import in_seconds
+
+# Images compress less than this. Masks may compress more, and are quick to unpack twice.
+_USUAL_COMPRESSION = 10
 
 
-def open_file(path: Path) -> Source:
+def open_file(path: Path) -> list[StoredImage]:
     volume: Any = nibabel.load(path, mmap=False)
-    header = volume.header
-    spatial = "ZYX"[-min(len(volume.shape), 3) :]
-    source = Source(
-        shape=volume.shape,
-        axes=(spatial + "TCQQ")[: len(volume.shape)],
-        decode=lambda: np.asarray(volume.dataobj),
-        nifti_header=header,
-    )
-    if colors := header.get_data_dtype().names:
+    header, colors = volume.header, volume.header.get_data_dtype().names
+
+    def decode() -> np.ndarray:
+        stored = volume.dataobj
+        _check_length(path, stored.offset + math.prod(stored.shape) * stored.dtype.itemsize)
+        pixels = np.asarray(stored).T
+        return structured_to_unstructured(pixels) if colors else pixels
+
+    axes = "XYZTCQQ"[: len(volume.shape)]
+    source = StoredImage(volume.shape[::-1], axes[::-1], decode, nifti_header=header)
+    if colors:
         source.shape, source.axes = (*source.shape, len(colors)), source.axes + "C"
-        source.decode = lambda: structured_to_unstructured(np.asarray(volume.dataobj))
         source.color, source.alpha = "rgb", "yes" if len(colors) == 4 else "no"
-    unit = header.get_xyzt_units()[0]
-    zooms = zip(spatial, header.get_zooms(), strict=False)
-    source.set_sizes({axis: (float(str(zoom)), unit) for axis, zoom in zooms})
-    return source
+    unit, time_unit = header.get_xyzt_units()
+    # Through text, so that a float32's 0.1 stays 0.1.
+    steps = {axis: float(str(it)) for axis, it in zip(axes, header.get_zooms(), strict=True)}
+    source.set_sizes({axis: (steps[axis], unit) for axis in axes[:3]})
+    source.frame_interval = in_seconds(steps["T"], time_unit) if "T" in steps else None
+    to_world = (FLIP_X_AND_Y @ header.get_best_affine())[REVERSED]
+    if (header["qform_code"] or header["sform_code"]) and np.linalg.det(to_world):
+        source.direction = to_world[:3, :3] / np.linalg.norm(to_world[:3, :3], axis=0)
+        source.origin = dict(zip("ZYX", to_world[:3, 3].tolist(), strict=True))
+    return [source]
+
+
+def _check_length(path: Path, needed: int) -> None:
+    """nibabel fills the memory that a header claims before it finds the file too short."""
+    length = path.stat().st_size
+    if path.suffix.lower() == ".gz":
+        if needed <= _USUAL_COMPRESSION * length:
+            return
+        with gzip.open(path) as file:
+            length = file.seek(needed)
+    if length < needed:
+        raise ValueError(f"its header claims {needed:,} bytes, and it has {length:,}")

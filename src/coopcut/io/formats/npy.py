@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from coopcut.io.formats.source import Source
+from coopcut.io.formats.source import StoredImage
 
 
-def open_file(path: Path) -> Source:
+def open_file(path: Path) -> list[StoredImage]:
     mapped = np.lib.format.open_memmap(path, mode="r")
-    return Source(
+    source = StoredImage(
         shape=mapped.shape,
         axes="Q" * mapped.ndim,
         decode=lambda: np.array(mapped),
         lazy=lambda: mapped,
         alpha="if opaque",
     )
+    return [source]

@@ -1,18 +1,20 @@
 """PNG, JPEG, BMP, GIF and WebP."""
 
 import logging
+import os
 import warnings
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
 from coopcut._shared.errors import InputError
-from coopcut.io.formats.source import Source
+from coopcut.io.formats.source import StoredImage
 
 # Pillow is kept to these, since some of its other plugins start programs.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
+JPEGS = ("JPEG", "MPO")
+WEBP_CHUNKS_AT = 12
 PNG_DEPTH_AT = 24
 CHANNELS_OF_PNG_TYPE = {0: 1, 2: 3, 4: 2, 6: 4}
 
@@ -20,7 +22,7 @@ CHANNELS_OF_PNG_TYPE = {0: 1, 2: 3, 4: 2, 6: 4}
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
-def open_file(path: Path) -> Source:
+def open_file(path: Path) -> list[StoredImage]:
     with _open(path) as picture:
         # Phones add previews to a JPEG, which Pillow counts as frames.
         if picture.format != "MPO" and getattr(picture, "is_animated", False):
@@ -32,19 +34,30 @@ def open_file(path: Path) -> Source:
                 depth, color_type = file.read(PNG_DEPTH_AT + 2)[PNG_DEPTH_AT:]
             if deep := depth == 16:
                 channels = CHANNELS_OF_PNG_TYPE[color_type]
-        source = Source(
+        source = StoredImage(
             shape=(picture.height, picture.width, channels),
             axes="YXC",
             decode=lambda: _decode_16_bits(path, channels) if deep else _decode(path),
             color="cmyk" if picture.mode == "CMYK" else "rgb" if channels > 2 else "plain",
             alpha="yes" if picture.mode in ("LA", "RGBA") else "no",
             palette=_palette(picture) if picture.mode == "P" else None,
-            lossy=picture.format in ("JPEG", "MPO", "WEBP"),
+            icc_profile=picture.info.get("icc_profile"),
+            lossy=_is_lossy_webp(path) if picture.format == "WEBP" else picture.format in JPEGS,
             # The base class reads the header alone, where PNG's own method decodes the pixels.
             orientation=Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1),
         )
         source.set_dpi(*map(float, picture.info.get("dpi", (0, 0))))
-    return source
+    return [source]
+
+
+def _is_lossy_webp(path: Path) -> bool:
+    """The pixels are in a chunk named "VP8 " if lossy, and "VP8L" if not."""
+    with path.open("rb") as file:
+        file.seek(WEBP_CHUNKS_AT)
+        while (head := file.read(8))[:4] not in (b"VP8 ", b"VP8L", b""):
+            size = int.from_bytes(head[4:], "little")
+            file.seek(size + size % 2, os.SEEK_CUR)
+    return head[:4] != b"VP8L"
 
 
 def _open(path: Path) -> Image.Image:
@@ -65,6 +78,8 @@ def _decode(path: Path) -> np.ndarray:
 
 
 def _decode_16_bits(path: Path, channels: int) -> np.ndarray:
+    import imagecodecs
+
     # Pillow would keep 8 bits of colour. libpng adds an alpha channel for a transparent colour.
     return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))[..., :channels]
 

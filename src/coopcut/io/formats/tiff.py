@@ -1,61 +1,137 @@
-"""TIFF, with the axes and pixel sizes that ImageJ and OME add."""
+"""TIFF in all its flavours: plain, ImageJ's, OME's in one file or many, and vendors'."""
 
 import logging
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from coopcut._shared.errors import InputError
-from coopcut.io.formats.source import Source
+from coopcut.io.formats.source import StoredImage
+from coopcut.io.formats.tiff_geometry import read_geometry
 
-# S is a pixel's samples, and E an emission wavelength.
-AXES = {"S": "C", "E": "C"} | {axis: axis for axis in "TZYXC"}
-DPI_PER_UNIT = {RESUNIT.INCH: 1.0, RESUNIT.CENTIMETER: 2.54}
+# tifffile's letters. S is a pixel's samples, E a wavelength and H a lifetime bin. R and P are stage
+# positions, M mosaic tiles and A angles.
+AXES = {axis: axis for axis in "TZYXC"} | dict.fromkeys("SEH", "C") | dict.fromkeys("RPMA", "P")
+# In other kinds, such as a slide scanner's, further series are only labels and overviews.
+KINDS_OF_SEVERAL_IMAGES = ("generic", "shaped", "ome")
+SIDE_PICTURES = ("thumbnail", "label", "macro", "overview", "label image", "macro image")
+JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+UNREAD_COLORS = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA)
 
 # Faults that matter are raised below, in users' words.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def open_file(path: Path) -> Source:
+def open_file(path: Path) -> list[StoredImage]:
+    first, companion = _first_and_companion(path)
+    options = {"omexml": companion.read_text("utf-8-sig")} if companion else {}
+    with tifffile.TiffFile(first, **options) as tiff:
+        numbers = _image_series(tiff)
+        _check_whole(tiff, numbers, path)
+        header = ElementTree.fromstring(tiff.ome_metadata) if tiff.series[0].kind == "ome" else None
+        sources = [_series(tiff, number, header, first, options) for number in numbers]
+        for source in sources:
+            source.files += [companion] if companion else []
+        if len(sources) > 1 and _are_appended_planes(tiff):
+            count, plane = len(sources), sources[0]
+            return [
+                replace(
+                    plane,
+                    shape=(count, *plane.shape),
+                    axes="Q" + plane.axes,
+                    decode=lambda: tifffile.imread(path, key=range(count)),
+                    lazy=None,
+                )
+            ]
+    return sources
+
+
+def _first_and_companion(path: Path) -> tuple[Path, Path | None]:
+    """Return the TIFF to open, and the file that has the OME header if it is another."""
+    if path.suffix.lower() == ".ome":
+        names = (it.get("FileName") for it in ElementTree.parse(path).iterfind(".//{*}UUID"))
+        return _beside(path, next(filter(None, names), "")), path
     with tifffile.TiffFile(path) as tiff:
-        series, page = tiff.series[0], tiff.series[0].keyframe
-        source = Source(
-            shape=tuple(series.shape),
-            axes="".join(AXES.get(axis, "Q") for axis in series.axes.upper()),
-            decode=lambda: tifffile.imread(path),
-            lazy=lambda: _lazy(path),
-            lossy=page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG),
-            orientation=int(page.tags.valueof("Orientation", 1)),
-        )
-        _check_whole(tiff, path)
-        if (count := _count_images(tiff, path)) > 1:
-            source.shape, source.axes, source.lazy = (count, *source.shape), "Q" + source.axes, None
-            source.decode = lambda: tifffile.imread(path, key=range(count))
-        _read_color(source, tiff, page)
-        _read_sizes(source, tiff, page)
+        text = tiff.ome_metadata or ""
+    pointer = ElementTree.fromstring(text).find("{*}BinaryOnly") if "BinaryOnly" in text else None
+    if pointer is None:
+        return path, None
+    holder = _beside(path, pointer.get("MetadataFile", ""))
+    return (path, holder) if holder.suffix.lower() in (".ome", ".xml") else (holder, None)
+
+
+def _beside(path: Path, name: str) -> Path:
+    if not (path.parent / name).is_file():
+        raise InputError(f"{path} is part of a set with {name}, which is missing. Copy that too.")
+    return path.parent / name
+
+
+def _image_series(tiff: Any) -> list[int]:
+    """Return the numbers of the series that are images in their own right."""
+    if tiff.series[0].kind not in KINDS_OF_SEVERAL_IMAGES:
+        return [0]
+    numbers = [
+        number
+        for number, series in enumerate(tiff.series)
+        if not series.keyframe.is_reduced and series.name.lower() not in SIDE_PICTURES
+    ]
+    # Olympus puts a picture of the screen before the calibrated image.
+    return [it for it in numbers if tiff.series[it].keyframe.is_sis] or numbers or [0]
+
+
+def _are_appended_planes(tiff: Any) -> bool:
+    first = tiff.series[0]
+    alike = all((it.shape, it.dtype) == (first.shape, first.dtype) for it in tiff.series)
+    return first.kind == "shaped" and alike and len(tiff.pages) == len(tiff.series)
+
+
+def _series(
+    tiff: Any, number: int, header: ElementTree.Element | None, path: Path, options: dict[str, str]
+) -> StoredImage:
+    def read(as_store: bool = False) -> Any:
+        with tifffile.TiffFile(path, **options) as file:
+            series = file.series[number]
+            return series.aszarr(level=0) if as_store else series.asarray()
+
+    def lazy() -> Any:
+        from coopcut.io.formats.tiff_store import as_zarr
+
+        return as_zarr(read(as_store=True))
+
+    series, page = tiff.series[number], tiff.series[number].keyframe
+    source = StoredImage(
+        shape=tuple(series.shape),
+        axes="".join(AXES.get(axis, "Q") for axis in series.axes.upper()),
+        decode=read,
+        lazy=lazy,
+        name=series.name,
+        icc_profile=page.tags.valueof("InterColorProfile"),
+        lossy=page.compression in JPEGS,
+        orientation=int(page.tags.valueof("Orientation", 1)),
+    )
+    if series.is_multifile:
+        holders = dict.fromkeys(it.parent.filehandle.path for it in series if it is not None)
+        source.files = [Path(it) for it in holders]
+    _read_color(source, tiff, page, path)
+    read_geometry(source, tiff, number, header)
     return source
 
 
-def _lazy(path: Path) -> Any:
-    import zarr
-
-    return zarr.open_array(tifffile.imread(path, aszarr=True, series=0, level=0), mode="r")
-
-
-def _check_whole(tiff: Any, path: Path) -> None:
+def _check_whole(tiff: Any, numbers: list[int], path: Path) -> None:
     # tifffile only logs these, and returns fewer planes or blank ones.
-    series = tiff.series[0]
-    planes = series.size // max(series.keyframe.size, 1)
-    promised = (tiff.imagej_metadata or {}).get("images", 1) if not tiff.is_ome else 1
+    first = tiff.series[0]
+    planes = first.size // max(first.keyframe.size, 1)
+    promised = (tiff.imagej_metadata or {}).get("images", 1) if first.kind != "mmstack" else 1
     if (
-        planes * series.keyframe.samplesperpixel < promised
+        (not tiff.is_ome and planes * first.keyframe.samplesperpixel < promised)
         or _next_page(tiff) >= tiff.filehandle.size
-        or (series.kind == "ome" and any(page is None for page in series))
+        or (first.kind == "ome" and any(page is None for it in numbers for page in tiff.series[it]))
     ):
         raise InputError(
             f"{path} lacks some of the planes that its header lists. "
@@ -69,57 +145,25 @@ def _next_page(tiff: Any) -> int:
     return struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))[0]
 
 
-def _count_images(tiff: Any, path: Path) -> int:
-    """Return how many planes were appended one by one, or 1 if there is one series."""
-    full = [series for series in tiff.series if not series.keyframe.is_reduced]
-    first = tiff.series[0]
-    # A slide scanner's further series are its label and overview.
-    if len(full) < 2 or first.kind not in ("generic", "shaped", "ome"):
-        return 1
-    alike = all((it.shape, it.dtype) == (first.shape, first.dtype) for it in full)
-    if first.kind == "shaped" and alike and len(tiff.pages) == len(full):
-        return len(full)
-    raise InputError(f"{path} holds {len(full)} separate images. Save each in a file of its own.")
-
-
-def _read_color(source: Source, tiff: Any, page: Any) -> None:
-    if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR):
+def _read_color(source: StoredImage, tiff: Any, page: Any, path: Path) -> None:
+    photometric = page.photometric
+    if photometric in UNREAD_COLORS:
+        raise InputError(f"{path} stores its colours as {photometric.name}. Save it as RGB.")
+    if tiff.is_lsm:  # It calls any channels RGB.
+        return
+    if photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS and not tiff.is_svs:
+        source.color = "ycbcr"
+    elif photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR):
         source.color = "rgb"
-    elif page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
+    elif photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
         source.color = "cmyk"
     # ImageJ's palettes and inversion are only its way of showing intensities.
-    elif page.photometric == PHOTOMETRIC.MINISWHITE and not tiff.is_imagej:
+    elif photometric == PHOTOMETRIC.MINISWHITE and not tiff.is_imagej:
         source.color = "inverted"
-    elif page.photometric == PHOTOMETRIC.PALETTE and not tiff.is_imagej:
+    elif photometric == PHOTOMETRIC.PALETTE and not tiff.is_imagej:
         colors = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         source.palette = np.column_stack([colors, np.full(len(colors), 255)]).astype(np.uint8)
     if tuple(page.extrasamples) in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)):
-        # tifffile marks the last of any four channels as alpha.
-        source.alpha = "if opaque" if tiff.is_shaped or tiff.is_ome else "yes"
-
-
-def _read_sizes(source: Source, tiff: Any, page: Any) -> None:
-    x, y = page.resolution
-    imagej = tiff.imagej_metadata or {}
-    if tiff.is_ome:
-        pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
-        said = {} if pixels is None else pixels.attrib
-        source.set_sizes(
-            {
-                axis: (float(said[key]), said.get(f"{key}Unit", "µm"))
-                for axis in "ZYX"
-                if (key := f"PhysicalSize{axis}") in said
-            }
-        )
-    elif ("unit" in imagej or "spacing" in imagej or page.resolutionunit == 1) and imagej and x * y:
-        unit = imagej.get("unit")
-        source.set_sizes(
-            {
-                # ImageJ leaves the spacing out when it is 1.
-                "Z": (abs(imagej.get("spacing", 1.0)), imagej.get("zunit", unit)),
-                "Y": (1 / y, imagej.get("yunit", unit)),
-                "X": (1 / x, unit),
-            }
-        )
-    elif scale := DPI_PER_UNIT.get(page.resolutionunit):
-        source.set_dpi(x * scale, y * scale)
+        # tifffile marks the last of four channels as alpha, and ilastik the last of two or four.
+        may_be_data = tiff.is_shaped or tiff.is_ome or page.dtype.kind == "f"
+        source.alpha = "if opaque" if may_be_data else "yes"

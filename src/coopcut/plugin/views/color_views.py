@@ -6,6 +6,7 @@ from qtpy.QtGui import QColor, QImage, QPixmap
 from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTableWidgetItem, QWidget
 
 from coopcut.color import ColorFit
+from coopcut.io.preview import preview
 from coopcut.plugin.state.jobs.color_fits import ColorResult
 
 _SIDE = 130
@@ -39,10 +40,8 @@ def _thumbnail(image: np.ndarray, limits: tuple[float, float]) -> QPixmap:
     """Return a small picture of a channels-last image. A volume shows its middle plane."""
     plane = image[tuple(length // 2 for length in image.shape[:-3])]
     step = max(1, max(plane.shape[:2]) // (4 * _SIDE))
-    shades = (plane[::step, ::step].astype(float) - limits[0]) / (limits[1] - limits[0])
-    rows, columns = shades.shape[:2]
-    rgb = np.broadcast_to(np.nan_to_num(shades).clip(0, 1) * 255, (rows, columns, 3))
-    content = rgb.astype(np.uint8).tobytes()
+    rgb = preview(plane[::step, ::step], plane.shape[-1] == 3, limits)
+    (rows, columns), content = rgb.shape[:2], rgb.tobytes()
     picture = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
     fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
     return QPixmap.fromImage(picture.copy()).scaled(_SIDE, _SIDE, fit, smooth)

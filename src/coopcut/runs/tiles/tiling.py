@@ -1,6 +1,6 @@
 """How an image is divided into tiles, and how a worker reads one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -13,6 +13,7 @@ from coopcut._numerics.grid import Grid, Triple, Window
 from coopcut.inputs.intensity import check_finite
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.formats import explained
+from coopcut.io.units import Spacing
 
 TILE_SIDE = {2: 2048, 3: 160}
 
@@ -43,7 +44,7 @@ class LazyImage:
 
     path: Path
     channel_axis: ChannelAxis
-    spacing: Sequence[float] | None
+    spacing: Spacing | None
     grid: Grid
     correct: Callable[[np.ndarray], np.ndarray] | None = None
 

@@ -8,6 +8,7 @@ from napari.layers import Image, Labels
 
 from coopcut import io
 from coopcut._shared.errors import InputError
+from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
 from coopcut.plugin.state.actions import painting, prompts
 from coopcut.plugin.state.layers import opening, origin, roles
@@ -154,21 +155,19 @@ def all_objects(space: Workspace) -> np.ndarray:
 
 
 def write_labels(source: LayerSource, path: Path, labels: np.ndarray) -> None:
-    """Write a plain array or a frame, with the image's pixel size and a NIfTI's affine."""
+    """Write a plain array or a frame, with the image's geometry."""
     axes = source.axes.replace("C", "")
     if labels.ndim < len(axes):
         axes = axes.replace("T", "")
     elif "T" in axes:
         labels, axes = np.moveaxis(labels, axes.index("T"), 0), "T" + axes.replace("T", "")
     is_sized = source.unit != "px" or set(source.spacing) != {1}
-    notes = origin.notes(source.image) if source.is_whole else {}
-    like = io.Image(
-        labels,
-        axes,
-        path,
-        spacing=source.spacing if is_sized else None,
-        unit=None if source.unit == "px" else source.unit,
-        orientation=notes.get("orientation", 1),
-        nifti_header=notes.get("nifti_header"),
-    )
-    io.write_mask(path, labels, like)
+    geometry = origin.notes(source.image).get("geometry") if source.is_whole else None
+    if geometry is None or geometry.spatial_axes != axes.removeprefix("T"):
+        geometry = io.Geometry(axes)
+    spacing = source.spacing if is_sized else None
+    if spacing != geometry.spacing or source.unit != (geometry.unit or "px"):
+        unit = None if source.unit == "px" else length_unit(source.unit)
+        geometry = replace(geometry.in_unit(unit), spacing=spacing, unit=unit)
+        geometry = replace(geometry, is_depth_assumed=False)
+    io.write_mask(path, labels, replace(geometry, axes=axes))

@@ -1,6 +1,5 @@
 """Files and samples as napari layers, with their axes, pixel size and units."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -15,6 +14,7 @@ from coopcut import io
 from coopcut._shared import limits
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
+from coopcut.io.units import Spacing
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.origin import NOTES
 from coopcut.plugin.state.layers.roles import SCRIBBLES, style
@@ -43,7 +43,7 @@ def file_layers(
     scribbles: Path | None = None,
     *,
     channel_axis: ChannelAxis = "auto",
-    spacing: Sequence[float] | None = None,
+    spacing: Spacing | None = None,
     orientation: Orientation = None,
 ) -> list[LayerData]:
     """Read through the shared reader. An image too large to take whole is opened lazily."""
@@ -67,8 +67,7 @@ def file_layers(
         "axes": "" if image.guessed else axes,
         "channel_axis": channel_axis,
         "is_upright": is_upright,
-        "orientation": image.orientation,
-        "nifti_header": image.nifti_header,
+        "geometry": image.geometry,
     }
     data, name = image.data, io.split_name(path)[0]
     arguments = placed | {"name": name, "rgb": image.rgb, "metadata": {NOTES: notes}}

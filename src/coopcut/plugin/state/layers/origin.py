@@ -10,7 +10,7 @@ from napari.layers import Image, Layer
 
 from coopcut._shared.errors import InputError
 from coopcut.io.axes import MOST_GUESSED_CHANNELS
-from coopcut.io.formats import open_source
+from coopcut.io.formats import is_on_disk, open_source
 
 NOTES = "coopcut"
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
@@ -38,7 +38,7 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
 
 def path_of(layer: Layer) -> Path | None:
     path = notes(layer).get("path") or layer.source.path
-    return Path(path).absolute() if path and Path(path).exists() else None
+    return Path(path).absolute() if path and is_on_disk(Path(path)) else None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from coopcut import io
 from coopcut._shared.errors import InputError
 from coopcut.inputs.prompts import whole_numbers
 from coopcut.io.cases import Orientation
+from coopcut.io.conventions import interpret
 from coopcut.io.images import turn
+from coopcut.io.label_files import LabelFile, fit
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.roles import SCRIBBLES
 from coopcut.plugin.state.layers.source import LayerSource
@@ -53,10 +55,24 @@ def _add(space: Workspace, strokes: np.ndarray) -> None:
     space.history.add(space.write(SCRIBBLES, None, merged))
 
 
+def _read_on_grid(source: LayerSource, path: Path) -> np.ndarray:
+    """Read strokes for a layer. Where its file is known, they must lie on that file's grid."""
+    geometry, image_path = origin.notes(source.image).get("geometry"), origin.path_of(source.image)
+    shape = tuple(source.shape[axis] for axis in source.along("TZYX"))
+    if geometry is None or image_path is None or len(shape) != len(geometry.axes):
+        return io.read_strokes(path)
+    file = LabelFile.read(path)
+    if not source.is_whole and file.fitted(source.plain_shape):
+        shape = source.plain_shape
+        geometry = io.Geometry(geometry.axes)
+    blank = io.Image(np.broadcast_to(np.uint8(0), shape), geometry, image_path)
+    return interpret(fit(file, blank), "scribbles").values
+
+
 def _read(source: LayerSource, path: Path, orientation: Orientation) -> np.ndarray:
     photo = origin.path_of(source.image)
     if source.axes != "YX" or photo is None or io.split_name(photo)[1] not in io.SUFFIXES:
-        return io.read_strokes(path)
+        return _read_on_grid(source, path)
     tag = io.formats.open_source(photo).orientation
     try:
         case = io.read_case(photo, path, orientation=orientation)

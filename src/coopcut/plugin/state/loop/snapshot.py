@@ -32,6 +32,7 @@ def snapshot(context: Context, space: Workspace) -> Work:
         path=str(path) if path else None,
         sample=origin.notes(image).get("sample"),
         is_upright=origin.notes(image).get("is_upright", False),
+        is_x_last=True,
         channels=[layer.name for layer in source.layers],
         shape=source.shape,
         axes=source.axes,

@@ -23,6 +23,7 @@ class Facts(BaseModel):
     path: str | None = None
     sample: str | None = None
     is_upright: bool = False
+    is_x_last: bool = False  # Version 0.1 had no such field, and showed a NIfTI with x first.
     channels: list[str] = []
     shape: tuple[NonNegativeInt, ...]
     axes: str = Field(pattern="^[TZC]*YXC?$")
@@ -54,7 +55,38 @@ class Work:
         if work is None or not work._is_sound():
             raise InputError(f"{Path(path)} is damaged: its parts do not fit together.")
         Settings.of(**work.facts.settings)
-        return work
+        is_nifti = (work.facts.path or "").lower().endswith((".nii", ".nii.gz"))
+        return work._with_x_last() if is_nifti and not work.facts.is_x_last else work
+
+    def _with_x_last(self) -> Self:
+        """Reverse the spatial axes, and drop a depth of one, as the reader now does."""
+        facts = self.facts
+        space = [axis for axis, letter in enumerate(facts.axes) if letter in "ZYX"]
+        turned = space[::-1]
+        is_flat = len(space) == 3 and facts.shape[turned[0]] == 1
+        order = [
+            *range(space[0]),
+            *(turned[1:] if is_flat else turned),
+            *range(space[-1] + 1, len(facts.axes)),
+        ]
+
+        def reverse(array: np.ndarray) -> np.ndarray:
+            array = np.ascontiguousarray(array.swapaxes(-1, -len(space)))
+            return array.squeeze(-3) if is_flat else array
+
+        axes = facts.axes.replace("Z", "") if is_flat else facts.axes
+        letters = [letter for letter in axes if letter in "ZYX"]
+        sizes = list(facts.spacing.values())[::-1][-len(letters) :]
+        changes = {
+            "is_x_last": True,
+            "axes": axes,
+            "shape": tuple(facts.shape[axis] for axis in order),
+            "region": tuple(facts.region[axis] for axis in order),
+            "spacing": dict(zip(letters, sizes, strict=False)),
+            "boxes": [[[point[axis] for axis in order] for point in box] for box in facts.boxes],
+        }
+        arrays = {name: it if name == "model" else reverse(it) for name, it in self.arrays.items()}
+        return type(self)(facts.model_copy(update=changes), arrays)
 
     def _is_sound(self) -> bool:
         facts = self.facts

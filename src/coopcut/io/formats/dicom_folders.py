@@ -1,0 +1,43 @@
+"""Which files of a folder are DICOM, and which of those are the slices of one series."""
+
+import functools
+from pathlib import Path
+
+_MAGIC_AT = 128
+
+
+def is_dicom(path: Path) -> bool:
+    """Go by the content, since scanners give their files no extension."""
+    if path.name == "DICOMDIR" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(_MAGIC_AT + 4)[_MAGIC_AT:] == b"DICM"
+    except OSError:
+        return False
+
+
+def series_in(folder: Path) -> list[list[Path]]:
+    """Return the files of each series of several slices. Without SimpleITK there are none."""
+    if not folder.is_dir():
+        return []
+    files = (it for it in folder.iterdir() if it.suffix.lower() not in (".png", ".jpg", ".tif"))
+    stamps = tuple(sorted((it.name, it.stat().st_mtime_ns) for it in files if is_dicom(it)))
+    if len(stamps) < 2:
+        return []
+    return [[folder / name for name in names] for names in _series(folder.resolve(), stamps)]
+
+
+@functools.lru_cache(maxsize=16)
+def _series(folder: Path, stamps: tuple[tuple[str, int], ...]) -> list[list[str]]:
+    """`stamps` are the files' names and times, so that a change is not answered from the cache."""
+    try:
+        from SimpleITK import ImageSeriesReader, ProcessObject
+    except ImportError:
+        return []
+    ProcessObject.SetGlobalWarningDisplay(False)
+    series = (
+        ImageSeriesReader.GetGDCMSeriesFileNames(str(folder), identifier)
+        for identifier in ImageSeriesReader.GetGDCMSeriesIDs(str(folder))
+    )
+    return [[Path(file).name for file in files] for files in series if len(files) > 1]

@@ -1,0 +1,35 @@
+"""MRC and CCP4 maps, through mrcfile."""
+
+import warnings
+from pathlib import Path
+
+import mrcfile
+import numpy as np
+
+from coopcut.io.formats.source import StoredImage
+
+
+def open_file(path: Path) -> list[StoredImage]:
+    # Many microscopes' headers break a rule of the standard, and are readable all the same.
+    with (
+        warnings.catch_warnings(action="ignore", category=RuntimeWarning),
+        mrcfile.mmap(path, permissive=True) as file,
+    ):
+        if file.data is None:
+            raise ValueError("its header does not fit its pixels")
+        header, cell = file.header, file.voxel_size
+        mapped = np.memmap(path, file.data.dtype, "r", file.data.offset, file.data.shape)
+    source = StoredImage(
+        mapped.shape, "PZYX"[-mapped.ndim :], lambda: np.array(mapped), lambda: mapped
+    )
+    # Columns, rows and sections may each lie along any axis of the cell.
+    order = [int(header.mapc), int(header.mapr), int(header.maps)]
+    along = ["xyz"[axis - 1] for axis in order] if sorted(order) == [1, 2, 3] else "xyz"
+    names = dict(zip("XYZ", along, strict=True))
+    source.set_sizes({axis: (float(str(cell[name])), "Å") for axis, name in names.items()})
+    origin = {axis: float(header.origin[name]) for axis, name in names.items()}
+    if not any(origin.values()):
+        starts = zip("XYZ", (header.nxstart, header.nystart, header.nzstart), strict=True)
+        origin = {axis: int(start) * source.sizes.get(axis, 0) for axis, start in starts}
+    source.origin = origin
+    return [source]
