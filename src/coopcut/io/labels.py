@@ -77,5 +77,5 @@ def read_labels(
     path: PathLike, role: Role, image: Image | None = None, object_is: ObjectIs = None
 ) -> Labels:
     """Return a file's labels for any role, with the note on how they were read."""
-    shape = image and dict(zip(image.geometry.axes, image.mask_shape, strict=True))
+    shape = dict(zip(image.geometry.axes, image.mask_shape, strict=True)) if image else None
     return interpret(fit(LabelFile.read(path, shape), image), role, image, object_is)

@@ -104,9 +104,10 @@ class Job:
             limits.check_size(shape, channels, 2)
         except InputError as error:
             raise InputError(f"{pair.image}: {error}") from None
+        partners: dict[str, Any] = pair.partners
         return io.read_case(
             pair.image,
-            **pair.partners,
+            **partners,
             channel_axis=self.channel_axis,
             spacing=self.spacing,
             orientation=self.orientation,

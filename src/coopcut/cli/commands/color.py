@@ -130,7 +130,7 @@ def apply(
         target = Path(f"{stem}{lossless_suffix(image)}") if stem else output
         io.check_output(target, inputs, overwrite)
         frames = _pixels(image) if image.time_axis == 0 else _pixels(image)[None]
-        pixels = color.correct_frames(frames, loaded, wanted and _pixels(wanted), shading)
+        pixels = color.correct_frames(frames, loaded, _pixels(wanted) if wanted else None, shading)
         # Matched numbers mean what the reference's do.
         profile = (wanted and wanted.icc_profile) or image.icc_profile
         corrected = replace(image, data=pixels.reshape(image.data.shape), icc_profile=profile)

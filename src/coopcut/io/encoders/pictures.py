@@ -25,7 +25,7 @@ def encode_picture(
 
         # Pillow has no 16-bit RGB, and libpng's writer no metadata. So one lends the other the
         # chunks that lie between its header and its pixels.
-        plain = imagecodecs.png_encode(np.ascontiguousarray(pixels))
+        plain = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels)))
         small = encode_picture(np.zeros((1, 1, 3), np.uint8), suffix, geometry, icc_profile)
         chunks = small[_PNG_HEADER_BYTES : small.rindex(b"IDAT") - 4]
         return plain[:_PNG_HEADER_BYTES] + chunks + plain[_PNG_HEADER_BYTES:]

@@ -82,7 +82,7 @@ def _ome(geometry: Geometry, planes: int) -> dict[str, Any]:
         metadata |= {"TimeIncrement": geometry.frame_interval, "TimeIncrementUnit": "s"}
     if origin := _plain_origin(geometry):
         # Every plane must have an entry, and the first one's place is the origin.
-        first = {f"Position{axis}": place for axis, place in origin.items()}
+        first: dict[str, object] = {f"Position{axis}": place for axis, place in origin.items()}
         first |= {f"Position{axis}Unit": unit for axis in origin}
         metadata["Plane"] = [first, *({} for _ in range(planes - 1))]
     return metadata

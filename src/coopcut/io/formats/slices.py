@@ -43,11 +43,8 @@ def stack(folder: Path, parts: dict[Path, StoredImage], along: Stack) -> StoredI
             )
     if any(axis == letter and n > 1 for axis, n in zip(first.axes, first.shape, strict=True)):
         raise InputError(f"{first_path} has {along} already, so --stack cannot be {along}.")
-    has_palette = any(part.palette is not None for part in parts.values())
     # Editors give each file a palette of its own, so their indices need not agree.
-    by_color = has_palette and not all(
-        np.array_equal(part.palette, first.palette) for part in parts.values()
-    )
+    by_color = len({it.palette.tobytes() for it in parts.values() if it.palette is not None}) > 1
     shape = (*first.shape[:2], 4) if by_color else first.shape
 
     def decode_one(part: StoredImage) -> np.ndarray:

@@ -119,12 +119,13 @@ class StoredImage:
     def _part(self, fixed: dict[int, int], name: str) -> "StoredImage":
         key = tuple(fixed.get(i, slice(None)) for i in range(len(self.shape)))
         kept = [i for i in range(len(self.shape)) if i not in fixed]
+        whole = self.lazy or self.decode
         return replace(
             self,
             shape=tuple(self.shape[i] for i in kept),
             axes="".join(self.axes[i] for i in kept),
-            decode=lambda: np.array((self.lazy or self.decode)()[key]),
-            lazy=self.lazy and (lambda: as_dask(self.lazy())[key]),
+            decode=lambda: np.array(whole()[key]),
+            lazy=lambda: as_dask(whole())[key],
             name=name,
         )
 

@@ -30,12 +30,13 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 def open_file(path: Path) -> list[StoredImage]:
     first, companion = _first_and_companion(path)
-    options = {"omexml": companion.read_text("utf-8-sig")} if companion else {}
-    with tifffile.TiffFile(first, **options) as tiff:
+    omexml = companion.read_text("utf-8-sig") if companion else None
+    with tifffile.TiffFile(first, omexml=omexml) as tiff:
         numbers = _image_series(tiff)
         _check_whole(tiff, numbers, path)
-        header = ElementTree.fromstring(tiff.ome_metadata) if tiff.series[0].kind == "ome" else None
-        sources = [_series(tiff, number, header, first, options) for number in numbers]
+        text = tiff.ome_metadata if tiff.series[0].kind == "ome" else None
+        header = ElementTree.fromstring(text) if text else None
+        sources = [_series(tiff, number, header, first, omexml) for number in numbers]
         for source in sources:
             source.files += [companion] if companion else []
         if len(sources) > 1 and _are_appended_planes(tiff):
@@ -92,10 +93,10 @@ def _are_appended_planes(tiff: Any) -> bool:
 
 
 def _series(
-    tiff: Any, number: int, header: ElementTree.Element | None, path: Path, options: dict[str, str]
+    tiff: Any, number: int, header: ElementTree.Element | None, path: Path, omexml: str | None
 ) -> StoredImage:
     def read(as_store: bool = False) -> Any:
-        with tifffile.TiffFile(path, **options) as file:
+        with tifffile.TiffFile(path, omexml=omexml) as file:
             series = file.series[number]
             return series.aszarr(level=0) if as_store else series.asarray()
 

@@ -8,6 +8,8 @@ from napari.layers import Image, Labels
 
 from coopcut import io
 from coopcut._shared.errors import InputError
+from coopcut.io.formats import is_on_disk
+from coopcut.io.overwriting import Inputs
 from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
 from coopcut.plugin.state.actions import painting, prompts
@@ -24,7 +26,7 @@ from coopcut.settings import Settings
 
 def check_not_an_image(session: Session, path: Path) -> None:
     opened = [origin.path_of(layer) for layer in session.images.pictures]
-    if path.exists() and any(file is not None and path.samefile(file) for file in opened):
+    if Inputs(opened).include(path):
         raise InputError(f"{path} is an image that is open. Choose another name.")
 
 
@@ -115,7 +117,7 @@ def _find_image(session: Session, facts: Facts, path: Path) -> Image:
     pictures = [*(chosen.layers if chosen else ()), *session.images.pictures]
     # The two files may have been moved together.
     files = [Path(facts.path), path.parent / Path(facts.path).name] if facts.path else []
-    files = [file.absolute() for file in files if file.exists()]
+    files = [file.absolute() for file in files if is_on_disk(file)]
     fitting = [layer for layer in pictures if origin.shape_of(layer) == facts.shape]
     same = [layer for layer in fitting if origin.path_of(layer) in files]
     same = same or [layer for layer in fitting if layer.name == facts.name and not files]
