@@ -153,7 +153,7 @@ def test_only_its_own_unedited_files_are_replaced(lollipop, tmp_path):
     found = coopcut.compare(image, strokes, out=tmp_path)
     found.save(tmp_path)
     (tmp_path / "results.csv").write_text("my notes")
-    with pytest.raises(InputError, match=r"results\.csv was not written"):
+    with pytest.raises(InputError, match=r"results\.csv has been edited"):
         coopcut.compare(image, strokes, out=tmp_path)
     assert (tmp_path / "results.csv").read_text() == "my notes"
 

@@ -131,7 +131,9 @@ def compare(
     reading["object_is"] = "all" if object_is is None and chosen.background != 1 else object_is
     loaders, problems = find_subjects(images, scribbles, truth, chosen.background, **reading)
     if out is not None:
-        _open_record(Path(out)).close()
+        if Path(out).is_file() or any(Path(out, name).exists() for name in (TABLE, PAGE)):
+            _open_record(Path(out)).close()  # To refuse before the work, not after it.
+        Path(out).mkdir(parents=True, exist_ok=True)
 
     sweeps: dict[str | None, dict[str, Sweep]] = {shading: {} for shading in shadings}
     share = 0.95 / (len(loaders) * len(shadings) or 1)
