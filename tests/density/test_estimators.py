@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from coopcut import Cancelled, InputError, Monitor
 from coopcut.density import GibbsModel, KernelPCAPotential, toys
@@ -30,6 +31,11 @@ def estimator(request):
 @pytest.fixture(scope="module", params=ESTIMATORS)
 def model(request):
     return clone(ESTIMATORS[request.param]).fit(RING)
+
+
+@parametrize_with_checks([KernelPCAPotential(), GibbsModel(2, n_chains=200, n_directions=8)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
 
 
 def test_fitting_is_repeatable_and_seeded(model):
@@ -136,14 +142,14 @@ def test_reports_progress_and_a_stopped_fit_keeps_the_old_model(estimator):
         (np.full((50, 3), 0.1), "constant"),
         (RING[:, 0], "reshape"),
         (RING[:, :0], "shape"),
-        (np.ones((8, 8, 3)), "shape"),
+        (np.ones((8, 8, 3)), "dim 3"),
         (np.r_[RING, [[0, np.nan]]], "NaN"),
         (np.r_[RING, [[0, -np.inf]]], "infinity"),
         (RING * 1e200, "rescale"),
-        (RING * 1j, "real numbers"),
-        ([["a", "b"]], "real numbers"),
-        (None, "real numbers"),
-        ([[1, 2], [3]], "differ in length"),
+        (RING * 1j, "Complex"),
+        ([["a", "b"]], "strings"),
+        (None, "Expected 2D"),
+        ([[1, 2], [3]], "inhomogeneous"),
     ],
 )
 def test_bad_samples(estimator, samples, message):
@@ -177,7 +183,7 @@ def test_bad_parameters_are_named(kind, name, value):
 
 
 def test_misuse_after_fitting(model):
-    with pytest.raises(InputError, match="fitted on 2 features, but these samples have 3"):
+    with pytest.raises(InputError, match="X has 3 features"):
         model.potential(np.ones((4, 3)))
     with pytest.raises(InputError, match="NaN"):
         model.score_samples([[0, np.nan]])

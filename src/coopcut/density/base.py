@@ -3,15 +3,16 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
 from coopcut.density.checks import as_samples, check_count
 
 # The numbers in one chunk's working array: small enough to stay in the processor's cache.
@@ -31,6 +32,7 @@ class PotentialEstimator(BaseEstimator, ABC):
     _fitted_axes: ClassVar[dict[str, str]]
 
     samples_: np.ndarray
+    n_features_in_: int
 
     @abstractmethod
     def _check_parameters(self) -> None: ...
@@ -41,12 +43,47 @@ class PotentialEstimator(BaseEstimator, ABC):
 
     @abstractmethod
     def smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return an energy that rises as about ½(distance / unit)², and its gradient."""
+        """Return an energy that rises as about ½(distance / unit)², and its gradient.
 
-    @property
-    def n_features_in_(self) -> int:
+        Parameters
+        ----------
+        points : (n_points, n_features) floats
+            Not checked.
+
+        Returns
+        -------
+        energy : (n_points,)
+        gradient : (n_points, n_features)
+        """
+
+    @abstractmethod
+    def _fit(self, samples: np.ndarray, monitor: Monitor) -> None: ...
+
+    def fit(self, X: ArrayLike, y: Any = None, *, monitor: Monitor | None = None) -> Self:
+        """Learn where some samples lie. A fit that fails or is stopped leaves the model as it was.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+        y
+            Ignored.
+        monitor
+            Receives progress, and can cancel.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        fresh = clone(self)
+        fresh._fit(as_samples(fresh, X, reset=True), monitor or Monitor())
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({name: it for name, it in vars(fresh).items() if name.endswith("_")})
+        return self
+
+    def _checked(self, X: ArrayLike, *, missing: bool = False) -> np.ndarray:
         self._check_fitted()
-        return self.samples_.shape[1]
+        return as_samples(self, X, missing=missing)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "samples_"):
@@ -56,7 +93,7 @@ class PotentialEstimator(BaseEstimator, ABC):
         self, work: Callable[[np.ndarray], np.ndarray], X: ArrayLike, width: int
     ) -> np.ndarray:
         """Apply `work`, which needs `width` numbers a row, to a few rows at a time."""
-        points = as_samples(X, self.n_features_in_)
+        points = self._checked(X)
         rows = max(64, CHUNK_VALUES // max(width, points.shape[1]))
         starts = range(0, max(len(points), 1), rows)
         return np.concatenate([work(points[it : it + rows].astype(float)) for it in starts])
@@ -82,11 +119,22 @@ class PotentialEstimator(BaseEstimator, ABC):
                 f"recall takes one point, not an array of shape {np.shape(x)}. "
                 "Use complete for many."
             )
-        (point,) = as_samples(np.asarray(x)[None], self.n_features_in_, missing=True)
+        (point,) = self._checked(np.asarray(x)[None], missing=True)
         return self._minima(point.astype(float), np.zeros(len(point)), n_starts)
 
     def complete(self, X: ArrayLike, *, n_starts: int = 16) -> np.ndarray:
-        """Return X with each row's NaNs replaced by the best answer of `recall`."""
+        """Return X with each row's NaNs replaced by the best answer of `recall`.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+        n_starts
+            As for `recall`.
+
+        Returns
+        -------
+        (n_samples, n_features)
+        """
         return self.pull(X, 0.0, n_starts=n_starts)
 
     def pull(self, X: ArrayLike, strength: ArrayLike = 1.0, *, n_starts: int = 4) -> np.ndarray:
@@ -101,8 +149,12 @@ class PotentialEstimator(BaseEstimator, ABC):
             from far out, where a kernel PCA potential is level and pulls little.
         n_starts
             How many of the nearest training samples to start from, besides the row itself.
+
+        Returns
+        -------
+        (n_points, n_features)
         """
-        points = as_samples(X, self.n_features_in_, missing=True).astype(float)
+        points = self._checked(X, missing=True).astype(float)
         strengths = np.asarray(strength)
         if (
             strengths.dtype.kind not in "iuf"
@@ -152,13 +204,23 @@ class PotentialEstimator(BaseEstimator, ABC):
         return np.array([moved(step) for step in distinct])
 
     def without_samples(self) -> Self:
-        """Keep only the samples' mean, for a small model. It scores the same, and recalls less."""
+        """Keep only the samples' mean, for a small model. It scores the same, and recalls less.
+
+        Returns
+        -------
+        self
+        """
         self._check_fitted()
         self.samples_ = self.samples_.mean(axis=0, keepdims=True)
         return self
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Return the fitted model as plain arrays, which `numpy.savez` stores with no pickle."""
+        """Return the fitted model as plain arrays, which `numpy.savez` stores with no pickle.
+
+        Returns
+        -------
+        dict of arrays
+        """
         self._check_fitted()
         parameters = json.dumps(self.get_params(), default=lambda it: it.tolist())
         fitted = {name: np.array(getattr(self, name), float) for name in self._fitted_axes}
@@ -166,7 +228,18 @@ class PotentialEstimator(BaseEstimator, ABC):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        """Rebuild a model from what `to_arrays` returned."""
+        """Rebuild a model from what `to_arrays` returned.
+
+        Parameters
+        ----------
+        arrays
+            A dict, or what `numpy.load` gives for an .npz file.
+
+        Returns
+        -------
+        PotentialEstimator
+            Fitted.
+        """
         try:
             model = cls(**json.loads(str(arrays["parameters"])))
             model._check_parameters()
@@ -181,6 +254,7 @@ class PotentialEstimator(BaseEstimator, ABC):
                 if not np.isfinite(values).all():
                     raise ValueError(f"{name} is not finite")
                 setattr(model, name, values if axes else float(values))
+            model.n_features_in_ = lengths["d"]
             # Only k, the count of components or directions, can be 0.
             if any(length == 0 for axis, length in lengths.items() if axis != "k"):
                 raise ValueError("an array is empty")

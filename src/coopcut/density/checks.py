@@ -5,41 +5,36 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
 from coopcut._shared.errors import InputError
+from coopcut._shared.wording import counted
 
 # Squares of larger values overflow.
 LARGEST_VALUE = 1e100
 
 
-def as_samples(X: ArrayLike, columns: int | None = None, *, missing: bool = False) -> np.ndarray:
-    """Return X as a table of finite numbers, uncopied. With `missing`, NaN is allowed."""
+def as_samples(
+    estimator: BaseEstimator, X: ArrayLike, *, reset: bool = False, missing: bool = False
+) -> np.ndarray:
+    """Return X as a table of finite numbers, uncopied. With `missing`, NaN is allowed.
+
+    With `reset` the estimator takes note of the features, and otherwise they must be those.
+    """
+    finite = "allow-nan" if missing else True
     try:
-        samples = np.asarray(X)
+        samples = validate_data(
+            estimator, X, reset=reset, ensure_all_finite=finite, ensure_min_samples=0
+        )
     except ValueError as error:
-        raise InputError("The samples differ in length. Give one row for each sample.") from error
-    if samples.dtype.kind not in "biuf":
-        raise InputError(f"The samples must be an array of real numbers, not of {samples.dtype}.")
-    if samples.ndim != 2 or samples.shape[1] == 0:
+        raise InputError(str(error)) from None
+    ends = (extreme.reduce(samples, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+    if any(abs(float(end)) > LARGEST_VALUE for end in ends):
         raise InputError(
-            f"The samples have shape {samples.shape}, but need one row for each sample and one "
-            "column for each feature. For a single feature, use X.reshape(-1, 1)."
+            f"The samples contain values beyond {LARGEST_VALUE:g}. "
+            "Remove those rows, or rescale them."
         )
-    if columns is not None and samples.shape[1] != columns:
-        raise InputError(
-            f"The model was fitted on {columns} features, but these samples have "
-            f"{samples.shape[1]}. Give the same features as in fitting."
-        )
-    values = samples[~np.isnan(samples)] if missing else samples
-    if values.size:
-        ends = np.array([values.min(), values.max()], float)
-        if np.isnan(ends).any():
-            raise InputError("The samples contain NaN. Remove those rows, or fill them in.")
-        if np.abs(ends).max() > LARGEST_VALUE:
-            raise InputError(
-                f"The samples contain infinity or values beyond {LARGEST_VALUE:g}. "
-                "Remove those rows, or rescale them."
-            )
     return samples
 
 
@@ -50,7 +45,9 @@ def training_samples(
     count = min(len(samples), most)
     if count < fewest:
         advice = "Give more samples." if len(samples) < fewest else "Raise max_samples."
-        raise InputError(f"Too few samples: fitting needs {fewest}, and has {count}. {advice}")
+        raise InputError(
+            f"Too few samples: fitting needs {fewest}, and has {counted(count, 'sample')}. {advice}"
+        )
     chosen = samples[rng.choice(len(samples), count, replace=False)].astype(float, order="C")
     if constant_columns(chosen).size == chosen.shape[1]:
         raise InputError("Every feature is constant. Give samples that differ from one another.")

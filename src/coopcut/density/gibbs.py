@@ -1,6 +1,6 @@
 """The inhomogeneous Gibbs model: the flattest density that has the samples' histograms."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,7 +58,11 @@ class GibbsModel(PotentialEstimator):
 
     Notes
     -----
-    p(x) = reference(x) exp(−Σₖ λₖ[bin(wₖ·x)]) / Z, after Liu, Shum and Zhu (ICCV 2001).
+    p(x) = reference(x) exp(−Σₖ λₖ[bin(wₖ·x)]) / Z.
+
+    References
+    ----------
+    Liu, Shum and Zhu, ICCV 2001.
 
     Examples
     --------
@@ -123,12 +127,8 @@ class GibbsModel(PotentialEstimator):
         checks.check_count("n_directions", self.n_directions, 2, 100_000)
         checks.check_count("max_samples", self.max_samples, FEWEST_SAMPLES)
 
-    def fit(self, X: ArrayLike, y: Any = None, *, monitor: Monitor | None = None) -> Self:
-        """Fit to X, of shape (n_samples, n_features). y is ignored."""
-        self._check_parameters()
-        monitor = monitor or Monitor()
+    def _fit(self, samples: np.ndarray, monitor: Monitor) -> None:
         rng = checks.generator(self.random_state)
-        samples = checks.as_samples(X)
         dimensions = samples.shape[1]
         box = None if self.bounds is None else checked_box(self.bounds, samples)
         fewest = max(FEWEST_SAMPLES, dimensions + 2)
@@ -159,7 +159,6 @@ class GibbsModel(PotentialEstimator):
         self.potentials_, self.gains_ = field.tables, np.array(gains)
         # Whitening changes volumes, and the density is per unit volume of X.
         self.log_partition_ = float(log_z + np.log(scale).sum() - np.linalg.slogdet(whitening)[1])
-        return self
 
     def _reference_field(self, points: np.ndarray, box: np.ndarray | None) -> Field:
         count, dimensions = points.shape
@@ -225,29 +224,76 @@ class GibbsModel(PotentialEstimator):
         return chains
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Return the log of the normalised density at each row."""
+        """Return the log of the normalised density at each row.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_samples,)
+        """
         return -self.potential(X)
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
-        """Return the mean log-density of the rows."""
+        """Return the mean log-density of the rows.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+        y
+            Ignored.
+
+        Returns
+        -------
+        float
+        """
         scores = self.score_samples(X)
         if not len(scores):
             raise InputError("There are no samples to score. Give at least one row.")
         return float(scores.mean())
 
     def potential(self, X: ArrayLike) -> np.ndarray:
-        """Return minus the log-density at each row, in nats."""
+        """Return minus the log-density at each row, in nats.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_samples,)
+        """
         field = self._field()
         energies = self._in_chunks(lambda it: field.energy(self._whiten(it)), X, len(field.tables))
         return np.add(energies, self.log_partition_, out=energies)
 
     def gradient(self, X: ArrayLike) -> np.ndarray:
-        """Return the potential's gradient at each row, with the bins' steps smoothed."""
+        """Return the potential's gradient at each row, with the bins' steps smoothed.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_samples, n_features)
+        """
         return self._in_chunks(lambda it: self.smooth_energy(it)[1], X, len(self._field().tables))
 
     def histograms(self, X: ArrayLike) -> np.ndarray:
-        """Return the share of the rows in each bin, shaped like `potentials_`."""
-        samples = checks.as_samples(X, self.n_features_in_)
+        """Return the share of the rows in each bin, shaped like `potentials_`.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_learned, n_bins)
+        """
+        samples = self._checked(X)
         if not len(samples):
             raise InputError("There are no samples to count. Give at least one row.")
         field = self._field()
@@ -263,14 +309,21 @@ class GibbsModel(PotentialEstimator):
         random_state: int | None = None,
         monitor: Monitor | None = None,
     ) -> np.ndarray:
-        """Draw an array of shape (n_samples, n_features).
+        """Draw from the density.
 
         Parameters
         ----------
+        n_samples
         method : "auto", "grid" or "gibbs"
             The grid is exact, and "auto" uses it up to its limit of three dimensions.
         random_state
             Another seed than the model's, for other samples.
+        monitor
+            Can cancel.
+
+        Returns
+        -------
+        (n_samples, n_features)
         """
         field = self._field()
         checks.check_count("n_samples", n_samples, 1)

@@ -1,7 +1,7 @@
 """The kernel PCA potential: distance, in feature space, from the samples' principal subspace."""
 
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,7 +59,11 @@ class KernelPCAPotential(PotentialEstimator):
     -----
     With Φ(z) centred on the samples' mean in feature space, and principal axes Vₗ, the spherical
     potential is ‖Φ(z)‖² and the cylindrical one is ‖Φ(z)‖² − Σₗ (Vₗ·Φ(z))². Neither is a negative
-    log-density. The method is from chapter 5 of Heiko Hoffmann's 2005 thesis.
+    log-density.
+
+    References
+    ----------
+    H. Hoffmann, thesis, 2005, chapter 5.
 
     Examples
     --------
@@ -114,12 +118,9 @@ class KernelPCAPotential(PotentialEstimator):
             checks.check_count("n_basis", self.n_basis, 1, MOST_KERNELS)
             checks.check_count("max_samples", self.max_samples, 2, MOST_KERNELS**2 // self.n_basis)
 
-    def fit(self, X: ArrayLike, y: Any = None, *, monitor: Monitor | None = None) -> Self:
-        """Fit to X, of shape (n_samples, n_features). y is ignored."""
-        self._check_parameters()
-        monitor = monitor or Monitor()
+    def _fit(self, samples: np.ndarray, monitor: Monitor) -> None:
         rng = checks.generator(self.random_state)
-        samples = checks.training_samples(checks.as_samples(X), 2, self.max_samples, rng)
+        samples = checks.training_samples(samples, 2, self.max_samples, rng)
         sigma = (
             _automatic_sigma(samples, self.n_basis) if self.sigma == "auto" else float(self.sigma)
         )
@@ -148,7 +149,6 @@ class KernelPCAPotential(PotentialEstimator):
         self.axis_coefficients_ = expansion.coefficients[:, 1:].copy()
         self.axis_offsets_ = expansion.offsets[1:]
         self.explained_variance_ratio_ = expansion.variance_ratios
-        return self
 
     @property
     def n_components_(self) -> int:
@@ -156,7 +156,18 @@ class KernelPCAPotential(PotentialEstimator):
         return len(self.axis_offsets_)
 
     def potential(self, X: ArrayLike, *, kind: str | None = None) -> np.ndarray:
-        """Return each row's potential, from 0 to about 2. `kind` overrides the model's."""
+        """Return each row's potential, from 0 to about 2.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+        kind : "cylindrical" or "spherical"
+            In place of the model's.
+
+        Returns
+        -------
+        (n_samples,)
+        """
         self._check_fitted()
         kind = self.kind if kind is None else kind
         checks.check_choice("kind", kind, "cylindrical", "spherical")
@@ -166,11 +177,29 @@ class KernelPCAPotential(PotentialEstimator):
         return np.maximum(values, 0, out=values)
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Return minus the potential, so that higher is more ordinary."""
+        """Return minus the potential, so that higher is more ordinary.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_samples,)
+        """
         return -self.potential(X)
 
     def gradient(self, X: ArrayLike) -> np.ndarray:
-        """Return the potential's gradient at each row."""
+        """Return the potential's gradient at each row.
+
+        Parameters
+        ----------
+        X : (n_samples, n_features)
+
+        Returns
+        -------
+        (n_samples, n_features)
+        """
         self._check_fitted()
         return self._in_chunks(lambda it: 2 * self.smooth_energy(it)[1], X, len(self.centres_))
 
