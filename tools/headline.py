@@ -1,4 +1,4 @@
-"""Draw the README's picture from a bundled sample: python docs/headline.py."""
+"""Draw the README's picture from a bundled sample: python tools/headline.py."""
 
 from pathlib import Path
 
@@ -24,4 +24,4 @@ for panel, title, method in zip(
     panel.set_title(title)
 for panel in panels:
     panel.set(xticks=[], yticks=[])
-figure.savefig(Path(__file__).parent / "images/headline.png", dpi=100)
+figure.savefig(Path(__file__).parents[1] / "docs/images/headline.png", dpi=100)

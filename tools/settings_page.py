@@ -1,4 +1,4 @@
-"""Write settings.md from the definitions: python docs/settings_page.py."""
+"""Write settings.md from the definitions: python tools/settings_page.py."""
 
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -8,7 +8,7 @@ from coopcut.settings import MAIN_SETTINGS, PRESETS, Settings
 INTRODUCTION = """# Settings
 
 Each is a keyword of `coopcut.segment`, a key in a `--settings` TOML file, a flag (`thin_parts` is
-`--thin-parts`) and a control in the Segment widget. The first three are usually enough.
+`--thin-parts`) and a control in the Segment widget. The first four are usually enough.
 [Method](method.md) has the formulas.
 
 | Setting | Default | Meaning |
@@ -31,4 +31,4 @@ def page():
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("settings.md").write_text(page(), encoding="utf-8")
+    (Path(__file__).parents[1] / "docs/settings.md").write_text(page(), encoding="utf-8")

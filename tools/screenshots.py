@@ -1,6 +1,6 @@
 """Take the pictures in docs/images, by driving a real window on the bundled samples.
 
-python docs/screenshots.py        (with no screen: xvfb-run -a -s "-screen 0 1400x900x24" ...)
+python tools/screenshots.py        (with no screen: xvfb-run -a -s "-screen 0 1400x900x24" ...)
 """
 
 import tempfile
@@ -14,7 +14,7 @@ from coopcut.plugin.launch import open_window
 from coopcut.plugin.state.layers import opening
 from coopcut.plugin.state.loop import recovery
 
-IMAGES = Path(__file__).parent / "images"
+IMAGES = Path(__file__).parents[1] / "docs/images"
 WINDOW = 1200, 680
 WIDTH = 960
 
