@@ -29,6 +29,12 @@ def scales(plane: np.ndarray, grid: Grid, count: int) -> Iterator[np.ndarray]:
         yield plane
 
 
+def widened(plane: np.ndarray, grid: Grid, count: int) -> np.ndarray:
+    """Return the last of so many `scales`."""
+    *_, widest = scales(plane, grid, count)
+    return widest
+
+
 @vector_inlined
 def _binomial(a: f32, b: f32, c: f32, d: f32, e: f32) -> f32:
     return (a + e) * f32(1 / 16) + (b + d) * f32(4 / 16) + c * f32(6 / 16)

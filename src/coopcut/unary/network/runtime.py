@@ -1,0 +1,76 @@
+"""Running the two networks, in ONNX Runtime."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from coopcut._numerics.kernels import thread_count
+
+# ONNX Runtime reads this as it loads, and otherwise sends telemetry.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+
+COARSE_STRIDE, FINE_STRIDE = 16, 8
+FINE_REACH = 48  # The radius of the fine network's receptive field, in pixels.
+PIXELS_AT_ONCE = 300_000
+
+
+class Networks:
+    """Each takes (plane, depth, rows, columns), reads it in slices, and gives two planes."""
+
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = thread_count()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # An arena would keep the largest image's memory for the life of the process.
+        options.enable_cpu_mem_arena = False
+        self._coarse, self._fine = (
+            onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
+            for name in ("coarse.onnx", "fine.onnx")
+        )
+
+    def coarse(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
+        """Return the log-odds of the object in each cell, and of any of it near the cell."""
+        slices = _as_slices(planes, normal, COARSE_STRIDE)
+        inputs = {
+            "planes": slices,
+            "summary": np.tile(summary, (len(slices), 1)),
+            "same_image": np.ones((len(slices),) * 2, np.float32),
+        }
+        return _as_planes(self._coarse.run(None, inputs)[0], normal, planes.shape[1:])
+
+    def fine(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
+        """Return the log-odds of the object at each pixel, and of a border between two objects."""
+        slices = _as_slices(planes, normal, FINE_STRIDE)
+        batches = np.array_split(slices, min(slices[:, 0].size // PIXELS_AT_ONCE + 1, len(slices)))
+        answers = [
+            self._fine.run(None, {"planes": batch, "summary": summary[None]})[0]
+            for batch in batches
+        ]
+        return _as_planes(np.concatenate(answers), normal, planes.shape[1:])
+
+
+def shipped_networks() -> Networks:
+    """Return the networks that come with the package."""
+    return _shipped_networks(os.getpid())
+
+
+@cache
+def _shipped_networks(_process: int) -> Networks:
+    # Keyed by process, because a forked child inherits a session but not its threads.
+    return Networks(Path(__file__).parent)
+
+
+def _as_slices(planes: np.ndarray, normal: int, stride: int) -> np.ndarray:
+    slices = np.moveaxis(planes, 1 + normal, 0)
+    padding = [(0, 0), (0, 0), *((0, -side % stride) for side in slices.shape[2:])]
+    return np.ascontiguousarray(np.pad(slices, padding, mode="edge"))
+
+
+def _as_planes(slices: np.ndarray, normal: int, shape: tuple[int, ...]) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(slices, 0, 1 + normal)[:, *map(slice, shape)])

@@ -1,0 +1,124 @@
+"""An image at a bounded size, whatever its own, with the features that strokes do not change."""
+
+from functools import cached_property
+
+import numpy as np
+
+from coopcut._numerics.filters import curvatures, scales, widened
+from coopcut._numerics.geodesic import Paths
+from coopcut._numerics.grid import Grid, Triple, pool, unpool
+from coopcut._numerics.kernels import in_parallel
+
+f32 = np.float32
+OVERVIEW_CELLS = {2: 450_000, 3: 2_200_000}
+COARSE_SLICE_CELLS = 12_000
+COARSE_SIDE = 100  # Distances on the coarse grid are in units of this many cells.
+SCALES = 5  # σ ≈ 1, 2.2, 4.6, 9.2 and 18 pixels
+
+
+def overview_factors(grid: Grid) -> Triple:
+    """Return the pooling that makes an image's overview."""
+    return grid.factors_for(OVERVIEW_CELLS[grid.ndim])
+
+
+def slice_axis(grid: Grid) -> int:
+    """Return the axis across which a volume is read as slices: the coarsest, or else the first."""
+    spacing = grid.unit_spacing
+    return int(np.argmax(spacing > 0.8 * spacing.max())) if grid.ndim == 3 else 0
+
+
+def project(axis: np.ndarray, colors: np.ndarray) -> np.ndarray:
+    """Return the component of (color, ...) values along one axis of color space."""
+    return np.einsum("c,c...->...", axis.astype(f32), colors)
+
+
+class CoarseImage:
+    """The image in about 100 by 100 cells a slice, with the costs of paths through it."""
+
+    def __init__(self, colors: np.ndarray, grid: Grid, normal: int) -> None:
+        self.colors, self.grid, self.paths = colors, grid, Paths(grid)
+        cell = np.delete(grid.unit_spacing, normal).prod() ** 0.5
+        self.unit = f32(cell * COARSE_SIDE)
+        lengths = self.paths.lengths / self.unit
+        differences = self.paths.differences(colors)
+        edges = differences / f32(differences.mean(dtype=float) + 2e-3)
+        self.costs = {
+            "straight": np.ascontiguousarray(np.broadcast_to(lengths, edges.shape)),
+            "edges": lengths * (f32(0.05) + edges),
+            "strong edges": lengths * (f32(0.02) + np.minimum(edges * edges, f32(100))),
+        }
+
+    def distance(self, seeds: np.ndarray, cost: str = "straight") -> np.ndarray:
+        """Return each cell's least cost from the seeds."""
+        return self.paths.distance(seeds, self.costs[cost])
+
+
+class Overview:
+    """The image itself or, if it is large, a pooled copy.
+
+    Attributes
+    ----------
+    colors : (color, depth, rows, columns)
+    axis : (color,)
+        The direction of brightness in color space.
+    normal : int
+        The axis across the slices that the networks read.
+    factors
+        The pooling that makes the coarse image.
+    """
+
+    def __init__(self, colors: np.ndarray, grid: Grid, axis: np.ndarray) -> None:
+        self.colors, self.grid, self.axis, self.normal = colors, grid, axis, slice_axis(grid)
+        self.factors = self._coarse_factors()
+
+    def _coarse_factors(self) -> Triple:
+        spacing, shape = self.grid.unit_spacing, np.array(self.grid.shape)
+        rows, columns = np.delete(shape, self.normal).tolist()
+        dy, dx = np.delete(spacing, self.normal).tolist()
+        _, by_y, by_x = Grid((1, rows, columns), (dy, dy, dx)).factors_for(COARSE_SLICE_CELLS)
+        across = np.clip(round(by_y * dy / spacing[self.normal]), 1, shape[self.normal] // 4)
+        z, y, x = np.insert([by_y, by_x], self.normal, max(across, 1)).tolist()
+        return z, y, x
+
+    def pooled(self, plane: np.ndarray) -> np.ndarray:
+        """Return a plane of the overview on the coarse grid."""
+        return pool(plane, self.factors)
+
+    def unpooled(self, plane: np.ndarray) -> np.ndarray:
+        """Return a coarse plane on the overview's grid."""
+        return unpool(plane, self.factors, self.grid.whole)
+
+    @cached_property
+    def coarse(self) -> CoarseImage:
+        colors = np.array([self.pooled(color) for color in self.colors])
+        return CoarseImage(colors, self.grid.pooled(self.factors), self.normal)
+
+    @cached_property
+    def smoothed(self) -> np.ndarray:
+        """The colors at doubling scales: (scale, color, depth, rows, columns)."""
+        out = np.empty((SCALES, *self.colors.shape), f32)
+
+        def smooth_one(color: int) -> None:
+            for scale, plane in enumerate(scales(self.colors[color], self.grid, SCALES)):
+                out[scale, color] = plane
+
+        in_parallel(smooth_one, range(len(self.colors)))
+        return out
+
+    @cached_property
+    def texture(self) -> list[np.ndarray]:
+        """Brightness's curvatures and slope at three scales, and two measures of its roughness."""
+        smoothed = [project(self.axis, colors) for colors in self.smoothed[:3]]
+        parts = in_parallel(
+            lambda scale: curvatures(smoothed[scale], self.grid.gaps(2**scale)), range(3)
+        )
+        grain = np.abs(project(self.axis, self.colors) - smoothed[0])
+        roughness = in_parallel(
+            lambda plane: np.log(widened(plane, self.grid, 3) + f32(2e-3)), (grain, parts[0][2])
+        )
+        return [*(plane for part in parts for plane in part), *roughness]
+
+    @property
+    def roughness(self) -> np.ndarray:
+        """The logarithm of the mean slope of brightness nearby."""
+        return self.texture[-1]

@@ -1,0 +1,141 @@
+"""Training samples: a scene, strokes on it, and the planes that the product makes of them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import ndimage
+
+from coopcut._numerics.grid import Grid, pool, unpool
+from coopcut.inputs.intensity import IntensityScale, sample_edges, shared_axes
+from coopcut.unary.appearance.base import appearance_model
+from coopcut.unary.network.planes import Guess, Planes
+from coopcut.unary.network.statistics import Points, StrokeStatistics
+from coopcut.unary.overview import Overview
+from unary_training import specimens, things
+from unary_training.camera import photograph
+from unary_training.strokes import OWN, REST, corrected, paint_strokes
+from unary_training.studio import Studio
+
+COARSE_SIDE, CROP, CROPS = 96, 80, 4
+# Each kind's share of the scenes, and how often it is in color.
+KINDS = {
+    things.subject: (0.24, 0.85),
+    things.wiry: (0.09, 0.8),
+    things.organ: (0.12, 0.12),
+    specimens.fibres: (0.24, 0.45),
+    specimens.cells: (0.17, 0.3),
+    specimens.tissue: (0.1, 0.2),
+    specimens.phases: (0.04, 0.5),
+}
+# Each format's share: the overview's side, how many times larger the image is, and the slices.
+FORMATS = {
+    (96, 1, 1): 0.05,
+    (192, 1, 1): 0.28,
+    (288, 1, 1): 0.28,
+    (384, 1, 1): 0.12,
+    (480, 1, 1): 0.06,
+    (192, 2, 1): 0.06,
+    (192, 3, 1): 0.02,
+    (96, 4, 1): 0.02,
+    (96, 1, 14): 0.08,
+    (192, 1, 8): 0.03,
+}
+# The last two take a second to fit, and give much the same odds as the others.
+APPEARANCE_MODELS = {"mixture": 0.87, "histogram": 0.12, "kernel-pca": 0.005, "gibbs": 0.005}
+TAUGHT = 0.2  # How often the networks find look-alikes with no strokes, as they do for a model.
+
+
+@dataclass
+class Samples:
+    """(planes, summary, targets) triples. A coarse one holds two slices, a painted one first."""
+
+    coarse: list = field(default_factory=list)
+    fine: list = field(default_factory=list)
+
+
+def draw(rng, shares):
+    weights = np.array([np.ravel(share)[0] for share in shares.values()])
+    return list(shares)[rng.choice(len(shares), p=weights / weights.sum())]
+
+
+def make_scene(rng):
+    """Return a studio, its scene, the pixels, and the pooling that makes their overview."""
+    while True:
+        kind, (side, factor, depth) = draw(rng, KINDS), draw(rng, FORMATS)
+        is_color = rng.random() < KINDS[kind][1] and (depth == 1 or rng.random() < 0.2)
+        channels = rng.choice([3, 2, 4], p=[0.92, 0.05, 0.03]) if is_color else 1
+        gap = rng.choice([1.0, 1.0, 2.0, 3.0, 5.0, 10.0]) if depth > 1 else 1.0
+        studio = Studio(rng, side * factor, depth, float(gap), int(channels))
+        scene = kind(studio)
+        pixels = photograph(studio, scene)
+        if 0.001 < (scene.objects > 0).mean() < 0.9:
+            return studio, scene, pixels, (1, factor, factor)
+
+
+def contacts(objects):
+    """Return the pixels that lie within one pixel of two objects in their slice."""
+    if objects.max() < 2:
+        return np.zeros(objects.shape, bool)
+    highest = ndimage.maximum_filter(objects, (1, 3, 3))
+    return ndimage.minimum_filter(np.where(objects, objects, 2**20), (1, 3, 3)) < highest
+
+
+def make_samples(seed, networks):
+    """Return the samples of one scene, painted twice. `networks` supply the earlier guesses."""
+    rng = np.random.default_rng(seed)
+    studio, scene, pixels, factors = make_scene(rng)
+    grid = Grid(studio.shape, (studio.slice_gap, 1.0, 1.0))
+    ends = pixels[tuple(sample_edges(grid))]
+    scale = IntensityScale.fit(ends, np.array([end(pixels, (0, 1, 2)) for end in (np.min, np.max)]))
+    colors = scale.apply(pixels)
+    axis = shared_axes(*np.moveaxis(scale.apply(ends), 1, 0))[0]
+    overview = Overview(np.array([pool(it, factors) for it in colors]), grid.pooled(factors), axis)
+    samples, mask = Samples(), None
+    for _ in range(2):
+        if mask is None or studio.chance(0.6):
+            alike = studio.chance(scene.alike)
+            strokes, wanted = paint_strokes(studio, scene, alike)
+        else:
+            strokes = corrected(studio, strokes, mask, wanted > 0)
+        own, rest = (pool(strokes == label, factors) > 0 for label in (OWN, REST))
+        if not (own.any() and rest.any()):
+            continue
+        points = Points.of(overview, own), Points.of(overview, rest), Points.of(overview)
+        statistics = StrokeStatistics.fit(*points, appearance_model(draw(rng, APPEARANCE_MODELS)))
+        if alike and studio.chance(TAUGHT):
+            own = rest = np.zeros_like(own)
+        planes = Planes(overview, statistics, own, rest, alike)
+        mask = _add_samples(samples, studio, planes, colors, factors, wanted, networks)
+    return samples
+
+
+def _add_samples(samples, studio, planes, colors, factors, wanted, networks):
+    """Run the product's stages up to the last, and return the mask that it would be shown."""
+    overview, rng = planes.overview, studio.rng
+    coarse, share = planes.coarse(), overview.pooled(pool(wanted > 0, factors))
+    targets = np.array([share, ndimage.maximum_filter(share > 0.01, (1, 3, 3))])
+    painted = coarse[0].sum(axis=(1, 2)).argmax()
+    for _ in range(3 if studio.is_volume else 1):
+        pair = [painted, rng.integers(len(share))] if studio.is_volume else [0]
+        sample = coarse[:, pair].swapaxes(0, 1), planes.summary(), targets[:, pair].swapaxes(0, 1)
+        samples.coarse.append(sample)
+
+    answer = networks.coarse(coarse, planes.summary(), overview.normal)
+    guess = Guess.of(planes, *map(overview.unpooled, answer))
+    fine, whole = planes.fine(guess), tuple(slice(0, side) for side in studio.shape)
+    if max(factors) > 1:
+        odds = networks.fine(fine, planes.summary(), overview.normal)[0]
+        guess = Guess.of(planes, odds, guess.near)
+        fine = planes.enlarged(guess, colors, factors, whole)
+    mask, truth = unpool(guess.odds, factors, whole) > 0, wanted > 0
+    targets = np.array([truth, contacts(wanted)])
+    outline = truth[:, 1:] != truth[:, :-1]
+    focuses = [np.flatnonzero(it) for it in (np.pad(outline, [(0, 0), (0, 1), (0, 0)]), mask)]
+    for _ in range(1 if studio.side <= COARSE_SIDE and not studio.is_volume else CROPS):
+        focus = studio.pick(*focuses[:1] * 5, focuses[1], [], [])
+        at = rng.choice(focus) if len(focus) else rng.integers(truth.size)
+        z, *centre = np.unravel_index(at, truth.shape)
+        y, x = (centre + rng.integers(-CROP + 10, -10, 2)).clip(0, studio.side - CROP)
+        crop = np.s_[:, z, y : y + CROP, x : x + CROP]
+        samples.fine.append((fine[crop], planes.summary(factors), targets[crop]))
+    return mask
