@@ -6,19 +6,31 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from weights import FOLDS
 
 from coopcut.evaluate import Truth, simulate_strokes
 from coopcut.io import pair_folders, read_case
 
 SCRIBBLED = ("twigs", "photos", "medical", "vessels")
 SIMULATED = ("cracks", "hippocampus", "mitochondria", "blood-cells", "horses", "roots")
-SETS = (*SCRIBBLED, "multilabel", *SIMULATED)
+BIOLOGY = (
+    "drive",
+    "hrf-large",
+    "membranes",
+    "neurons",
+    "leaf-veins",
+    "nuclei-fluo",
+    "bacteria",
+    "worms",
+    "vessels-3d",
+    "embryos-3d",
+)
+# In these a user wants every object, and paints only a few.
+ALIKE = ("nuclei-fluo", "bacteria", "worms", "vessels-3d", "embryos-3d", "roots")
+SETS = (*BIOLOGY, *SCRIBBLED, "multilabel", *SIMULATED)
 # Their truths mark two parts of one object.
 MERGED = ("blood-cells", "hippocampus")
-# Files in a row that share a fold: one image's several strokes, or one that was fitted on and
-# those passed over after it.
-STRIDES = {"medical": 3, "vessels": 3, "horses": 5, "blood-cells": 2}
+# So many files in a row are one image, with different people's strokes.
+REPEATS = {"medical": 3, "vessels": 3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +44,7 @@ class Case:
     mask: np.ndarray
     channel_axis: int | None
     spacing: tuple[float, ...] | None
-    fold: int = 0
+    number: int = 0  # Cases of one image share it.
 
     @property
     def background(self):
@@ -43,7 +55,10 @@ class Case:
     def options(self):
         """What `coopcut.segment` must know about the image."""
         layout = {"channel_axis": self.channel_axis, "spacing": self.spacing}
-        return layout | {"background": self.background}
+        return layout | {
+            "background": self.background,
+            "find": "alike" if self.set in ALIKE else "scribbled",
+        }
 
     @cached_property
     def truth(self):
@@ -70,11 +85,8 @@ def load(data, name, most=None):
         elif name == "multilabel":
             mask = _one_label_a_colour(truth)
         strokes = read.scribbles if scribbles else simulate_strokes(mask, spacing=picture.spacing)
-        layout, fold = (
-            (picture.channel_axis, picture.spacing),
-            index // STRIDES.get(name, 1) % FOLDS,
-        )
-        yield Case(name, stem, picture.data, strokes, mask, *layout, fold)
+        layout, number = (picture.channel_axis, picture.spacing), index // REPEATS.get(name, 1)
+        yield Case(name, stem, picture.data, strokes, mask, *layout, number)
 
 
 def _files(data, name):

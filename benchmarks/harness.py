@@ -5,18 +5,17 @@ import json
 import sys
 from pathlib import Path
 
-import weights
+import numpy as np
 
 import coopcut
 from coopcut._shared.files import write_text
 
 
-def ours(without=(), **settings):
+def ours(**settings):
     """Return a method in the form of `peers.PEERS`: case -> (strokes -> mask)."""
 
     def prepare(case):
-        weights.use_for(case, without)
-        return coopcut.Segmenter(case.image, **case.options, **settings).update
+        return coopcut.Segmenter(case.image, **case.options | settings).update
 
     return prepare
 
@@ -37,6 +36,19 @@ class Cache:
         if not path.exists():
             write_text(path, json.dumps(compute()))
         return json.loads(path.read_text())
+
+
+def with_interval(values, groups):
+    """Return the mean, and its 95% bootstrap interval over distinct images, as text."""
+    values, groups = np.asarray(values, float), np.asarray(groups)
+    values, groups = values[~np.isnan(values)], groups[~np.isnan(values)]
+    names, which = np.unique(groups, return_inverse=True)
+    if len(names) < 3:
+        return f"{values.mean():.1f}"
+    drawn = np.random.default_rng(0).integers(len(names), size=(4000, len(names)))
+    means = np.bincount(which, values)[drawn].sum(axis=1) / np.bincount(which)[drawn].sum(axis=1)
+    low, high = np.quantile(means, [0.025, 0.975])
+    return f"{values.mean():.1f} ({low:.0f} to {high:.0f})"
 
 
 def say(message):

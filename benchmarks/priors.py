@@ -1,6 +1,6 @@
 """What each prior adds: appearance models, shapes, the folder's novelty flag, and SAM.
 
-python benchmarks/priors.py DATA [--parts appearance shape novelty sam] [--held-out DIR]
+python benchmarks/priors.py DATA [--parts appearance shape novelty sam]
 
 --most 10 gives a quick look. sam needs the extra, is slow, and runs only if named.
 """
@@ -12,11 +12,9 @@ from pathlib import Path
 
 import datasets
 import numpy as np
-import weights
 from harness import print_table, say
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics import roc_auc_score
-from weights import FOLDS
 
 import coopcut
 from coopcut.evaluate import simulate_strokes
@@ -25,14 +23,13 @@ from coopcut.io import pair_folders, read_case, read_image
 
 PARTS = ("appearance", "shape", "novelty", "sam")
 ESTIMATORS = ("kernel-pca", "gibbs")
-TEST_HORSES = 40
+TEST_HORSES, FOLDS = 40, 3
 
 
 def means(numbered, **options):
     """Return mean IoU, thin IoU and seconds over (place in its set, case) pairs."""
     results = []
     for _, case in numbered:
-        weights.use_for(case)
         start = time.perf_counter()
         mask = coopcut.segment(case.image, case.scribbles, **case.options, **options)
         seconds = time.perf_counter() - start
@@ -86,8 +83,8 @@ def horse(pair):
 def shape_splits(data, most):
     """Yield each set's name with its (training masks, test cases) splits."""
     files = pair_folders(data / "horses/images", truth=data / "horses/truth").pairs
-    # Every fifth horse helped to fit the fusion, and every sixth to choose the prior's constants.
-    unseen = [index for index in range(len(files)) if index % 5 and index % 6 != 3]
+    # Every sixth horse helped to choose the prior's constants.
+    unseen = [index for index in range(len(files)) if index % 6 != 3]
     test = datasets.evenly_spaced(unseen, TEST_HORSES)
     truths = [it.partners["truth"] for index, it in enumerate(files) if index not in test]
     masks = [read_image(it).data > 0 for it in truths]
@@ -162,10 +159,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:-1])
-    parser.add_argument("--held-out", type=Path, help="the folder that fit_fusion.py wrote")
     parser.add_argument("--most", type=int, help="images a set, evenly spaced, for a quick look")
     given = parser.parse_args()
-    weights.hold_out(given.held_out)
     if "appearance" in given.parts:
         report_unary("Appearance models", ESTIMATORS, given.data, given.most)
     if "shape" in given.parts:

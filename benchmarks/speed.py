@@ -39,7 +39,11 @@ def paper_energy(case, **settings):
     """Return the energy that `preset="paper"` minimises for a case."""
     with mock.patch.object(minimization, "minimize", side_effect=coopcut.Cancelled) as minimize:
         with suppress(coopcut.Cancelled):
-            coopcut.segment(case.image, case.scribbles, preset="paper", **case.options | settings)
+            coopcut.segment(
+                case.image,
+                case.scribbles,
+                **case.options | {"preset": "paper", "find": "alike"} | settings,
+            )
         return minimize.call_args.args[0]
 
 

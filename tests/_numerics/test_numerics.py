@@ -112,12 +112,3 @@ def test_spacing_weighs_an_edge_by_the_face_that_it_crosses():
     _, weights, _ = model.edges(np.zeros((1, 3, 3, 3), "f4"), Grid((3, 3, 3), (4, 1, 1)))
     along_x, along_y, along_z = weights[:, 0, 0, 0]
     assert along_x == along_y == pytest.approx(4 * along_z, rel=1e-4)
-
-
-def test_a_cheap_path_is_followed_however_much_it_winds():
-    resistance = np.full((1, 20, 41), 100, "f4")
-    resistance[..., ::2] = resistance[0, 0, 1::4] = resistance[0, -1, 3::4] = 0.01
-    paths, seeds = Paths(Grid(resistance.shape)), np.zeros(resistance.shape, bool)
-    seeds[0, -1, 0] = True
-    assert paths.distance(seeds, paths.crossings(resistance))[0, 0, -1] > 100
-    assert paths.distance(seeds, paths.crossings(resistance), follow_within=10)[0, 0, -1] < 5

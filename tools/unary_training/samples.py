@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
-from coopcut._numerics.grid import Grid, pool, unpool
+from coopcut._numerics.grid import Grid, pool
 from coopcut.inputs.intensity import IntensityScale, sample_edges, shared_axes
 from coopcut.unary.appearance.base import appearance_model
-from coopcut.unary.network.planes import Guess, Planes
-from coopcut.unary.network.statistics import Points, StrokeStatistics
+from coopcut.unary.network.planes import GUESS, Placement
+from coopcut.unary.network.stages import Stages
+from coopcut.unary.network.statistics import StrokeStatistics
 from coopcut.unary.overview import Overview
+from coopcut.unary.term import SURE
 from unary_training import specimens, things
 from unary_training.camera import photograph
 from unary_training.strokes import OWN, REST, corrected, paint_strokes
@@ -100,34 +102,33 @@ def make_samples(seed, networks):
         own, rest = (pool(strokes == label, factors) > 0 for label in (OWN, REST))
         if not (own.any() and rest.any()):
             continue
-        points = Points.of(overview, own), Points.of(overview, rest), Points.of(overview)
-        statistics = StrokeStatistics.fit(*points, appearance_model(draw(rng, APPEARANCE_MODELS)))
+        model = appearance_model(draw(rng, APPEARANCE_MODELS))
+        statistics = StrokeStatistics.of(overview, own, rest, model)
+        placement = Placement.of(overview, own, rest)
         if alike and studio.chance(TAUGHT):
-            own = rest = np.zeros_like(own)
-        planes = Planes(overview, statistics, own, rest, alike)
-        mask = _add_samples(samples, studio, planes, colors, factors, wanted, networks)
+            placement = Placement.nowhere(overview.grid.shape)
+        stages = Stages(networks, overview, statistics, placement, alike)
+        mask = _add_samples(samples, studio, stages, colors, factors, wanted)
     return samples
 
 
-def _add_samples(samples, studio, planes, colors, factors, wanted, networks):
+def _add_samples(samples, studio, stages, colors, factors, wanted):
     """Run the product's stages up to the last, and return the mask that it would be shown."""
-    overview, rng = planes.overview, studio.rng
-    coarse, share = planes.coarse(), overview.pooled(pool(wanted > 0, factors))
+    overview, rng = stages.overview, studio.rng
+    coarse, share = stages.coarse_planes, overview.pooled(pool(wanted > 0, factors))
     targets = np.array([share, ndimage.maximum_filter(share > 0.01, (1, 3, 3))])
     painted = coarse[0].sum(axis=(1, 2)).argmax()
     for _ in range(3 if studio.is_volume else 1):
         pair = [painted, rng.integers(len(share))] if studio.is_volume else [0]
-        sample = coarse[:, pair].swapaxes(0, 1), planes.summary(), targets[:, pair].swapaxes(0, 1)
+        sample = coarse[:, pair].swapaxes(0, 1), stages.summary(), targets[:, pair].swapaxes(0, 1)
         samples.coarse.append(sample)
 
-    answer = networks.coarse(coarse, planes.summary(), overview.normal)
-    guess = Guess.of(planes, *map(overview.unpooled, answer))
-    fine, whole = planes.fine(guess), tuple(slice(0, side) for side in studio.shape)
     if max(factors) > 1:
-        odds = networks.fine(fine, planes.summary(), overview.normal)[0]
-        guess = Guess.of(planes, odds, guess.near)
-        fine = planes.enlarged(guess, colors, factors, whole)
-    mask, truth = unpool(guess.odds, factors, whole) > 0, wanted > 0
+        enlargement = stages.enlargement(stages.fine()[0].clip(-SURE, SURE), factors)
+        fine = enlargement.planes(colors, Grid(studio.shape).whole)
+    else:
+        fine = stages.fine_planes()
+    mask, truth = fine[GUESS] > 0, wanted > 0
     targets = np.array([truth, contacts(wanted)])
     outline = truth[:, 1:] != truth[:, :-1]
     focuses = [np.flatnonzero(it) for it in (np.pad(outline, [(0, 0), (0, 1), (0, 0)]), mask)]
@@ -137,5 +138,5 @@ def _add_samples(samples, studio, planes, colors, factors, wanted, networks):
         z, *centre = np.unravel_index(at, truth.shape)
         y, x = (centre + rng.integers(-CROP + 10, -10, 2)).clip(0, studio.side - CROP)
         crop = np.s_[:, z, y : y + CROP, x : x + CROP]
-        samples.fine.append((fine[crop], planes.summary(factors), targets[crop]))
+        samples.fine.append((fine[crop], stages.summary(factors), targets[crop]))
     return mask

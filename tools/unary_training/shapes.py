@@ -49,11 +49,11 @@ class Layer:
         radii = radius * np.array([np.exp(rng.normal(0, 0.3)), length, 1 / length])
         pose = rng.uniform(0, 2 * np.pi), *rng.normal(0, 0.3, 2)
         look = label, float(strength), studio.slice_gap, self.margin
-        _draw_blob(*self._planes, np.asarray(centre, float), radii, pose, waves, power, *look)
+        _draw_blob(self._planes, np.asarray(centre, float), radii, pose, waves, power, *look)
 
     def add_tubes(self, segments):
         """Draw rows of (start, end, radius, strength, label), as `grow` gives them."""
-        _draw_tubes(*self._planes, segments, self.studio.slice_gap, self.margin)
+        _draw_tubes(self._planes, segments, self.studio.slice_gap, self.margin)
 
     def warp(self, reach, grain):
         planes = self.studio.warp(self._planes, reach, grain)
@@ -163,7 +163,8 @@ def _grow(seed, stems, rate, bend, jag, taper, fade, widest, variety, side, is_v
 
 
 @compiled
-def _claim(depth, rival, strength, radius, labels, at, inside, shade, size, label):
+def _claim(planes, at, inside, shade, size, label):
+    depth, rival, strength, radius, labels = planes
     if inside > depth[at]:
         if label != labels[at]:
             rival[at] = depth[at]
@@ -178,7 +179,8 @@ def _span(low, high, size):
 
 
 @compiled
-def _draw_tubes(depth, rival, strength, radius, labels, segments, gap, margin):
+def _draw_tubes(planes, segments, gap, margin):
+    depth = planes[0]
     for z0, y0, x0, z1, y1, x1, size, shade, label in segments:
         dz, dy, dx, reach = z1 - z0, y1 - y0, x1 - x0, size + margin + gap / 3
         square = dz * dz + dy * dy + dx * dx + 1e-9
@@ -191,13 +193,12 @@ def _draw_tubes(depth, rival, strength, radius, labels, segments, gap, margin):
                     w = max(abs(w - t * dz) - (gap - 1) / 2, 0.0)
                     inside = size - np.sqrt(w * w + (v - t * dy) ** 2 + (u - t * dx) ** 2)
                     at = z, y, x
-                    _claim(depth, rival, strength, radius, labels, at, inside, shade, size, label)
+                    _claim(planes, at, inside, shade, size, label)
 
 
 @compiled
-def _draw_blob(
-    depth, rival, strength, radius, labels, centre, radii, pose, waves, power, label, shade, gap, rim
-):  # fmt: skip
+def _draw_blob(planes, centre, radii, pose, waves, power, label, shade, gap, rim):
+    depth, rival = planes[:2]
     cosine, sine, size = np.cos(pose[0]), np.sin(pose[0]), min(radii[1], radii[2])
     swell = np.exp(min(np.sqrt((waves**2).sum(axis=1)).sum(), 0.7))
     reach = max(radii[1], radii[2]) * swell * (1.42 if power > 2 else 1) + rim
@@ -222,4 +223,4 @@ def _draw_blob(
                 out = np.sqrt((out * np.exp(-wobble)) ** 2 + w * w)
                 slope = np.sqrt((v / radii[1]) ** 2 + (u / radii[2]) ** 2) / flat
                 inside = (1 - out) / max(slope, 0.5 / reach)
-                _claim(depth, rival, strength, radius, labels, (z, y, x), inside, shade, size, label)
+                _claim(planes, (z, y, x), inside, shade, size, label)

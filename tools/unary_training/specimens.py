@@ -240,7 +240,9 @@ def tissue(studio):
     if studio.chance(0.6):
         vesicles = studio.noise(studio.scale(2, 6))
         vesicles = studio.pick(vesicles.clip(0.5, 2) - 0.5, np.exp(-np.square(3 * vesicles - 2)))
-        signal += vesicles * (layer.strength + 0.5).clip(0, 1) * studio.between(0.2, 0.8) * (1 - wall)
+        signal += (
+            vesicles * (layer.strength + 0.5).clip(0, 1) * studio.between(0.2, 0.8) * (1 - wall)
+        )
     organelles, share = Layer(studio), studio.pick(0, 0.1, 0.25, 0.6)
     wanted = studio.pick("walls", "walls", "walls", "organelles", "organelles", "cells")
     share = max(share, 0.15) if wanted == "organelles" else share
@@ -275,4 +277,6 @@ def phases(studio):
         material = studio.material(roughness * studio.scale(0.3, 3), color)
         paint(picture, material, studio.blur(coverage, studio.pick(0, 0, 1, 2)))
     hands = ("middle", "middle", "dabs", "sparse")
-    return Scene(picture, label_regions(coverage > 0.5), hands, studio.scale(0.003, 0.05), alike=0.7)
+    return Scene(
+        picture, label_regions(coverage > 0.5), hands, studio.scale(0.003, 0.05), alike=0.7
+    )

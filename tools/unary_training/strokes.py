@@ -124,7 +124,9 @@ def paint_strokes(studio, scene, alike):
     wanted = objects if alike else objects * is_chosen
     mass = np.cumsum(is_chosen.sum(axis=(1, 2)))
     strokes = np.zeros(studio.shape, np.uint8)
-    for z in np.unique(np.searchsorted(mass, mass[-1] * rng.uniform(0.1, 0.9, studio.pick(1, 2, 3)))):
+    for z in np.unique(
+        np.searchsorted(mass, mass[-1] * rng.uniform(0.1, 0.9, studio.pick(1, 2, 3)))
+    ):
         # People seldom mark a look-alike as background until the mask has taken it in.
         clear = (wanted[z] == 0) if studio.chance(0.2) else (objects[z] == 0)
         strokes[z][paint_background(studio, hand, clear, wanted[z] > 0)] = REST

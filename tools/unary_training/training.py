@@ -48,7 +48,9 @@ class Memory:
 
     def add(self, slices, summary, targets):
         places = (self.count + np.arange(len(slices))) % len(self.rows)
-        for place, planes, target, partner in zip(places, slices, targets, places[::-1], strict=True):
+        for place, planes, target, partner in zip(
+            places, slices, targets, places[::-1], strict=True
+        ):
             self.rows[place] = np.moveaxis(planes, 0, -1), summary, target, partner
         self.count += len(slices)
 

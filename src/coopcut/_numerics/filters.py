@@ -11,7 +11,6 @@ from coopcut._numerics.grid import Grid, Triple
 from coopcut._numerics.kernels import pointer, vector_inlined, vector_kernel
 
 f32 = np.float32
-LINE_REACH, LINE_ANGLES = 5, 12
 
 
 def smooth(plane: np.ndarray, gaps: Triple) -> np.ndarray:
@@ -97,43 +96,6 @@ def _curvatures(padded: np.ndarray, out: np.ndarray, dz: int, dy: int, dx: int) 
                     max(spread[x] - mean[x] * mean[x] / share, f32(0)) * (f32(1) - share)
                 )
                 mean[x], spread[x], slope[x] = mean[x] - reach, mean[x] + reach, np.sqrt(slope[x])
-
-
-def line_extremes(plane: np.ndarray) -> np.ndarray:
-    """Return the least and greatest mean along short lines through each pixel, in its slice.
-
-    Both are relative to the mean over all the lines (Ricci and Perfetti's line operator, 2007).
-    """
-    padded = np.pad(np.asarray(plane, f32), [(0, 0), *[(LINE_REACH,) * 2] * 2], mode="edge")
-    angles = np.arange(LINE_ANGLES)[:, None] * np.pi / LINE_ANGLES
-    along = np.arange(1, LINE_REACH + 1)
-    steps = np.rint(np.sin(angles) * along) * padded.shape[2] + np.rint(np.cos(angles) * along)
-    out = np.empty((2, *plane.shape), f32)
-    _line_extremes(padded, steps.astype(np.int64), out)
-    return out
-
-
-@vector_kernel
-def _line_extremes(padded: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
-    _, depth, rows, columns = out.shape
-    line, total = np.empty(columns, f32), np.empty(columns, f32)
-    for z in range(depth):
-        for y in range(rows):
-            start = (z * padded.shape[1] + y + LINE_REACH) * padded.shape[2] + LINE_REACH
-            v, least, greatest = pointer(padded, start), out[0, z, y], out[1, z, y]
-            least[:], greatest[:], total[:] = 1e30, -1e30, 0
-            for angle in range(LINE_ANGLES):
-                line[:] = 0
-                for step in steps[angle]:
-                    for x in range(columns):
-                        line[x] += v[x + step] + v[x - step]
-                for x in range(columns):
-                    total[x] += line[x]
-                    least[x], greatest[x] = min(least[x], line[x]), max(greatest[x], line[x])
-            for x in range(columns):
-                mean = total[x] * f32(1 / LINE_ANGLES)
-                least[x] = (least[x] - mean) * f32(0.5 / LINE_REACH)
-                greatest[x] = (greatest[x] - mean) * f32(0.5 / LINE_REACH)
 
 
 def diffuse(plane: np.ndarray, links: np.ndarray) -> np.ndarray:

@@ -6,11 +6,11 @@ They are about 24 times as fast as scikit-image's, on 0.3 MP.
 import numpy as np
 
 from coopcut._numerics.grid import ACROSS_PLANES, IN_PLANE, Grid
-from coopcut._numerics.kernels import pointer, vector_inlined, vector_kernel
+from coopcut._numerics.kernels import pointer, vector_kernel
 
 f32 = np.float32
 UNREACHED = f32(1e6)
-MOST_SWEEPS = 128
+SWEEPS = 4  # Each two follow a path through two more turns between up and down.
 
 
 class Paths:
@@ -40,75 +40,37 @@ class Paths:
         costs *= self.lengths / 2
         return costs
 
-    def distance(
-        self,
-        seeds: np.ndarray,
-        costs: np.ndarray,
-        rounds: int = 2,
-        highest_step: bool = False,
-        follow_within: float = 0,
-    ) -> np.ndarray:
-        """Return the least cost from the seeds, summed or at its `highest_step`.
-
-        Each round follows every path through two more turns between up and down. Paths that
-        cost less than `follow_within` are followed on after that, however much they wind.
-        """
+    def distance(self, seeds: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """Return the least cost from the seeds."""
         distance = np.where(seeds, f32(0), UNREACHED)
-        _sweep(distance, costs, self.offsets, 2 * rounds, highest_step, f32(follow_within))
+        _sweep(distance, costs, self.offsets)
         return distance
 
 
-@vector_inlined
-def _extend(distance: f32, cost: f32, highest_step: bool) -> f32:
-    return max(distance, cost) if highest_step else distance + cost
-
-
 @vector_kernel
-def _sweep(
-    distance: np.ndarray,
-    costs: np.ndarray,
-    offsets: np.ndarray,
-    full_sweeps: int,
-    highest_step: bool,
-    follow_within: f32,
-) -> None:
+def _sweep(distance: np.ndarray, costs: np.ndarray, offsets: np.ndarray) -> None:
     depth, rows, columns = distance.shape
-    before = np.empty(columns, f32)
-    improved_in, latest = np.full(depth * rows, -2), -2
-    for sweep in range(MOST_SWEEPS):
-        is_full, way = sweep < full_sweeps, 1 - 2 * (sweep % 2)
-        if not is_full and latest < sweep - 1:
-            break
+    for sweep in range(SWEEPS):
+        way = 1 - 2 * (sweep % 2)
         for count in range(depth * rows):
             row = count if way > 0 else depth * rows - 1 - count
             here, is_fed = pointer(distance, row * columns), sweep == 0
-            for x in range(columns):
-                before[x] = here[x]
             for k in range(1, len(offsets)):
                 z, y = row // rows - way * offsets[k, 0], row % rows - way * offsets[k, 1]
                 if not (0 <= z < depth and 0 <= y < rows):
                     continue
-                if is_full or improved_in[z * rows + y] >= sweep - 1:
-                    dx, is_fed = way * offsets[k, 2], True
-                    source = (z * rows + y) * columns - dx
-                    first_end = source if way > 0 else row * columns
-                    there, cost = (
-                        pointer(distance, source),
-                        pointer(costs, k * distance.size + first_end),
-                    )
-                    for x in range(max(dx, 0), columns + min(dx, 0)):
-                        here[x] = min(here[x], _extend(there[x], cost[x], highest_step))
+                dx, is_fed = way * offsets[k, 2], True
+                source = (z * rows + y) * columns - dx
+                first_end = source if way > 0 else row * columns
+                there = pointer(distance, source)
+                cost = pointer(costs, k * distance.size + first_end)
+                for x in range(max(dx, 0), columns + min(dx, 0)):
+                    here[x] = min(here[x], there[x] + cost[x])
             if not is_fed:
                 continue
             # Both ways at once, since each step along a row waits for the one before it.
             cost, from_left, from_right = pointer(costs, row * columns), here[0], here[columns - 1]
             for x in range(1, columns):
                 back = columns - 1 - x
-                here[x] = from_left = min(here[x], _extend(from_left, cost[x - 1], highest_step))
-                from_right = min(here[back], _extend(from_right, cost[back], highest_step))
-                here[back] = from_right
-            gains = 0
-            for x in range(columns):
-                gains += (here[x] < follow_within) & (here[x] < f32(0.8) * before[x])
-            if gains:
-                improved_in[row] = latest = sweep
+                here[x] = from_left = min(here[x], from_left + cost[x - 1])
+                here[back] = from_right = min(here[back], from_right + cost[back])

@@ -50,11 +50,12 @@ class Grid:
         """Half of a pixel's 8 neighbours, or of a voxel's 6."""
         return np.array(IN_PLANE if self.ndim == 2 else FACES)
 
-    def with_margin(self, window: Window, margin: int) -> tuple[Window, Window]:
+    def with_margin(self, window: Window, margin: int | Triple) -> tuple[Window, Window]:
         """Return a window grown by a margin, and its place within the grown one."""
+        margins = (margin,) * 3 if isinstance(margin, int) else margin
         grown = [
-            slice(max(part.start - margin, 0), min(part.stop + margin, side))
-            for part, side in zip(window, self.shape, strict=True)
+            slice(max(part.start - reach, 0), min(part.stop + reach, side))
+            for part, reach, side in zip(window, margins, self.shape, strict=True)
         ]
         z, y, x = (
             slice(part.start - outer.start, part.stop - outer.start)

@@ -8,7 +8,7 @@ import numpy as np
 from coopcut._numerics.grid import Grid, Triple, pool
 from coopcut.inputs.intensity import IntensityScale, robust_range, sample_edges, shared_axes
 
-MOST_POOLED_CELLS = {2: 700_000, 3: 2_200_000}
+MOST_POOLED_CELLS = {2: 450_000, 3: 2_200_000}
 
 
 def pooling_factors(grid: Grid) -> Triple:

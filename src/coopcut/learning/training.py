@@ -187,7 +187,9 @@ def _fit_appearance(
         if not seeds.any():
             continue
         if not are_masks:
-            seeds = UnaryBuilder.of(prepared, own, UnaryRecipe.of(settings)).training_seeds(part)
+            # A look-alike with no stroke must not be taught as background.
+            recipe = UnaryRecipe.of(settings.replace(find="alike"))
+            seeds = UnaryBuilder.of(prepared, own, recipe).training_seeds(part)
         points = 2 * MOST_POINTS // len(raws)
         training_sets.append(TrainingSet.of(prepared.colors, grid, axis, seeds, points))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
+from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import Triple, pool, unpool
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage, PreparedImage
@@ -13,17 +14,17 @@ from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 from coopcut.settings import Settings, UnaryKind
 from coopcut.unary.appearance.color_term import ColorTerm
-from coopcut.unary.fusion.evidence import SURE
 from coopcut.unary.implied_seeds import influence
-from coopcut.unary.pixel_classifier import MOST_POINTS, PixelClassifier, TrainingSet
+from coopcut.unary.pixel_classifier import PixelClassifier
 from coopcut.unary.scribbled import ScribbledObjects
 from coopcut.unary.seeds import PooledPrompts
-from coopcut.unary.term import Adjusted, UnaryTerm, whole_odds
+from coopcut.unary.term import SURE, Adjusted, UnaryTerm, whole_odds
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
 
 CORRECTION = 14.0  # The log-odds with which a stroke overrules a model near it.
+SURELY_OBJECT, SURELY_BACKGROUND = 0.5, -1.5
 
 
 class Taught(Protocol):
@@ -65,14 +66,9 @@ class UnaryRecipe:
         return self.model.shapes if self.model else None
 
     @property
-    def finds_scribbled(self) -> bool:
+    def uses_networks(self) -> bool:
         """Whether the term is that of `ScribbledObjects` alone."""
-        return self.kind == "scribbled" and not self.taught_term
-
-    @property
-    def needs_whole_image(self) -> bool:
-        """Whether the term learns from the full image, which tiles never hold."""
-        return self.kind == "alike" and not self.taught_term
+        return self.kind != "color" and not self.taught_term
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +106,6 @@ class UnaryBuilder:
             return self._corrected(self._recipe.taught_term)
         if self._recipe.kind == "color":
             return self._published_term(monitor)
-        if self._recipe.kind == "alike":
-            return self._alike_term(monitor)
         return self._scribbled.term(monitor)
 
     def log_odds(self, monitor: Monitor) -> np.ndarray:
@@ -120,7 +114,7 @@ class UnaryBuilder:
             monitor.report("Learning from the strokes", 0.05)
             odds = self._evaluate(self.term(monitor), monitor)
             # The term of the scribbled objects has their shapes in it already.
-            if self._recipe.shapes and not self._recipe.finds_scribbled:
+            if self._recipe.shapes and not self._recipe.uses_networks:
                 self._add_shapes(odds, monitor)
             self._odds = odds
         return self._odds
@@ -132,7 +126,7 @@ class UnaryBuilder:
 
     def coarse_answer(self, monitor: Monitor) -> CoarseAnswer | None:
         """Return a first stage's answer, which `log_odds` reuses, or None if there is no stage."""
-        if not self._recipe.finds_scribbled:
+        if not self._recipe.uses_networks:
             return None
         z, y, x = np.multiply(self._pooled.factors, self._scribbled.overview.factors).tolist()
         return CoarseAnswer(self._scribbled.coarse_probabilities(monitor), (z, y, x))
@@ -143,9 +137,16 @@ class UnaryBuilder:
 
     def count_look_alikes(self, indices: np.ndarray) -> int:
         """Return how many sizeable regions the term left out of a mask for want of a stroke."""
-        if not self._recipe.finds_scribbled:
+        if not self._recipe.uses_networks or self._recipe.kind == "alike":
             return 0
         return self._scribbled.count_look_alikes(pool(indices > 0, self._pooled.factors))
+
+    def borders(self, monitor: Monitor) -> np.ndarray | None:
+        """Return the probability that a pixel lies between two touching objects, if it is known."""
+        if not self._recipe.uses_networks:
+            return None
+        odds = np.max([answer[1] for answer in self._scribbled.answers(monitor)], axis=0)
+        return sigmoid(self._enlarged(odds))
 
     def training_seeds(self, monitor: Monitor) -> np.ndarray:
         """Return the seeds to teach from: the strokes, grown to wherever the term is sure."""
@@ -153,12 +154,12 @@ class UnaryBuilder:
         prompts, scribbled = self._whole[1], self._scribbled
         if self._recipe.kind == "color" or len(scribbled.seeds.cells) < 2:
             return prompts.fixed()
-        is_clear = self._enlarged(scribbled.surely_background(monitor)) == 1
-        odds = self._evaluate(scribbled.term(monitor), monitor)
-        seeds = np.where(is_clear & (odds.max(axis=0) < 0), np.uint8(BACKGROUND), UNSEEDED)
-        objects = sorted(scribbled.seeds.cells.keys() - {BACKGROUND})
-        for label, plane in zip(objects, odds, strict=True):
-            seeds[plane > 0.5] = label
+        odds = self.log_odds(monitor)
+        seeds = np.array(scribbled.labels, np.uint8).take(odds.argmax(axis=0))
+        best = odds.max(axis=0)
+        seeds[best < SURELY_OBJECT] = UNSEEDED
+        if BACKGROUND in scribbled.seeds.cells:
+            seeds[best < SURELY_BACKGROUND] = BACKGROUND
         for label, cells in scribbled.seeds.cells.items():
             if not (seeds == label).any():
                 seeds[self._enlarged(cells) > 0] = label
@@ -167,9 +168,8 @@ class UnaryBuilder:
     @cached_property
     def _scribbled(self) -> ScribbledObjects:
         recipe = self._recipe
-        return ScribbledObjects(
-            self._pooled, self._prompts, recipe.appearance, recipe.sam, recipe.shapes
-        )
+        priors = recipe.appearance, recipe.sam, recipe.shapes
+        return ScribbledObjects(self._pooled, self._prompts, *priors, recipe.kind == "alike")
 
     @property
     def _image(self) -> PreparedImage:
@@ -191,14 +191,6 @@ class UnaryBuilder:
             return self._color_term()
         changes = self._scribbled.sam_logits(monitor)
         return Adjusted(self._color_term(), range(len(changes)), changes, self._pooled.factors)
-
-    def _alike_term(self, monitor: Monitor) -> UnaryTerm:
-        """Return a pixel classifier, made sure of the objects that were scribbled on."""
-        image, axis, seeds = self._image, self._pooled.axis, self.training_seeds(monitor)
-        training_set = TrainingSet.of(image.colors, image.grid, axis, seeds, MOST_POINTS)
-        classifier = PixelClassifier.fit(training_set, axis, self._scribbled.model, monitor)
-        changes = [np.maximum(odds, 0) for odds in self._scribbled.traced(monitor)]
-        return Adjusted(classifier, range(len(changes)), changes, self._pooled.factors)
 
     def _corrected(self, term: UnaryTerm) -> UnaryTerm:
         """Return a model's term, overruled near any strokes and pulled to any first mask."""

@@ -3,13 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.filters import diffuse
+from coopcut._numerics.elementary import sigmoid, squash
+from coopcut._numerics.filters import widened
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.unary.appearance.base import sample_of
 from coopcut.unary.appearance.mixture import Mixture
-from coopcut.unary.fusion.evidence import Coloring, widened
-from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.overview import Overview
 from coopcut.unary.seeds import PooledSeeds
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
@@ -18,15 +17,9 @@ STRONGEST_HOLD = 6.0  # Below the surest evidence, so that an object may move be
 THIN_CHANGE = 0.3  # Adding a thin part changes less than this share of its neighbourhood.
 
 
-def _distance(overview: Overview, cells: np.ndarray) -> np.ndarray:
-    """Return each coarse cell's distance from these, as a share of the image's side."""
-    coarse = overview.coarse
-    return coarse.paths.distance(cells, coarse.costs["straight"])
-
-
 def _color_odds(colors: np.ndarray, own: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    coloring = Coloring.fit(Mixture, sample_of(colors, own), sample_of(colors, rest))
-    return coloring.evidence("odds", colors)["odds"]
+    inside, outside = (Mixture.fit(sample_of(colors, mask)) for mask in (own, rest))
+    return squash(inside.log_density(colors) - outside.log_density(colors))
 
 
 def _unseeded(seeds: PooledSeeds, cells: np.ndarray) -> np.ndarray:
@@ -44,18 +37,16 @@ def _border(shape: tuple[int, ...]) -> np.ndarray:
 def seeded_by_box(seeds: PooledSeeds, overview: Overview, inside: np.ndarray) -> PooledSeeds:
     """Mark a ring round the box as background and, if nothing is, what stands out as object."""
     coarse, box = overview.coarse, overview.pooled(inside) > 0
-    ring = ~inside & (overview.unpooled(_distance(overview, box)) < 0.02)
+    ring = ~inside & (overview.unpooled(overview.coarse.distance(box)) < 0.02)
     ring = ring if ring.any() else _border(inside.shape)
     seeds = seeds.with_more(BACKGROUND, _unseeded(seeds, ring), overview.colors)
     if FIRST_OBJECT in seeds.cells:
         return seeds
     rest = overview.pooled(seeds.cells[BACKGROUND]) > 0
-    depth = _distance(overview, rest)
-    walled = coarse.paths.distance(rest, coarse.costs["strong edges"])
+    depth = overview.coarse.distance(rest)
+    walled = coarse.distance(rest, "strong edges")
     odds = _color_odds(coarse.colors, box & (depth >= depth[box].max() / 3), rest)
-    standing_out = (
-        diffuse(odds, coarse.links["near"]) + np.log((walled + 1e-4) * (depth + 1e-4)) / 2
-    )
+    standing_out = coarse.diffused(odds) + np.log((walled + 1e-4) * (depth + 1e-4)) / 2
     standing_out[~box] = standing_out.min()
     fine = overview.unpooled(standing_out)
     own = inside & (fine >= np.quantile(fine[inside], 0.7))
@@ -71,7 +62,7 @@ def seeded_by_initial(seeds: PooledSeeds, overview: Overview, initial: np.ndarra
     fullness = widened(mask.astype(np.float32), overview.grid, 4)
     window = [9 if side > 1 else 1 for side in mask.shape]
     core = mask & (fullness >= 0.95 * ndimage.maximum_filter(fullness * mask, window))
-    away = overview.unpooled(_distance(overview, overview.pooled(mask) > 0))
+    away = overview.unpooled(overview.coarse.distance(overview.pooled(mask) > 0))
     far = ~mask & (away >= min(0.04, away.max() / 2))
     far = far if far.any() else _border(mask.shape)
     # The parts that the first mask missed lie out here, and must not be taught as background.
@@ -111,5 +102,5 @@ def influence(overview: Overview, cells: np.ndarray) -> np.ndarray:
     coarse, stroked = overview.coarse, overview.pooled(cells) > 0
     costs = coarse.costs["straight"] * np.float32(0.4) + coarse.costs["strong edges"] / 30
     near = overview.unpooled(sigmoid(6 - 160 * coarse.paths.distance(stroked, costs)))
-    around = cells | (overview.unpooled(_distance(overview, stroked)) < 0.2)
+    around = cells | (overview.unpooled(overview.coarse.distance(stroked)) < 0.2)
     return near * sigmoid(4 * _color_odds(overview.colors, cells, around) + 1)

@@ -4,21 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from coopcut._numerics.filters import curvatures, scales, widened
+from coopcut._numerics.filters import curvatures, diffuse, scales, widened
 from coopcut._numerics.geodesic import Paths
 from coopcut._numerics.grid import Grid, Triple, pool, unpool
 from coopcut._numerics.kernels import in_parallel
 
 f32 = np.float32
-OVERVIEW_CELLS = {2: 450_000, 3: 2_200_000}
 COARSE_SLICE_CELLS = 12_000
 COARSE_SIDE = 100  # Distances on the coarse grid are in units of this many cells.
 SCALES = 5  # σ ≈ 1, 2.2, 4.6, 9.2 and 18 pixels
-
-
-def overview_factors(grid: Grid) -> Triple:
-    """Return the pooling that makes an image's overview."""
-    return grid.factors_for(OVERVIEW_CELLS[grid.ndim])
 
 
 def slice_axis(grid: Grid) -> int:
@@ -42,6 +36,7 @@ class CoarseImage:
         lengths = self.paths.lengths / self.unit
         differences = self.paths.differences(colors)
         edges = differences / f32(differences.mean(dtype=float) + 2e-3)
+        self._fading = lengths * (20 + 30 * edges)
         self.costs = {
             "straight": np.ascontiguousarray(np.broadcast_to(lengths, edges.shape)),
             "edges": lengths * (f32(0.05) + edges),
@@ -51,6 +46,11 @@ class CoarseImage:
     def distance(self, seeds: np.ndarray, cost: str = "straight") -> np.ndarray:
         """Return each cell's least cost from the seeds."""
         return self.paths.distance(seeds, self.costs[cost])
+
+    def diffused(self, plane: np.ndarray) -> np.ndarray:
+        """Return a plane smoothed over a few cells, but not across edges."""
+        along_axes = [4, 1, 0] if self.grid.ndim == 3 else [0, 1, 0]  # among the steps of `Paths`
+        return diffuse(plane, np.exp(-np.minimum(self._fading[along_axes], f32(12))))
 
 
 class Overview:

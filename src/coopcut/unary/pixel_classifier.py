@@ -7,15 +7,14 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.elementary import squash
-from coopcut._numerics.grid import Grid, Window
+from coopcut._numerics.grid import Grid, Triple, Window
 from coopcut._numerics.perceptron import Perceptron
 from coopcut._shared.archive import folder
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
 from coopcut.unary.appearance.color_term import ColorTerm
-from coopcut.unary.fusion.evidence import SURE
-from coopcut.unary.term import strips
+from coopcut.unary.term import SURE, object_first, strips
 from coopcut.unary.texture import filter_bank, reach_of, smoothed_colors
 
 MOST_POINTS = 24_000
@@ -100,8 +99,9 @@ class PixelClassifier:
     classifiers: list[Perceptron]
 
     @staticmethod
-    def reach(grid: Grid) -> int:
-        return reach_of(SURROUNDINGS[grid.ndim])
+    def reach(grid: Grid) -> Triple:
+        reach = reach_of(SURROUNDINGS[grid.ndim])
+        return reach, reach, reach
 
     @classmethod
     def fit(
@@ -141,7 +141,8 @@ class PixelClassifier:
         bank = filter_bank(colors, grid, self.axis, SURROUNDINGS[grid.ndim])
         pairs = zip(self.classifiers, self.color.relative_odds(colors), strict=True)
         logits = np.array([classify([squash(odds), *bank]) for classify, odds in pairs])
-        return GAIN * logits.clip(-SURE, SURE)
+        logits = logits.clip(-SURE, SURE)
+        return GAIN * (object_first(logits) if BACKGROUND in self.color.appearances else logits)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         parts = {"colour": self.color} | {str(i): it for i, it in enumerate(self.classifiers)}

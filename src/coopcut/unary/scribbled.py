@@ -1,4 +1,4 @@
-"""The objects that the prompts point at, found on the pooled image by the fusion."""
+"""The objects that the prompts point at, found on the pooled image by the networks."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,30 +12,30 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
-from coopcut.unary.appearance.base import Appearance, appearance_model, sample_of
+from coopcut.unary.appearance.base import appearance_model
 from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.appearance.mixture import Mixture
-from coopcut.unary.fusion import weighing
-from coopcut.unary.fusion.evidence import Coloring
-from coopcut.unary.fusion.locate import likeness
-from coopcut.unary.fusion.overview import Overview
-from coopcut.unary.fusion.term import Finder, FusedTerm
 from coopcut.unary.implied_seeds import (
     held_to_initial,
     pull_of_initial,
     seeded_by_box,
     seeded_by_initial,
 )
+from coopcut.unary.network.planes import Placement
+from coopcut.unary.network.runtime import shipped_networks
+from coopcut.unary.network.stages import Stages
+from coopcut.unary.network.statistics import StrokeStatistics
+from coopcut.unary.network.term import NetworkTerm
+from coopcut.unary.overview import Overview
 from coopcut.unary.sam.guide import best_logits
 from coopcut.unary.sam.weighing import overruled
-from coopcut.unary.seeds import PooledPrompts, PooledSeeds, Seeds
+from coopcut.unary.seeds import PooledPrompts, PooledSeeds
 from coopcut.unary.shape.feedback import shape_odds, visibility
+from coopcut.unary.term import SURE
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
 
-MODELS_OF_TEXTURE = ("kernel-pca", "gibbs")
-TEXTURE_GAIN = 0.1  # The fusion has seen the colours and the texture already, though not jointly.
 SIZEABLE = 0.05  # The least area of a look-alike, as a share of the mask.
 
 _overviews: WeakKeyDictionary[PooledImage, Overview] = WeakKeyDictionary()
@@ -48,19 +48,11 @@ def overview_of(image: PooledImage) -> Overview:
     return _overviews[image]
 
 
-def texture_odds(overview: Overview, seeds: Seeds, model: type[Appearance]) -> np.ndarray:
-    """Return log-odds on the overview, from joint densities of colour and roughness."""
-    planes = np.concatenate([overview.coarse.colors, 1 + overview.roughness[None] / 8])
-    own = sample_of(planes, overview.pooled(seeds.own) > 0)
-    rest = sample_of(planes, overview.pooled(seeds.rest) > 0)
-    odds = Coloring.fit(model, own, rest).evidence("odds", planes)["odds"]
-    return overview.unpooled(TEXTURE_GAIN * odds)
-
-
 class ScribbledObjects:
     """Finds each object that has a stroke, a box or a first mask. Each stage runs once.
 
-    `appearance` names the appearance model, and `sam` the network's weights if it is used.
+    `appearance` names the appearance model, and `sam` its weights if SAM is used. With `alike`,
+    an object includes all that is like it.
     """
 
     def __init__(
@@ -70,11 +62,13 @@ class ScribbledObjects:
         appearance: str,
         sam: str | None,
         shapes: "ShapePrior | None",
+        alike: bool,
     ) -> None:
         self.overview, self._factors, self._prompts = overview_of(image), image.factors, prompts
-        self._appearance, self._sam, self._shapes = appearance, sam, shapes
+        self._sam, self._shapes, self._alike = sam, shapes, alike
         self.model = appearance_model(appearance)
-        self._traced: list[np.ndarray] = []
+        self._stages: dict[int, Stages] = {}
+        self._answers: dict[int, np.ndarray] = {}
 
     @cached_property
     def seeds(self) -> PooledSeeds:
@@ -86,14 +80,23 @@ class ScribbledObjects:
             seeds = seeded_by_box(seeds, self.overview, prompts.inside)
         return seeds
 
-    @cached_property
-    def _finders(self) -> dict[int, Finder]:
-        weighers = weighing.shipped()
-        return {
-            label: Finder(self.overview, self.seeds.against_rest(label), self.model, weighers)
-            for label in sorted(self.seeds.cells)
-            if label != BACKGROUND
-        }
+    @property
+    def labels(self) -> list[int]:
+        """The objects' labels among the seeds."""
+        return sorted(self.seeds.cells.keys() - {BACKGROUND})
+
+    def stages(self, label: int, monitor: Monitor) -> Stages:
+        """Return the networks' stages for one label against all the others."""
+        monitor.check()
+        if label not in self._stages:
+            overview, own, rest = self.overview, self.seeds.cells[label], self.seeds.rest(label)
+            statistics = StrokeStatistics.of(overview, own, rest, self.model)
+            monitor.check()
+            strokes = Placement.of(overview, own, rest)
+            networks = shipped_networks()
+            self._stages[label] = Stages(networks, overview, statistics, strokes, self._alike)
+            monitor.check()
+        return self._stages[label]
 
     def pull(self, label: int) -> np.ndarray | None:
         """Return the log-odds that a first mask adds to this label, if any."""
@@ -103,39 +106,38 @@ class ScribbledObjects:
 
     def coarse_probabilities(self, monitor: Monitor) -> np.ndarray:
         """Return the first stage's (object, *coarse shape) probabilities."""
-        for finder in self._finders.values():
-            finder.study(monitor)
-        return sigmoid(np.array([finder.rough for finder in self._finders.values()]))
+        return sigmoid(np.array([self.stages(label, monitor).coarse[0] for label in self.labels]))
 
     def quick_odds(self) -> list[np.ndarray]:
-        """Return each object's log-odds on the overview, from the first stage and its colours."""
-        return [finder.sketched() for finder in self._finders.values()]
+        """Return each object's log-odds on the overview, from the first stage and its colors."""
+        return [self.stages(label, Monitor()).quick_odds() for label in self.labels]
 
-    def traced(self, monitor: Monitor) -> list[np.ndarray]:
-        """Return each object's log-odds on the overview."""
-        for label, finder in list(self._finders.items())[len(self._traced) :]:
-            done = len(self._traced) / len(self._finders)
-            monitor.report("Tracing the outline", 0.2 + 0.4 * done)
-            self._traced.append(self._trace(label, finder, monitor))
-        return self._traced
+    def answers(self, monitor: Monitor) -> list[np.ndarray]:
+        """Return, on the overview, each object's log-odds and those of a border within it."""
+        for done, label in enumerate(self.labels):
+            if label not in self._answers:
+                monitor.report("Tracing the outline", 0.2 + 0.4 * done / len(self.labels))
+                self._answers[label] = self._answer(label, monitor)
+        return list(self._answers.values())
 
-    def _trace(self, label: int, finder: Finder, monitor: Monitor) -> np.ndarray:
-        pull, seeds, prompts = self.pull(label), finder.locator.seeds, self._prompts
-        if self._appearance in MODELS_OF_TEXTURE:
-            texture = texture_odds(self.overview, seeds, self.model)
-            pull = texture if pull is None else pull + texture
-        odds = finder.traced(monitor, pull)
+    def _answer(self, label: int, monitor: Monitor) -> np.ndarray:
+        stages, pull, prompts = self.stages(label, monitor), self.pull(label), self._prompts
+        answer = stages.fine(0.0 if pull is None else pull).clip(-SURE, SURE)
+        odds = answer[0]
         if self._sam:
-            logits = best_logits(self.overview, seeds, odds, self._sam, monitor)
-            odds = overruled(odds, logits, self.overview.grid)
-        if prompts.initial is not None and label == FIRST_OBJECT:
-            odds = held_to_initial(self.overview, odds, prompts.initial, prompts.strokes)
+            logits = best_logits(self.overview, stages.strokes, odds, self._sam, monitor)
+            overruling = overruled(odds, logits, self.overview.grid)
+            # SAM is asked only about the object under the strokes.
+            odds = np.maximum(odds, overruling) if self._alike else overruling
+        if prompts.initial is not None and pull is not None:
+            odds = held_to_initial(self.overview, odds + pull, prompts.initial, prompts.strokes)
         if self._shapes:
             colors = ColorTerm.fit(Mixture, self.seeds.colors)
             # The odds fade far from the strokes, where only appearance shows the rest of it.
-            guide = (odds + likeness(finder.locator.looks)) / 2
-            odds = odds + self.shape_change([label], odds, guide, colors, monitor, only_seeded=True)
-        return odds
+            guide = (odds + stages.likeness) / 2
+            odds = odds + self.shape_change([label], odds, guide, colors, monitor, not self._alike)
+        answer[0] = odds
+        return answer
 
     def shape_change(
         self,
@@ -164,29 +166,27 @@ class ScribbledObjects:
         """Return SAM's own log-odds for each object, on the overview."""
         assert self._sam
         return [
-            best_logits(self.overview, finder.locator.seeds, finder.sketched(), self._sam, monitor)
-            for finder in self._finders.values()
+            best_logits(self.overview, stages.strokes, stages.quick_odds(), self._sam, monitor)
+            for stages in (self.stages(label, monitor) for label in self.labels)
         ]
 
-    def term(self, monitor: Monitor) -> FusedTerm:
+    def term(self, monitor: Monitor) -> NetworkTerm:
         """Return the objects' log-odds as a term for any window of the full image."""
-        term = FusedTerm(self._factors)
-        for finder, odds in zip(self._finders.values(), self.traced(monitor), strict=True):
-            term.add(finder, odds)
-        return term
-
-    def surely_background(self, monitor: Monitor) -> np.ndarray:
-        """Return the overview's pixels that are no object, scribbled on or not."""
-        pairs = zip(self._finders.values(), self.traced(monitor), strict=True)
-        is_clear = np.logical_and.reduce([finder.surely_not(odds) for finder, odds in pairs])
-        return is_clear & (BACKGROUND in self.seeds.cells)
+        odds = [answer[0] for answer in self.answers(monitor)]
+        enlargements = [
+            self.stages(label, monitor).enlargement(plane, self._factors)
+            for label, plane in zip(self.labels, odds, strict=True)
+            if max(self._factors) > 1
+        ]
+        return NetworkTerm(odds, enlargements, BACKGROUND in self.seeds.cells)
 
     def count_look_alikes(self, mask: np.ndarray) -> int:
         """Return how many sizeable regions look like an object, but miss a pooled mask."""
         found, count = self.overview.pooled(mask), 0
-        for finder in self._finders.values():
-            numbers, _ = label_components(finder.look_alikes())
+        for stages in self._stages.values():
+            numbers, _ = label_components(stages.look_alikes() > 0)
             sizes = np.bincount(numbers.reshape(-1))
-            sizes[0] = sizes[numbers[(found > 0) | finder.locator.rest]] = 0
+            is_seen = (found > 0) | (self.overview.pooled(stages.strokes.rest) > 0)
+            sizes[0] = sizes[numbers[is_seen]] = 0
             count += int((sizes >= max(4, SIZEABLE * found.sum())).sum())
         return count

@@ -8,7 +8,7 @@ import numpy as np
 from coopcut._numerics.grid import Triple, pool
 from coopcut.inputs.prepared_image import PreparedImage
 from coopcut.inputs.prompts import Prompts
-from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of, spread_evenly
+from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of
 
 
 def drawn(pixels: np.ndarray) -> np.ndarray:
@@ -20,16 +20,6 @@ def drawn(pixels: np.ndarray) -> np.ndarray:
         hashes = pixels.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / golden ratio
         pixels = pixels[hashes <= np.partition(hashes, MOST_SAMPLES - 1)[MOST_SAMPLES - 1]]
     return np.sort(pixels)
-
-
-@dataclass(frozen=True, eq=False)
-class Seeds:
-    """Where, on the overview, an object and the rest are known, and their full-size colours."""
-
-    own: np.ndarray
-    rest: np.ndarray
-    own_colors: np.ndarray
-    rest_colors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +48,9 @@ class PooledSeeds:
             colors = np.concatenate([self.colors[label], colors], axis=1)[:, ::2]
         return type(self)(self.cells | {label: cells}, self.colors | {label: colors})
 
-    def against_rest(self, label: int) -> Seeds:
-        """Return one label against all the others."""
-        others = [other for other in self.cells if other != label]
-        colors = np.concatenate([self.colors[other] for other in others], axis=1)
-        colors = colors[:, spread_evenly(np.arange(colors.shape[1]), MOST_SAMPLES)]
-        rest = np.logical_or.reduce([self.cells[other] for other in others])
-        return Seeds(self.cells[label], rest, self.colors[label], colors)
+    def rest(self, label: int) -> np.ndarray:
+        """Return the cells of all the other labels."""
+        return np.logical_or.reduce([it for other, it in self.cells.items() if other != label])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,17 +6,19 @@ from typing import Protocol
 
 import numpy as np
 
+from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import Grid, Triple, Window, unpool
 from coopcut._shared.progress import Monitor
 
 STRIP_PIXELS = 1_000_000
+SURE = 8.0  # Log-odds are clipped here.
 UNKNOWN_OBJECT = np.float32(-4)
 
 
 class UnaryTerm(Protocol):
     """Each object's log-odds against the background, at any window of one image."""
 
-    def reach(self, grid: Grid) -> int:
+    def reach(self, grid: Grid) -> Triple:
         """Return how far from a pixel its odds look. Nearer a window's rim they are off."""
 
     def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
@@ -35,7 +37,7 @@ class Adjusted:
     changes: Sequence[np.ndarray]
     factors: Triple
 
-    def reach(self, grid: Grid) -> int:
+    def reach(self, grid: Grid) -> Triple:
         return self.term.reach(grid)
 
     def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
@@ -49,11 +51,24 @@ class Adjusted:
         )
 
 
-def strips(grid: Grid, reach: int) -> Iterator[tuple[Window, Window, Window]]:
+def object_first(odds: np.ndarray) -> np.ndarray:
+    """Turn each object's log-odds against all the rest into log-odds against the background.
+
+    Objects that look alike share their probability. The sum decides between object and
+    background, and only then do the objects compete.
+    """
+    if len(odds) == 1:
+        return odds
+    best, likely = odds.max(axis=0), np.minimum(sigmoid(odds).sum(axis=0), np.float32(0.99))
+    return odds + np.maximum(np.log(likely / (1 - likely)) - best, 0)
+
+
+def strips(grid: Grid, reach: Triple) -> Iterator[tuple[Window, Window, Window]]:
     """Yield each strip, the strip with a margin, and the strip's place within the latter."""
-    axis = int(np.argmax(grid.shape[:2]))
+    # Cut across the axis on which the margins waste least.
+    axis = int(np.argmax(np.subtract(grid.shape, 1) / np.add(reach, 1) * [1, 1, 0.25]))
     length = grid.shape[axis]
-    thickness = max(STRIP_PIXELS * length // grid.size, 4 * reach, 1)
+    thickness = max(STRIP_PIXELS * length // grid.size, 4 * reach[axis], 1)
     for start in range(0, length, thickness):
         strip = list(grid.whole)
         strip[axis] = slice(start, min(start + thickness, length))

@@ -1,6 +1,5 @@
 """Local texture: a bank of filters, and a classifier over it that a few strokes can train."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +7,9 @@ import numpy as np
 from coopcut._numerics.filters import curvatures, scales
 from coopcut._numerics.grid import Grid
 from coopcut._numerics.kernels import in_parallel
-from coopcut._numerics.perceptron import Perceptron
+from coopcut.unary.overview import project
 
 RIDGE_SCALES = 3
-
-
-def brightness(colors: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    return np.einsum("c,c...->...", axis.astype(np.float32), colors)
 
 
 def reach_of(surroundings: int) -> int:
@@ -37,7 +32,7 @@ def filter_bank(
     """
 
     def ridges() -> list[np.ndarray]:
-        smoothed = scales(brightness(colors, axis), grid, RIDGE_SCALES)
+        smoothed = scales(project(axis, colors), grid, RIDGE_SCALES)
         return [
             plane
             for level, blurred in enumerate(smoothed)
@@ -52,19 +47,3 @@ def filter_bank(
         return planes
 
     return [plane for part in in_parallel(lambda make: make(), (ridges, bands)) for plane in part]
-
-
-def fit_classifier(
-    objects: np.ndarray, others: np.ndarray, hidden: Sequence[int], steps: int, decay: float
-) -> Perceptron:
-    """Learn to tell two sets of (feature, sample) points apart, giving each set equal weight."""
-    counts = [objects.shape[1], others.shape[1]]
-    return Perceptron.fit(
-        np.concatenate([objects, others], axis=1),
-        np.repeat([1.0, 0.0], counts),
-        np.repeat(1 / np.array(counts), counts),
-        hidden=hidden,
-        steps=steps,
-        rate=0.04,
-        decay=decay,
-    )

@@ -31,7 +31,6 @@ OVERLAP = {2: (48, 384), 3: (12, 48)}
 def check_tileable(job: Job, has_initial: bool) -> None:
     """Refuse what needs the whole image at once."""
     settings, model = job.full_settings(), job.model
-    learns_alike = UnaryRecipe.of(settings, model).needs_whole_image
     for is_asked, what, advice in (
         (has_initial, "--initial", "Paint strokes, or give a --model."),
         (job.box is not None, "a box", "Crop the image to it, or paint strokes."),
@@ -40,7 +39,6 @@ def check_tileable(job: Job, has_initial: bool) -> None:
         (settings.changes_objects, "--min-size, --fill-holes or --drop-border", "Crop the image."),
         (settings.search != "tangent", f"search={settings.search!r}", "Give --search tangent."),
         (model and model.shapes, "a shape prior", "Train the model without --shapes."),
-        (learns_alike, "--find alike", "Run `coopcut train` on a crop, and give that --model."),
     ):
         if is_asked:
             raise InputError(f"An image that is cut in tiles cannot use {what}. {advice}")

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from coopcut._numerics.grid import Grid, Window
+from coopcut._numerics.grid import Grid, Triple, Window
 from coopcut._shared.archive import folder
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.unary.appearance.base import Appearance
@@ -18,8 +18,8 @@ class ColorTerm:
 
     appearances: dict[int, Appearance]
 
-    def reach(self, grid: Grid) -> int:
-        return 0
+    def reach(self, grid: Grid) -> Triple:
+        return 0, 0, 0
 
     @classmethod
     def fit(cls, model: type[Appearance], samples: Mapping[int, np.ndarray]) -> Self:

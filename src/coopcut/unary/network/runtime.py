@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from coopcut._numerics.grid import Window
 from coopcut._numerics.kernels import thread_count
 
 # ONNX Runtime reads this as it loads, and otherwise sends telemetry.
@@ -44,15 +45,20 @@ class Networks:
         }
         return _as_planes(self._coarse.run(None, inputs)[0], normal, planes.shape[1:])
 
-    def fine(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
+    def fine(
+        self, planes: np.ndarray, summary: np.ndarray, normal: int, window: Window
+    ) -> np.ndarray:
         """Return the log-odds of the object at each pixel, and of a border between two objects."""
-        slices = _as_slices(planes, normal, FINE_STRIDE)
+        # The strides keep their places in the whole image, so that any window agrees with it.
+        corner = np.delete([part.start for part in window], normal) % FINE_STRIDE
+        slices = _as_slices(planes, normal, FINE_STRIDE, tuple(corner))
         batches = np.array_split(slices, min(slices[:, 0].size // PIXELS_AT_ONCE + 1, len(slices)))
         answers = [
             self._fine.run(None, {"planes": batch, "summary": summary[None]})[0]
             for batch in batches
         ]
-        return _as_planes(np.concatenate(answers), normal, planes.shape[1:])
+        answer = np.concatenate(answers)[..., corner[0] :, corner[1] :]
+        return _as_planes(answer, normal, planes.shape[1:])
 
 
 def shipped_networks() -> Networks:
@@ -66,10 +72,15 @@ def _shipped_networks(_process: int) -> Networks:
     return Networks(Path(__file__).parent)
 
 
-def _as_slices(planes: np.ndarray, normal: int, stride: int) -> np.ndarray:
+def _as_slices(
+    planes: np.ndarray, normal: int, stride: int, before: tuple[int, ...] = (0, 0)
+) -> np.ndarray:
     slices = np.moveaxis(planes, 1 + normal, 0)
-    padding = [(0, 0), (0, 0), *((0, -side % stride) for side in slices.shape[2:])]
-    return np.ascontiguousarray(np.pad(slices, padding, mode="edge"))
+    padding = [
+        (first, -(first + side) % stride)
+        for first, side in zip(before, slices.shape[2:], strict=True)
+    ]
+    return np.ascontiguousarray(np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge"))
 
 
 def _as_planes(slices: np.ndarray, normal: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -98,6 +98,14 @@ class StrokeStatistics:
     summary: np.ndarray
 
     @classmethod
+    def of(
+        cls, overview: Overview, own: np.ndarray, rest: np.ndarray, model: type[Appearance]
+    ) -> Self:
+        """Learn from two masks on one overview."""
+        points = Points.of(overview, own), Points.of(overview, rest), Points.of(overview)
+        return cls.fit(*points, model)
+
+    @classmethod
     def fit(cls, own: Points, rest: Points, anywhere: Points, model: type[Appearance]) -> Self:
         axes = _color_axes(own, rest, anywhere)
         inside, outside, overall = (axes @ it.smoothed[0] for it in (own, rest, anywhere))

@@ -10,10 +10,9 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.unary.appearance.base import spread_evenly
-from coopcut.unary.fusion.overview import Overview
+from coopcut.unary.network.planes import Placement
+from coopcut.unary.overview import Overview, project
 from coopcut.unary.sam import network
-from coopcut.unary.seeds import Seeds
-from coopcut.unary.texture import brightness
 
 POINTS = 6
 AGREEMENT, TEMPERATURE = 0.4, 0.04
@@ -33,7 +32,7 @@ def embedding_of(overview: Overview, name: str, monitor: Monitor) -> Any:
         monitor.report("Loading SAM", 0.1)
         loaded, colors = network.load_network(name), overview.colors[:, 0]
         if len(colors) != 3:
-            grey = brightness(colors, overview.axis)
+            grey = project(overview.axis, colors)
             low, high = np.quantile(grey, [0.002, 0.998])
             colors = np.array([(grey - low) / max(high - low, 1e-3)] * 3)
         monitor.report("SAM is reading the image", 0.15)
@@ -52,7 +51,7 @@ def far_apart(cells: np.ndarray, count: int) -> np.ndarray:
     return (places[chosen] + 0.5) / cells.shape
 
 
-def prompts(seeds: Seeds, first: np.ndarray) -> list[dict[int, np.ndarray]]:
+def prompts(seeds: Placement, first: np.ndarray) -> list[dict[int, np.ndarray]]:
     """Return several ways to ask, each as the points of each label. None is best on all images."""
     inside, outside = far_apart(seeds.own[0], POINTS), far_apart(seeds.rest[0], POINTS)
     pieces = ndimage.label((first[0] > 0) | seeds.own[0])[0]
@@ -69,7 +68,7 @@ def prompts(seeds: Seeds, first: np.ndarray) -> list[dict[int, np.ndarray]]:
 
 
 def answers(
-    overview: Overview, seeds: Seeds, first: np.ndarray, name: str, monitor: Monitor
+    overview: Overview, seeds: Placement, first: np.ndarray, name: str, monitor: Monitor
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return every prompt's maps of logits, at the network's own size, and their expected IoUs."""
     embedding, found = embedding_of(overview, name, monitor), []
@@ -88,7 +87,7 @@ def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def blended(
-    logits: np.ndarray, expected: np.ndarray, seeds: Seeds, first: np.ndarray
+    logits: np.ndarray, expected: np.ndarray, seeds: Placement, first: np.ndarray
 ) -> np.ndarray:
     """Return the mean of the answers that best suit the network, the seeds and the first answer."""
     inside = logits > 0
@@ -109,6 +108,6 @@ def blended(
 
 
 def best_logits(
-    overview: Overview, seeds: Seeds, first: np.ndarray, name: str, monitor: Monitor
+    overview: Overview, seeds: Placement, first: np.ndarray, name: str, monitor: Monitor
 ) -> np.ndarray:
     return blended(*answers(overview, seeds, first, name, monitor), seeds, first)

@@ -1,0 +1,108 @@
+"""One object against the rest: the coarse network, the fine one and, if need be, the fine again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coopcut._numerics.grid import Triple, Window
+from coopcut.unary.network.planes import (
+    COLOR_ODDS,
+    TEXTURE,
+    UNPOOLED,
+    Contrasts,
+    Guess,
+    Placement,
+    coarse_planes,
+    summary_of,
+)
+from coopcut.unary.network.runtime import Networks
+from coopcut.unary.network.statistics import StrokeStatistics
+from coopcut.unary.overview import Overview
+
+
+@dataclass(frozen=True, eq=False)
+class Enlargement:
+    """All that the fine network needs to carry an answer on the overview to the full image."""
+
+    contrasts: Contrasts
+    guess: Guess
+    summary: np.ndarray
+    factors: Triple
+
+    def planes(self, colors: np.ndarray, window: Window) -> np.ndarray:
+        planes = self.contrasts.planes(colors, self.factors, window)
+        self.guess.fill(planes, colors, self.factors, window)
+        return planes
+
+    def odds(self, networks: Networks, colors: np.ndarray, window: Window) -> np.ndarray:
+        """Return the log-odds in a window of the full image, given its colors."""
+        planes = self.planes(colors, window)
+        return networks.fine(planes, self.summary, self.contrasts.normal, window)[0]
+
+
+class Stages:
+    """The stages for one object on an overview. Each runs once, when it is asked for."""
+
+    def __init__(
+        self,
+        networks: Networks,
+        overview: Overview,
+        statistics: StrokeStatistics,
+        strokes: Placement,
+        alike: bool,
+    ) -> None:
+        self.networks, self.overview, self.statistics = networks, overview, statistics
+        self.strokes, self.alike = strokes, alike
+        self.contrasts = Contrasts.of(overview, statistics)
+        self._planes = self.contrasts.planes(overview.colors, UNPOOLED, overview.grid.whole)
+
+    def summary(self, factors: Triple = UNPOOLED, alike: bool | None = None) -> np.ndarray:
+        return summary_of(
+            self.overview,
+            self.statistics,
+            alike=self.alike if alike is None else alike,
+            has_strokes=bool(self.strokes.own.any()),
+            factors=factors,
+        )
+
+    @cached_property
+    def coarse_planes(self) -> np.ndarray:
+        return coarse_planes(self.overview, self._planes, self.statistics.contrast, self.strokes)
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        """The log-odds, on the coarse grid, of the object and of its being near."""
+        return self.networks.coarse(self.coarse_planes, self.summary(), self.overview.normal)
+
+    def look_alikes(self) -> np.ndarray:
+        """Return the coarse log-odds of all that is like the object, with a stroke or without."""
+        summary = self.summary(alike=True)
+        return self.networks.coarse(self.coarse_planes, summary, self.overview.normal)[0]
+
+    @property
+    def likeness(self) -> np.ndarray:
+        """The log-odds by color and texture alone, on the overview."""
+        return 2 * (self._planes[COLOR_ODDS] + self._planes[TEXTURE])
+
+    def quick_odds(self) -> np.ndarray:
+        """Return the coarse log-odds on the overview, with the detail of the colors."""
+        color, overview = self._planes[COLOR_ODDS], self.overview
+        return overview.unpooled(self.coarse[0] - 2 * overview.pooled(color)) + 2 * color
+
+    def fine_planes(self, pull: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return the fine network's planes. `pull` is log-odds to add to the coarse answer."""
+        odds, near = (self.overview.unpooled(plane) + pull for plane in self.coarse)
+        guess = Guess.of(self.overview, self.strokes, odds, near)
+        guess.fill(self._planes, self.overview.colors, UNPOOLED, self.overview.grid.whole)
+        return self._planes
+
+    def fine(self, pull: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return the log-odds, on the overview, of the object and of a border between two."""
+        planes, overview = self.fine_planes(pull), self.overview
+        return self.networks.fine(planes, self.summary(), overview.normal, overview.grid.whole)
+
+    def enlargement(self, odds: np.ndarray, factors: Triple) -> Enlargement:
+        """Return the last stage, for an image so many times larger than these log-odds."""
+        guess = Guess.of(self.overview, self.strokes, odds, self.overview.unpooled(self.coarse[1]))
+        return Enlargement(self.contrasts, guess, self.summary(factors), factors)
