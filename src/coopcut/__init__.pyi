@@ -17,6 +17,7 @@ from .learning.model import Model as Model
 from .learning.training import train as train
 from .runs.folder import segment_folder as segment_folder
 from .runs.job import segment_file as segment_file
+from .runs.measuring import measure_folder as measure_folder
 from .runs.tiles.run import segment_large as segment_large
 from .runs.training import train_folder as train_folder
 from .segmentation.segmenter import Segmenter as Segmenter

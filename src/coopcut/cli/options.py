@@ -10,6 +10,7 @@ import typer
 
 from coopcut._shared.errors import InputError
 from coopcut.io.settings_file import may_be_none, parse_settings, read_settings
+from coopcut.measure.export.names import EXPORTS
 from coopcut.settings import MAIN_SETTINGS, Settings
 
 Command = Callable[..., None]
@@ -63,6 +64,10 @@ ObjectIs = Annotated[
         "black, white, a colour, a segment's name, or all.",
         rich_help_panel=FILES,
     ),
+]
+Export = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KINDS", help=f"Also write for other tools: {', '.join(EXPORTS)}."),
 ]
 ColorMap = Annotated[
     Path | None,

@@ -11,6 +11,7 @@ from coopcut.io.formats.slices import Stack
 
 # A folder that holds this file is the output of a run.
 RUN_RECORD = ".coopcut-run.sqlite"
+EXPORT_FOLDER = "exports"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def _walk(folder: Path, barred: set[Path], stack: Stack | None, listing: Listing
     for path in entries:
         if path in slices or (path.is_dir() and path.resolve() in barred):
             continue
-        if (path / RUN_RECORD).exists():
+        is_exports = path.name == EXPORT_FOLDER and (folder / RUN_RECORD).exists()
+        if is_exports or (path / RUN_RECORD).exists():
             listing.others.append(path)
         elif is_folder(path, stack):
             # A link may lead back to a folder above it.

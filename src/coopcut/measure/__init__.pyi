@@ -1,5 +1,10 @@
 from .colors import LABEL_COLORS as LABEL_COLORS
 from .colors import label_colors as label_colors
+from .export.names import EXPORTS as EXPORTS
+from .export.writer import export_mask as export_mask
+from .image_table import ImageMeasurements as ImageMeasurements
+from .image_table import measure_image as measure_image
+from .image_table import write_table as write_table
 from .splitting.automatic import split_objects as split_objects
 from .splitting.cleaning import clean_objects as clean_objects
 from .splitting.dabs import divide_objects as divide_objects

@@ -85,7 +85,7 @@ def measure_objects(
     image : shaped as `labels`, with or without a last axis of channels
         With it, the table has intensities.
     each_piece
-        Whether each connected piece of a label gets a row of its own.
+        Whether each connected piece of a label gets a row of its own, numbered in `piece`.
     diameter_classes
         Rising diameters that part the skeleton's length into classes, with a column for each.
 
@@ -109,12 +109,16 @@ def measure_objects(
     >>> [table[name].round(1).item() for name in ("area", "skeleton_length", "mean_diameter")]
     [131.2, 50.0, 2.5]
     """
+    check_diameter_classes(diameter_classes)
     labels = np.asarray(labels)
     sizes = pixel_size(labels.shape, spacing)
     numbers, values, pieces = number_objects(labels, each_piece)
     regions, padded = Regions(numbers, len(values), sizes), np.pad(numbers, 1)
     area, perimeter = regions.pixels * sizes.prod(), perimeters(padded, len(values), sizes)
-    objects = {"label": values, "area": area, **regions.moments(), "perimeter": perimeter}
+    names = {"label": values}
+    if each_piece:
+        names["piece"] = np.arange(1, len(values) + 1) - np.searchsorted(values, values)
+    objects = names | {"area": area, **regions.moments(), "perimeter": perimeter}
     if image is not None:
         objects |= regions.intensities(_with_channels(np.asarray(image), labels.shape))
 
@@ -125,8 +129,8 @@ def measure_objects(
     objects |= _length_by_diameter(skeleton, len(values), diameter_classes)
     objects |= {"pixels": regions.pixels, "pieces": pieces}
     order = np.argsort(skeleton.labels, kind="stable")
-    skeleton = replace(skeleton, labels=values[skeleton.labels - 1])
-    branches = {"label": skeleton.labels} | branches
+    branches = {name: column[skeleton.labels - 1] for name, column in names.items()} | branches
+    skeleton = replace(skeleton, labels=branches["label"])
     return Measurements(objects, {name: rows[order] for name, rows in branches.items()}, skeleton)
 
 
@@ -145,6 +149,11 @@ def number_objects(
         order = np.argsort(object_of, kind="stable")
         values, object_of, counts = values[object_of[order]], order.argsort(), np.ones(count, int)
     return np.concatenate([[0], object_of + 1]).astype(np.int32)[pieces], values, counts
+
+
+def check_diameter_classes(limits: Sequence[float]) -> None:
+    if not (np.diff([0, *limits, np.inf]) > 0).all():
+        raise InputError(f"Diameter classes must be positive and rise, unlike {list(limits)}.")
 
 
 def _with_channels(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -198,8 +207,6 @@ def _skeleton_columns(skeleton: Skeleton, branches: Columns, widest: np.ndarray)
 def _length_by_diameter(skeleton: Skeleton, count: int, limits: Sequence[float]) -> Columns:
     if not len(limits):
         return {}
-    if not (np.diff([0, *limits, np.inf]) > 0).all():
-        raise InputError(f"Diameter classes must be positive and rise, unlike {list(limits)}.")
     lengths = np.zeros((len(limits) + 1, count))
     cells = np.digitize(skeleton.diameters, limits), skeleton.labels[skeleton.runs.run_of] - 1
     np.add.at(lengths, cells, skeleton.point_lengths)

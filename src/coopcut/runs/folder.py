@@ -4,13 +4,15 @@ import functools
 import hashlib
 import statistics
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
+import numpy as np
 from dask.tokenize import tokenize
 
 from coopcut import io
@@ -18,7 +20,11 @@ from coopcut._shared.errors import DiskFull, InputError
 from coopcut._shared.files import PathLike
 from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import without_parents
+from coopcut.io.listing import EXPORT_FOLDER
 from coopcut.io.units import parse_spacing
+from coopcut.measure.export.names import export_name, parse_kinds
+from coopcut.measure.export.writer import export_mask
+from coopcut.measure.image_table import measure_image, plain_columns
 from coopcut.runs.cluster import ClusterPool
 from coopcut.runs.job import Job, Segmented
 from coopcut.runs.local import LocalPool
@@ -31,7 +37,7 @@ from coopcut.runs.summary import Row, describe
 
 MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
 SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
-CHECKING, SEGMENTING = "Checking files", "Segmenting"
+CHECKING, SEGMENTING, EXPORTING = "Checking files", "Segmenting", "Exporting"
 
 
 def segment_folder(
@@ -41,13 +47,14 @@ def segment_folder(
     scribbles: PathLike | None = None,
     initial: PathLike | None = None,
     format: MaskFormat = "auto",
+    export: str | Iterable[str] = (),
     workers: int | None = None,
     memory: float | None = None,
     scheduler: str | None = None,
     monitor: Monitor | None = None,
     **options: Unpack[SegmentOptions],
 ) -> Run:
-    """Write a mask for each image in a folder, with a summary and a contact sheet.
+    """Write a mask for each image in a folder, with its objects' measures and a contact sheet.
 
     Only masks that are missing or out of date are made, so a stopped run resumes. A bad file
     fails alone: see the result's `failed`. No file is replaced unless it is as a run wrote it.
@@ -58,6 +65,8 @@ def segment_folder(
         Folders, paired by stem and subfolder.
     format
         "auto" is NIfTI for NIfTI, PNG for 2-D where the labels fit, and otherwise TIFF.
+    export
+        Kinds for `coopcut.measure.export_mask`, which go to the subfolder `exports`.
     workers, memory
         The most processes and bytes to use here. By default, every core and most free memory.
     scheduler
@@ -77,7 +86,7 @@ def segment_folder(
     monitor, out = monitor or Monitor(), Path(out)
     if format != "auto" and format not in SUFFIXES:
         raise InputError(f"The format cannot be {format!r}. Use auto, {', '.join(SUFFIXES)}.")
-    job = Job.of(**options)
+    job, kinds = Job.of(**options), parse_kinds(export)
     job.check_guided(scribbles, initial)
     # Absolute, because a worker may have another working directory.
     folders = {"images": images, "scribbles": scribbles, "initial": initial}
@@ -105,6 +114,8 @@ def segment_folder(
                     for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
                         progress.finish(pair, answer)
                         monitor.report(SEGMENTING, done / len(todo))
+            if kinds:
+                progress.export(kinds, monitor)
         finally:
             rows = progress.all_rows([*paths.values(), out])
             run = write_reports(record, rows, pairing.passed_over, progress.reused, job, notes)
@@ -114,6 +125,7 @@ def segment_folder(
 @dataclass(frozen=True)
 class _Answer:
     row: Row
+    objects: dict[str, list[Any]]
     content: bytes
     picture: bytes
 
@@ -125,11 +137,12 @@ def _work(job: Job, pair: io.Pair, format: MaskFormat) -> _Answer | str:
         result = job.segment(pair, Monitor())
         suffix = SUFFIXES.get(format) or io.mask_suffix(result.labels, result.image)
         content = io.encode_mask(result.labels, suffix, result.image)
-        row, picture = describe(pair.name, result), overlay(result.image, result.labels)
+        objects = measure_image(result.labels, result.image, pair.name).objects
+        row, picture = describe(pair.name, result, objects), overlay(result.image, result.labels)
     except Exception as error:
         return _explain(error)
     row.mask, row.seconds = pair.stem + suffix, round(time.perf_counter() - began, 3)
-    return _Answer(row, content, picture)
+    return _Answer(row, plain_columns(objects), content, picture)
 
 
 def _explain(error: BaseException) -> str:
@@ -206,14 +219,21 @@ class _Progress:
     def _edited_row(self, pair: io.Pair, mask: str) -> Row:
         """Measure a mask as someone has corrected it."""
         note = f"{mask} has been edited, and is kept. Delete it to have it made again."
-        job = replace(self._job, object_is="all", orientation=self._job.orientation or "stored")
         try:
-            case = job.read(replace(pair, partners={"mask": self._record.folder / mask}))
+            labels, image = self._read_mask(pair, mask)
         except InputError as error:
             return Row(pair.name, "edited", f"{note} It is not measured: {error}", mask)
-        assert case.mask is not None
-        row = describe(pair.name, Segmented(case.mask, case.image, 0))
+        objects = measure_image(labels, image, pair.name).objects
+        self._record.amend(pair.name, edited=plain_columns(objects))
+        result = Segmented(labels, image, 0, is_split=self._job.full_settings().split)
+        row = describe(pair.name, result, objects)
         return replace(row, status="edited", error=note, mask=mask, left_out=None)
+
+    def _read_mask(self, pair: io.Pair, mask: str) -> tuple[np.ndarray, io.Image]:
+        job = replace(self._job, object_is="all", orientation=self._job.orientation or "stored")
+        case = job.read(replace(pair, partners={"mask": self._record.folder / mask}))
+        assert case.mask is not None
+        return case.mask, case.image
 
     def _masks(self, pair: io.Pair) -> list[str]:
         names = (pair.stem + suffix for suffix in SUFFIXES.values())
@@ -232,7 +252,35 @@ class _Progress:
             if name != answer.row.mask:  # Our own, in the format of an earlier run.
                 (self._record.folder / name).unlink()
         facts = {"key": self._keys[pair.name], "digest": made, "row": asdict(answer.row)}
-        self._record.remember(pair.name, facts, answer.picture)
+        self._record.remember(pair.name, facts | {"objects": answer.objects}, answer.picture)
+
+    def export(self, kinds: tuple[str, ...], monitor: Monitor) -> None:
+        """Write the exports that are missing or older than their masks, edited ones included."""
+        pairs = [it for it in self._pairing.pairs if self._rows[it.name].objects is not None]
+        for index, pair in enumerate(pairs):
+            monitor.report(EXPORTING, index / len(pairs))
+            row = self._rows[pair.name]
+            try:
+                self._export(pair, row.mask, kinds)
+            except DiskFull:
+                raise
+            except (InputError, OSError) as error:
+                row.error = f"{row.error} Not exported: {error}".strip()
+
+    def _export(self, pair: io.Pair, mask: str, kinds: tuple[str, ...]) -> None:
+        record = self._record
+        facts, source = record.facts(pair.name) or {}, digest(record.folder / mask)
+        made = facts.get("exports", {})
+        read = functools.cache(partial(self._read_mask, pair, mask))
+        for kind in kinds:
+            name, made_from = made.get(kind, (None, None))
+            if made_from != source or record.owner(name) == "nobody":
+                labels, image = read()
+                name = f"{EXPORT_FOLDER}/{export_name(pair.stem, kind, labels.ndim)}"
+                record.check_replaceable(name)
+                record.write(name, partial(export_mask, labels=labels, image=image, kind=kind))
+                made[kind] = name, source
+                record.amend(pair.name, exports=made)
 
 
 def _check_folder(out: Path, inputs: dict[str, Path]) -> None:

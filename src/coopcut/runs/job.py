@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -21,6 +23,7 @@ from coopcut.io.folders import pair_image
 from coopcut.io.formats.slices import Stack
 from coopcut.io.units import Spacing
 from coopcut.io.writing import check_mask_name
+from coopcut.measure.export.names import export_name, parse_kinds
 from coopcut.runs.options import SegmentOptions
 from coopcut.settings import Settings
 
@@ -44,6 +47,10 @@ class Segmented:
         How unlike a model's training images the image is.
     notes
         A sentence for each choice that was made in reading the files.
+    is_split
+        Whether each object has a number of its own.
+    exports
+        The other files that were written.
     """
 
     labels: np.ndarray
@@ -51,6 +58,8 @@ class Segmented:
     left_out: int
     unfamiliarity: "Unfamiliarity | None" = None
     notes: tuple[str, ...] = ()
+    is_split: bool = False
+    exports: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,12 +169,13 @@ class Job:
                 monitor=monitor,
                 **options,
             )
-            return Segmented(labels, image, 0, verdict, case.notes)
+            return Segmented(labels, image, 0, verdict, case.notes, self.full_settings().split)
         segmenter = coopcut.Segmenter(image.data, model=self.model, **options)
         labels = segmenter.update(
             case.scribbles, box=self.box, initial=case.initial, monitor=monitor
         )
-        return Segmented(labels, image, segmenter.left_out, segmenter.unfamiliarity(), case.notes)
+        verdict, is_split = segmenter.unfamiliarity(), segmenter.settings.split
+        return Segmented(labels, image, segmenter.left_out, verdict, case.notes, is_split)
 
 
 def input_paths(pair: io.Pair, options: SegmentOptions) -> list[PathLike]:
@@ -188,6 +198,7 @@ def segment_file(
     *,
     scribbles: PathLike | None = None,
     initial: PathLike | None = None,
+    export: str | Iterable[str] = (),
     overwrite: bool = False,
     monitor: Monitor | None = None,
     **options: Unpack[SegmentOptions],
@@ -202,8 +213,11 @@ def segment_file(
         The mask to write: `.png`, `.tif`, `.ome.tif`, `.nii.gz` or `.npy`.
     scribbles, initial
         Strokes, and a mask or probability map to refine: files, or folders that hold them.
+    export
+        Kinds for `coopcut.measure.export_mask`. They are written beside `out`, and named
+        after it.
     overwrite
-        Whether to replace `out` if it exists. An input is never replaced.
+        Whether to replace files that exist. An input is never replaced.
     monitor
         Gets the progress, and can cancel.
     **options
@@ -224,8 +238,19 @@ def segment_file(
     check_mask_name(out)
     io.check_output(out, input_paths(pair, options), overwrite)
     job.check_guided(scribbles, initial)
+    exports = {kind: _export_path(out, kind) for kind in parse_kinds(export)}
+    for path in exports.values():
+        io.check_output(path, input_paths(pair, options), overwrite)
     result = job.segment(pair, monitor or Monitor())
     io.check_output(out, (), overwrite)  # It may have appeared meanwhile.
     io.write_mask(out, result.labels, result.image)
     warn_if_trivial(out, result.labels.min(), result.labels.max())
-    return result
+    for kind, path in exports.items():
+        coopcut.measure.export_mask(path, result.labels, result.image, kind)
+    return replace(result, exports=tuple(exports.values()))
+
+
+def _export_path(out: PathLike, kind: str) -> Path:
+    """Pictures are PNG beside a PNG mask, and otherwise TIFF."""
+    is_flat = io.split_name(out)[1] == ".png"
+    return Path(out).with_name(export_name(io.split_name(out)[0], kind, 2 if is_flat else 3))

@@ -113,6 +113,11 @@ class Record:
         values = _bytes(image), json.dumps(facts), picture
         self._store("REPLACE INTO results VALUES (?, ?, ?)", *values)
 
+    def amend(self, image: str, **facts: Any) -> None:
+        """Add to what is remembered of an image."""
+        amended = json.dumps((self.facts(image) or {}) | facts)
+        self._store("UPDATE results SET facts = ? WHERE image = ?", amended, _bytes(image))
+
     def facts(self, image: str) -> dict[str, Any] | None:
         found = self._tables.execute("SELECT facts FROM results WHERE image = ?", [_bytes(image)])
         return next((json.loads(text) for (text,) in found), None)

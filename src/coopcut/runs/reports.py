@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,6 +12,7 @@ import jinja2
 
 from coopcut._shared.files import write_csv, write_text
 from coopcut.io.settings_file import format_settings
+from coopcut.measure.image_table import Table, column_names, table_rows
 from coopcut.runs.job import Job
 from coopcut.runs.record import Record
 from coopcut.runs.summary import Row, rate_doubt, table
@@ -29,14 +30,15 @@ class Run:
         The rows of `summary.csv`, in order of name.
     reused
         How many masks were already up to date.
-    summary, sheet
-        Where the table and the contact sheet are.
+    objects, summary, sheet
+        Where the tables and the contact sheet are.
     passed_over
         The files among the images that are not of a kind that is read.
     """
 
     rows: list[Row]
     reused: int
+    objects: Path
     summary: Path
     sheet: Path
     passed_over: list[str]
@@ -63,12 +65,21 @@ def write_reports(
     columns, cells = table(rows)
     record.write_report("settings.toml", lambda path: write_text(path, _settings(job, inputs)))
     summary = record.write_report("summary.csv", lambda path: write_csv(path, cells, columns))
+    objects = record.write_report("objects.csv", lambda path: _write_objects(path, record, rows))
     title = str(inputs["images"])
     sheet = record.write_report(
         "contact-sheet.html",
         lambda path: _write_sheet(path, title, rows, passed_over, record.picture),
     )
-    return Run(rows, reused, summary, sheet, passed_over)
+    return Run(rows, reused, objects, summary, sheet, passed_over)
+
+
+def _write_objects(path: Path, record: Record, rows: list[Row]) -> None:
+    def tables() -> Iterator[Table]:  # One at a time, since a folder may have millions of objects.
+        return ((record.facts(row.image) or {})[key] for row, key in measured)
+
+    measured = [(it, "objects" if it.status == "ok" else "edited") for it in rows if it.objects]
+    write_csv(path, table_rows(tables()), column_names(tables()))
 
 
 def _settings(job: Job, inputs: dict[str, object]) -> str:

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from coopcut.measure.table import measure_objects
+from coopcut._shared.limits import MOST_OBJECTS
+from coopcut.measure.image_table import unit_of
+from coopcut.measure.regions import Columns
 from coopcut.runs.job import Segmented
 from coopcut.runs.overlay import edge_contrast
 
@@ -23,6 +25,7 @@ class Row:
     status: Literal["ok", "failed", "edited", "waiting"] = "waiting"
     error: str = ""
     mask: str = ""
+    objects: int | None = None
     area: float | None = None
     skeleton_length: float | None = None
     unit: str = ""
@@ -57,26 +60,27 @@ SIGNS = (
 )
 
 
-def describe(name: str, result: Segmented) -> Row:
-    """Measure a mask. A time series gets the totals of its frames."""
+def describe(name: str, result: Segmented, objects: Columns) -> Row:
+    """Sum up a mask's table of objects. A time series gets the totals of its frames."""
     image, labels = result.image, result.labels
-    frames = [labels] if image.time_axis is None else labels
-    objects = [it for frame in frames for it in measure_objects(frame, image.spacing)]
     by_label: dict[str, float] = {}
-    for it in objects:
-        for column, value in (("area", it.size), ("skeleton_length", it.length)):
-            by_label[f"{column}_{it.label}"] = by_label.get(f"{column}_{it.label}", 0) + value
-    pixels = sum(it.pixels for it in objects)
+    values, kind_of = np.unique(objects["label"], return_inverse=True)
+    if not result.is_split and len(values) <= MOST_OBJECTS:
+        for column in ("area", "skeleton_length"):
+            sums = np.bincount(kind_of, objects[column])
+            by_label |= {f"{column}_{it}": total for it, total in zip(values, sums, strict=True)}
+    pixels = int(objects["pixels"].sum())
     novelty, reason = result.unfamiliarity or (None, "")
     return Row(
         image=name,
         status="ok",
-        area=_rounded(sum(it.size for it in objects)),
-        skeleton_length=_rounded(sum(it.length for it in objects)),
-        unit=image.unit or ("pixel" if set(image.spacing or [1]) == {1} else "unknown"),
+        objects=len(kind_of),
+        area=_rounded(objects["area"].sum()),
+        skeleton_length=_rounded(objects["skeleton_length"].sum()),
+        unit=unit_of(image.geometry),
         pixels=pixels,
         coverage=_rounded(pixels / labels.size, 4),
-        pieces=sum(it.pieces for it in objects),
+        pieces=int(objects["pieces"].sum()),
         left_out=result.left_out,
         edge_contrast=_rounded(edge_contrast(image, labels), 3),
         novelty=novelty and round(novelty, 2),

@@ -36,6 +36,7 @@ def command(
     initial: Annotated[
         Path | None, typer.Option(help="A mask or probability map to refine, or a folder of them.")
     ] = None,
+    export: options.Export = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a single mask that already exists.")
     ] = False,
@@ -110,15 +111,17 @@ def command(
                 "--overwrite is for a single mask. A folder run redoes its own masks when their "
                 "inputs change, and never replaces other files."
             )
-        _folder(images, out, format=format, **pool, **shared)
+        _folder(images, out, format=format, export=export or (), **pool, **shared)
         return
     if format != "auto":
         raise InputError(f"--format needs a folder as --out, not {out}.")
     check_output(out, [reference, color_map], overwrite=True)
     if is_zarr or tile is not None or scheduler or _is_too_large(images, shared):
+        if export:
+            raise InputError("An image that is cut in tiles cannot use --export. Crop it first.")
         _large(images, out, tile=tile, overwrite=overwrite, **pool, **shared)
     else:
-        _single(images, out, overwrite=overwrite, **shared)
+        _single(images, out, export=export or (), overwrite=overwrite, **shared)
 
 
 def _is_too_large(image: Path, options: dict[str, Any]) -> bool:
@@ -160,7 +163,13 @@ def _single(image: Path, out: Path, **arguments: Any) -> None:
     values = labels_in(result.labels)
     found = f"{np.count_nonzero(result.labels) / result.labels.size:.1%} is object, with the value"
     found += f"s {listed(values)}" if len(values) > 1 else f" {listed(values)}"
+    if result.is_split:
+        found = counted(len(values), "object") + " in the fullest frame" * (
+            "T" in result.image.axes
+        )
     say(f"Wrote {out}: {found if len(values) else 'nothing was found'}.")
+    for path in result.exports:
+        say(f"Wrote {path}.")
     if result.image.time_axis is not None:
         say(f"It is a time series, so its {len(result.labels)} frames were cut one by one.")
     _say_left_out(result.left_out)
@@ -173,12 +182,14 @@ def _folder(images: Path, out: Path, **arguments: Any) -> None:
         run = segment_folder(images, out, monitor=monitor, **arguments)
     for row in run.failed[:MOST_FAILURES_SHOWN]:
         say(f"Failed: {row.image}: {row.error}", err=True)
+    for row in [it for it in run.rows if "Not exported" in it.error][:MOST_FAILURES_SHOWN]:
+        say(f"{row.image}: {row.error}", err=True)
     if run.passed_over:
         say(f"Passed over, as not images that coopcut reads: {listed(run.passed_over, 20)}.")
     if notes := [row.note for row in run.rows if row.note]:
         others = f" {counted(len(notes) - 1, 'other image')} got a note in the summary."
         say(notes[0] + (others if len(notes) > 1 else ""))
-    say(f"{run} See {run.summary} and {run.sheet}.")
+    say(f"{run} See {run.objects}, {run.summary} and {run.sheet}.")
     _say_left_out(sum(row.left_out or 0 for row in run.rows))
     if run.failed:
         raise typer.Exit(1)

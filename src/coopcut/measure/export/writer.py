@@ -1,0 +1,65 @@
+"""Writing a mask in any of the forms that other tools open."""
+
+from dataclasses import replace
+
+import numpy as np
+from skimage.segmentation import find_boundaries
+
+from coopcut._shared.errors import InputError
+from coopcut._shared.files import PathLike, write_bytes
+from coopcut.io.images import Image
+from coopcut.io.preview import preview
+from coopcut.io.writing import write_image, write_mask
+from coopcut.measure.colors import label_colors
+from coopcut.measure.export.names import EXPORTS
+from coopcut.measure.export.outlines import encode_geojson, encode_rois
+from coopcut.measure.export.swc import encode_swc
+from coopcut.measure.image_table import measure_image, unit_of, write_table
+
+FILL_OPACITY, OUTLINE_OPACITY = 0.3, 0.9
+
+
+def export_mask(path: PathLike, labels: np.ndarray, image: Image, kind: str) -> None:
+    """Write a mask for another tool, whole or not at all.
+
+    Parameters
+    ----------
+    path
+        A file already there is replaced.
+    labels
+        Shaped as the image without its channels.
+    image
+        From `coopcut.io.read_image`.
+    kind : "binary", "overlay", "rois", "geojson", "swc", "objects" or "branches"
+        A black-and-white mask or an overlay picture (.png or .tif), an ImageJ ROI set (.zip),
+        outlines for QuPath (.geojson), skeletons (.swc), or a table (.csv).
+    """
+    if kind not in EXPORTS:
+        raise InputError(f"Cannot export {kind!r}. Choose from {', '.join(EXPORTS)}.")
+    if labels.shape != image.mask_shape:
+        raise InputError(f"The mask has shape {labels.shape}, and the image {image.mask_shape}.")
+    if kind == "binary":
+        write_mask(path, (labels != 0) * np.uint8(255), image)
+    elif kind == "overlay":
+        colors = _overlay(labels, image)
+        write_image(path, replace(image, data=colors, rgb=True, channel_names=(), icc_profile=None))
+    elif kind in ("rois", "geojson"):
+        lengths = dict(zip(image.geometry.axes, labels.shape, strict=True))
+        planes = labels.reshape([lengths.get(axis, 1) for axis in "TZYX"])
+        write_bytes(path, (encode_rois if kind == "rois" else encode_geojson)(planes))
+    elif kind == "swc":
+        skeletons = [frame.skeleton for frame in measure_image(labels, image.geometry).frames]
+        write_bytes(path, encode_swc(skeletons, unit_of(image.geometry)))
+    else:
+        write_table(path, [getattr(measure_image(labels, image, image.path.name), kind)])
+
+
+def _overlay(labels: np.ndarray, image: Image) -> np.ndarray:
+    shown = preview(np.asarray(image.data).reshape(*labels.shape, -1), image.rgb).copy()
+    for index in np.ndindex(labels.shape[:-2]):
+        plane, inside = labels[index], labels[index] != 0
+        is_outline = find_boundaries(plane, mode="inner")[inside]
+        opacity = np.where(is_outline, OUTLINE_OPACITY, FILL_OPACITY)[:, None]
+        under = shown[index][inside]
+        shown[index][inside] = opacity * label_colors(plane[inside]) + (1 - opacity) * under
+    return shown
