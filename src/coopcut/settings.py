@@ -13,7 +13,7 @@ MAIN_SETTINGS = ("smoothness", "thin_parts", "find", "split")
 # What a preset changes, unless the user sets it too.
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike"},
+    "paper": {"smoothness": 75.0, "threshold": 0.002, "find": "alike", "grouping": "difference"},
 }
 
 UnaryKind = Literal["color", "scribbled", "alike"]
@@ -29,15 +29,15 @@ class Settings(BaseModel):
         ge=0,
         le=10_000,
         title="Smoothness",
-        description="The cost of boundary (λ). Raise it to remove specks and ragged edges. "
-        "It means the same at every image size.",
+        description="The cost of boundary (λ). Raise it to remove larger specks and pinholes, "
+        "and lower it to keep small objects.",
     )
     thin_parts: float = Field(
         default=0.8,
         ge=0,
         le=1,
         title="Keep thin parts",
-        description="How much a long boundary that looks alike is discounted. "
+        description="How much a long boundary is discounted. "
         "0 is a plain graph cut; raise it to keep legs, roots and vessels.",
     )
     find: Literal["scribbled", "alike"] = Field(
@@ -110,20 +110,22 @@ class Settings(BaseModel):
         ge=1,
         le=64,
         title="Edge groups",
-        description="How many kinds of boundary earn a discount, each on its own.",
+        description="For groups by look: how many kinds of boundary earn a discount, each on "
+        "its own.",
     )
-    grouping: Literal["difference", "log-ratio"] = Field(
-        default="difference",
+    grouping: Literal["contour", "difference", "log-ratio"] = Field(
+        default="contour",
         title="Group edges by",
-        description="log-ratio makes a boundary look the same in light and in shade.",
+        description="contour discounts each long outline, and no speck. difference is the "
+        "published grouping by look, and log-ratio makes that the same in light and in shade.",
     )
     threshold: float = Field(
         default=0.004,
         ge=0,
         le=1,
         title="Discount threshold",
-        description="The share of a group's weight that costs full price (θ). "
-        "It means the same at every image size.",
+        description="For groups by look: the share of a group's weight that costs full price "
+        "(θ). It means the same at every image size.",
     )
     discount: Literal["truncated", "square-root"] = Field(
         default="truncated",
@@ -134,7 +136,7 @@ class Settings(BaseModel):
         default="tangent",
         title="Search",
         description="tangent is quick, flips finds a lower energy, bounds is the 2011 iteration, "
-        "and exact finds the optimum for one object.",
+        "and exact finds the optimum for one object, with groups by look.",
     )
     solver: Literal["grid", "pymaxflow"] = Field(
         default="grid",
@@ -164,7 +166,9 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return PRESETS.get(str(values.get("preset")), {}) | values
+        # An image may have thousands of contours, and the exact search takes 2^groups cuts.
+        by_look = {"grouping": "difference"} if values.get("search") == "exact" else {}
+        return by_look | PRESETS.get(str(values.get("preset")), {}) | values
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -184,13 +188,13 @@ class Settings(BaseModel):
 
     def changes(self) -> dict[str, Any]:
         """Return the fewest arguments to `Settings.of` that give these settings."""
-        usual = type(self)(preset=self.preset).model_dump() | {"preset": "default"}
+        implied = type(self)(preset=self.preset, search=self.search).model_dump()
+        usual = implied | {"preset": "default", "search": "tangent"}
         return {name: value for name, value in self.model_dump().items() if value != usual[name]}
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with these changes. A new preset brings its own defaults."""
-        same_preset = changes.get("preset", self.preset) == self.preset
-        return self.of(**(self.model_dump() if same_preset else self.changes()) | changes)
+        return self.of(**self.changes() | changes)
 
 
 class SettingValues(TypedDict, total=False):
@@ -207,7 +211,7 @@ class SettingValues(TypedDict, total=False):
     shading: bool
     background: int | None
     groups: int
-    grouping: Literal["difference", "log-ratio"]
+    grouping: Literal["contour", "difference", "log-ratio"]
     threshold: float
     discount: Literal["truncated", "square-root"]
     search: Literal["tangent", "flips", "bounds", "exact"]

@@ -1,6 +1,6 @@
-"""From an image to edge weights, edge groups and their discount."""
+"""From an image, and a first outline of its objects, to edge weights, groups and prices."""
 
 from coopcut.boundary.contrast import EdgeModel
-from coopcut.boundary.prices import discount_at, smoothness_at
+from coopcut.boundary.prices import Prices
 
-__all__ = ["EdgeModel", "discount_at", "smoothness_at"]
+__all__ = ["EdgeModel", "Prices"]

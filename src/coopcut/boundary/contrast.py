@@ -36,11 +36,10 @@ class EdgeModel:
         squares = np.square(tails - heads).sum(axis=0)
         features = _logarithm(tails) - _logarithm(heads) if log_ratio else tails - heads
         features = features[:, squares > 0]
-        if not features.size:
-            return cls(1e-3, np.zeros((1, len(tails)), f32), log_ratio)
-        return cls(
-            float(squares.mean(dtype=float)), kmeans(features, groups, rounds=8)[0], log_ratio
-        )
+        sigma = float(squares.mean(dtype=float)) if features.size else 1e-3
+        if grouping == "contour" or not features.size:
+            return cls(sigma, np.zeros((1, len(tails)), f32), log_ratio)
+        return cls(sigma, kmeans(features, groups, rounds=8)[0], log_ratio)
 
     def edges(self, colors: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return offsets, weights and groups for `colors`: all of the grid, or a window of it.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,10 @@ from coopcut._shared.errors import InputError
 class Discount(ABC):
     """The cost g(t) of cutting weight t from a group whose edges weigh `total` in all."""
 
-    needs_totals = True  # Summing them takes a pass over every edge.
+    @property
+    def needs_totals(self) -> bool:
+        """Whether g depends on `total`, which takes a pass over every edge to sum."""
+        return True
 
     @abstractmethod
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -30,8 +33,29 @@ def _check_share(name: str, value: float, otherwise: str = "") -> None:
 
 
 @dataclass(frozen=True)
-class Truncated(Discount):
-    """g(t) = t up to T = threshold · total, then T + slope · (t − T). Kohli et al., CVPR 2013.
+class _Thresholded(Discount):
+    """Full price up to T = threshold · total + stretch."""
+
+    threshold: float
+    stretch: float = field(default=0.0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _check_share("threshold", self.threshold)
+        if not 0 <= self.stretch < np.inf:
+            raise InputError(f"The discount's stretch must be 0 or more, not {self.stretch}.")
+
+    @property
+    def needs_totals(self) -> bool:
+        return self.threshold > 0
+
+    def full_price_weight(self, total: np.ndarray) -> np.ndarray:
+        """Return T."""
+        return self.threshold * total + self.stretch
+
+
+@dataclass(frozen=True)
+class Truncated(_Thresholded):
+    """g(t) = t up to T, then T + slope · (t − T). Kohli, Osokin and Jegelka, CVPR 2013.
 
     Parameters
     ----------
@@ -39,56 +63,52 @@ class Truncated(Discount):
         θ, the share of a group's weight that costs full price.
     slope
         α, the share of the full price that further boundary costs.
+    stretch
+        A further weight that costs full price, whatever the group's: T = θ · total + stretch.
     """
 
-    threshold: float
     slope: float
 
     def __post_init__(self) -> None:
-        _check_share("threshold", self.threshold)
+        super().__post_init__()
         _check_share("slope", self.slope, " Above 1 it would be convex, and below 0 falling.")
 
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return cut - (1 - self.slope) * np.maximum(cut - self.threshold * total, 0)
+        return cut - (1 - self.slope) * np.maximum(cut - self.full_price_weight(total), 0)
 
     def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return np.where(cut >= self.threshold * total, self.slope, 1.0)
+        return np.where(cut >= self.full_price_weight(total), self.slope, 1.0)
 
 
 @dataclass(frozen=True)
-class SquareRoot(Discount):
-    """g(t) = t up to T = threshold · total, then T + √(1+t−T) − 1. Jegelka and Bilmes, 2011.
+class SquareRoot(_Thresholded):
+    """g(t) = t up to T, then T + √(1+t−T) − 1. Jegelka and Bilmes, CVPR 2011.
 
     Parameters
     ----------
-    threshold
-        θ, the share of a group's weight that costs full price.
+    threshold, stretch
+        As for `Truncated`.
     power
         In place of the root's ½. At 1 there is no discount.
     """
 
-    threshold: float
     power: float = 0.5
 
     def __post_init__(self) -> None:
-        _check_share("threshold", self.threshold)
+        super().__post_init__()
         _check_share("power", self.power)
 
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        beyond = np.maximum(cut - self.threshold * total, 0)
+        beyond = np.maximum(cut - self.full_price_weight(total), 0)
         return cut - beyond + (1 + beyond) ** self.power - 1
 
     def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        beyond = cut - self.threshold * total
+        beyond = cut - self.full_price_weight(total)
         slope = self.power / (1 + np.maximum(beyond, 0)) ** (1 - self.power)
         return np.where(beyond >= 0, slope, 1.0)
 
 
-class _NoDiscount(Truncated):
-    needs_totals = False
-
-
-NO_DISCOUNT = _NoDiscount(threshold=1.0, slope=1.0)
+NO_DISCOUNT = Truncated(threshold=0.0, slope=1.0)
 
 
 class Concave(Discount):

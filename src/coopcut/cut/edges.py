@@ -1,7 +1,9 @@
 """The weighted, grouped edges of a grid, and the weight that a labelling cuts from each group."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,6 +89,13 @@ class Edges:
             for rim in rims:
                 weights[rim] = 0
         return weights
+
+    def regrouped(self, groups: np.ndarray, group_count: int) -> Self:
+        """Return the same weights in other groups, which are unsigned and not checked."""
+        edges = copy(self)
+        edges.groups, edges.group_count = groups, group_count
+        vars(edges).pop("totals", None)
+        return edges
 
     def regions(self) -> Iterator[tuple[Region, Region]]:
         """Yield the two ends of the edges at each offset."""

@@ -36,9 +36,10 @@ class LabelEnergy:
 
 
 class _Expansions(GridDescent):
-    def __init__(self, energy: LabelEnergy, solver: Solver, monitor: Monitor) -> None:
-        cheapest = energy.costs.argmin(axis=0).astype(np.min_scalar_type(len(energy.costs)))
-        super().__init__(energy.boundary, cheapest, energy.background, monitor)
+    def __init__(
+        self, energy: LabelEnergy, start: np.ndarray, solver: Solver, monitor: Monitor
+    ) -> None:
+        super().__init__(energy.boundary, start, energy.background, monitor)
         self._energy, self._solver = energy, solver
 
     def unary_cost(self, labels: np.ndarray) -> float:
@@ -84,12 +85,27 @@ def expand(
     search: str = "tangent",
     solver: str | Solver = "grid",
     *,
+    start: np.ndarray | None = None,
     monitor: Monitor | None = None,
 ) -> Result:
-    """Minimise as `minimize` does, from each node's cheapest label, with moves for each bound."""
+    """Minimise as `minimize` does, with expansion moves for each bound.
+
+    Parameters
+    ----------
+    energy, search, solver, monitor
+        As for `minimize`.
+    start
+        The index of each node's first label. By default it is the cheapest.
+
+    Returns
+    -------
+    Result
+    """
     if search == "exact":
         raise InputError("search='exact' is for one object and its background. Use 'flips'.")
-    return _Expansions(energy, make_solver(solver), monitor or Monitor()).run(search)
+    start = energy.costs.argmin(axis=0) if start is None else start
+    labels = start.astype(np.min_scalar_type(len(energy.costs)))
+    return _Expansions(energy, labels, make_solver(solver), monitor or Monitor()).run(search)
 
 
 @inlined

@@ -180,10 +180,10 @@ def _exact(descent: GridDescent) -> None:
     if len(groups) > MOST_EXACT_GROUPS:
         raise InputError(
             f"search='exact' takes up to 2^groups cuts, so it allows {MOST_EXACT_GROUPS} groups, "
-            f"not {len(groups)}. Use fewer groups, or search='flips'."
+            f"not {len(groups)}. Use fewer groups by look, or search='flips'."
         )
     # g(t) = min(t, αt + (1−α)T), so a group buys its lower slope for a fee.
-    fees = boundary.smoothness * (full - lowest) * discount.threshold * boundary.edges.totals
+    fees = boundary.smoothness * (full - lowest) * discount.full_price_weight(boundary.totals)
 
     def branch(rates: np.ndarray, paid: float, undecided: list[int]) -> None:
         # Undecided groups have the lower slope for free, which makes this a lower bound.

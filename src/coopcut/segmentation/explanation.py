@@ -17,7 +17,8 @@ class Explanation:
     unary
         The log-odds of the likeliest object: above 0, a pixel alone would be object.
     edge_groups
-        The group of each pixel's highest-contrast edge, where 0 is the group with no discount.
+        The contour, or the group by look, of each pixel's highest-contrast edge that has one.
+        0 is the group with no discount.
     discount
         On the cut's boundary, the share of the full price that it is spared. Elsewhere NaN.
     """
@@ -28,8 +29,9 @@ class Explanation:
 
     @classmethod
     def of(cls, result: Segmentation, shape: tuple[int, ...]) -> Self:
-        odds, edges, found = result.odds, result.boundary.edges, result.cut
-        strongest = np.where(edges.weights > 0, edges.weights, np.inf).argmin(axis=0)
+        odds, edges, found = result.odds, result.cut.edges, result.cut
+        is_grouped = (edges.weights > 0) & (edges.groups[0] > 0)
+        strongest = np.where(is_grouped, edges.weights, np.inf).argmin(axis=0)
         groups = np.take_along_axis(edges.groups[0], strongest[None], axis=0)
         spared, full = np.zeros((2, *edges.shape), np.float32)
         for d, ends in enumerate(edges.regions()):

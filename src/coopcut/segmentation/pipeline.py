@@ -6,15 +6,15 @@ import numpy as np
 
 from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
-from coopcut.boundary import EdgeModel, discount_at, smoothness_at
-from coopcut.cut import BoundaryCost, Edges, make_solver
+from coopcut.boundary import EdgeModel, Prices
+from coopcut.cut import Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.prepared_image import PreparedImage
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.raw_image import RawImage
 from coopcut.learning.model import Model
 from coopcut.segmentation.components import drop_unseeded_components
-from coopcut.segmentation.minimization import Cut, minimize_labels
+from coopcut.segmentation.minimization import Cut, cut_labels
 from coopcut.settings import Settings
 from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
 
@@ -27,7 +27,6 @@ class Segmentation:
     prompts: Prompts
     unary: UnaryBuilder
     odds: np.ndarray
-    boundary: BoundaryCost
     cut: Cut
     indices: np.ndarray
     left_out: int
@@ -45,12 +44,15 @@ def run_pipeline(
     image = prepare_image(raw, prompts, settings, model, cache, monitor)
     unary = build_unary(image, prompts, settings, model, cache)
     odds = unary.log_odds(monitor)
-    boundary = build_boundary(image, settings, model, cache, monitor)
+    edges = weigh_edges(image, settings, model, cache, monitor)
+    prices = Prices.of(settings, image.grid, model.side if model else None)
     solver = cache.call(make_solver, settings.solver)
-    cut = minimize_labels(odds, boundary, prompts, settings, solver, monitor.part(0.7, 1))
+    cut = cut_labels(
+        odds, edges, prices, image.grid, prompts, settings, solver, monitor.part(0.7, 1)
+    )
     indices, dropped = drop_unseeded_components(cut.indices, image.grid, prompts, settings)
     left_out = dropped + unary.count_look_alikes(cut.indices)
-    return Segmentation(image, prompts, unary, odds, boundary, cut, indices, left_out)
+    return Segmentation(image, prompts, unary, odds, cut, indices, left_out)
 
 
 def prepare_image(
@@ -73,17 +75,15 @@ def build_unary(
     return cache.call(UnaryBuilder.of, image, prompts, UnaryRecipe.of(settings, model))
 
 
-def build_boundary(
+def weigh_edges(
     image: PreparedImage, settings: Settings, model: Model | None, cache: Cache, monitor: Monitor
-) -> BoundaryCost:
-    """Weigh and group the edges, and price them."""
+) -> Edges:
+    """Weigh the edges by their contrast, and group them by look if the settings say so."""
     monitor.report("Weighing edges", 0.65)
     edge_model = model.edge_model_for(settings) if model else None
     if edge_model is None:
         edge_model = cache.call(EdgeModel.fit, image.ends, settings.groups, settings.grouping)
-    edges = cache.call(_weigh_edges, image, edge_model)
-    side = model.side if model and model.side else image.grid.side
-    return BoundaryCost(edges, smoothness_at(settings, side), discount_at(settings, side))
+    return cache.call(_edges, image, edge_model)
 
 
 def _read(
@@ -93,5 +93,5 @@ def _read(
     return PreparedImage(raw.read(shading_seeds, monitor.part(0, 0.05)), raw.layout.grid, scale)
 
 
-def _weigh_edges(image: PreparedImage, edge_model: EdgeModel) -> Edges:
+def _edges(image: PreparedImage, edge_model: EdgeModel) -> Edges:
     return Edges(*edge_model.edges(image.colors, image.grid))

@@ -10,6 +10,13 @@ from coopcut.tracing.tracer import trace
 def warm_up(monitor: Monitor | None = None) -> None:
     """Segment tiny images in every way that needs loops of its own, which numba then caches."""
     monitor = monitor or Monitor()
+    # Many pieces need bridges, and hundreds of contours need a wider type for their groups.
+    dots = (np.indices((170, 170)) % 10 < 6).all(axis=0)
+    strokes = np.zeros(dots.shape, np.uint8)
+    strokes[0] = 1 + dots[0]
+    Segmenter(dots, preset="paper", grouping="contour", smoothness=6).update(
+        strokes, monitor=monitor.part(0, 0)
+    )
     # The 2-D image is large enough to be pooled and to be cut in blocks.
     for step, shape in enumerate([(200, 200), (8, 12, 12)]):
         image = np.random.default_rng(0).random(shape)

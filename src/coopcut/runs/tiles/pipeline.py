@@ -9,7 +9,7 @@ import numpy as np
 from coopcut._numerics.grid import Window
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.boundary import EdgeModel, discount_at, smoothness_at
+from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut.energy import GroupCost
 from coopcut.cut.search import Candidate, Descent
 from coopcut.inputs.intensity import IntensityScale
@@ -69,16 +69,30 @@ def cut_tiles(
     assert term
     assert scale
 
-    side = model.side if model and model.side else grid.side
-    smoothness = smoothness_at(settings, side)
-    overlap = int(np.clip(2 * smoothness, *OVERLAP[grid.ndim]))
-    cutter = TileCutter(image, scale, edge_model, term, settings, smoothness, overlap)
+    prices = Prices.of(settings, grid, model.side if model else None)
+    overlap = int(np.clip(2 * prices.smoothness, *OVERLAP[grid.ndim]))
+    cutter = TileCutter(image, scale, edge_model, term, settings, prices, overlap)
+    last_pass = (_cut_together if prices.are_shared else _cut_apart)(passes, cutter, strokes)
+    return ((window, answer["indices"]) for window, answer in passes.answers(last_pass, "indices"))
+
+
+def _cut_apart(passes: Passes, cutter: TileCutter, strokes: Strokes) -> str:
+    """Cut each tile once. A contour that crosses the overlap is long in both tiles."""
+
+    def work_for(window: Window) -> partial:
+        return partial(cutter.cut_alone, window, strokes.prompts_at(cutter.solved_window(window)))
+
+    passes.run("Cutting", work_for)
+    return "Cutting"
+
+
+def _cut_together(passes: Passes, cutter: TileCutter, strokes: Strokes) -> str:
+    """Cut all tiles in rounds that share each group's rate. Return the best round's pass."""
     start, totals = _run_pass("Weighing edges", passes, cutter, strokes, None)
-    cost = GroupCost(totals, smoothness, discount_at(settings, side))
+    cost = GroupCost(totals, cutter.prices.smoothness, cutter.prices.discount)
     descent = _TiledDescent(cost, start, passes, cutter, strokes)
     descent.follow_tangents()
-    answers = passes.answers(descent.best.labels, "indices")
-    return ((window, answer["indices"]) for window, answer in answers)
+    return descent.best.labels
 
 
 def _run_pass(
@@ -87,7 +101,8 @@ def _run_pass(
     """Return the tiles' labelling, named after its pass, and each group's total weight."""
 
     def work_for(window: Window) -> partial:
-        return partial(cutter, window, strokes.prompts_at(cutter.solved_window(window)), rates)
+        prompts = strokes.prompts_at(cutter.solved_window(window))
+        return partial(cutter.cut_at, window, prompts, rates)
 
     passes.run(name, work_for)
     answers = [answer for _, answer in passes.answers(name, "sum")]

@@ -6,13 +6,13 @@ import numpy as np
 
 from coopcut._numerics.grid import Triple, Window, pool
 from coopcut._shared.progress import Monitor
-from coopcut.boundary import EdgeModel
+from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
 from coopcut.inputs.prepared_image import channel_extremes, pool_colors
 from coopcut.inputs.prompts import Prompts
 from coopcut.runs.tiles.tiling import LazyImage, corner_of
-from coopcut.segmentation.minimization import first_labels, minimize_labels, unary_cost
+from coopcut.segmentation.minimization import cut_labels, first_labels, minimize_labels, unary_cost
 from coopcut.settings import Settings
 from coopcut.unary.seeds import drawn
 from coopcut.unary.term import UnaryTerm
@@ -53,7 +53,10 @@ class _Tangent(Discount):
     """The tangent of the whole image's discount: a fixed rate for each group from 1 on."""
 
     rates: np.ndarray
-    needs_totals = False
+
+    @property
+    def needs_totals(self) -> bool:
+        return False
 
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
         return cut * self.rate(cut, total)
@@ -71,37 +74,35 @@ class TileCutter:
     edge_model: EdgeModel
     term: UnaryTerm
     settings: Settings
-    smoothness: float
+    prices: Prices
     overlap: int
 
     def solved_window(self, window: Window) -> Window:
         """Return a tile with its overlap."""
         return self.image.grid.with_margin(window, self.overlap)[0]
 
-    def __call__(self, window: Window, prompts: Prompts, rates: np.ndarray | None) -> Answer:
+    def cut_alone(self, window: Window, prompts: Prompts) -> Answer:
+        """Cut a tile whose prices no other tile changes. `prompts` covers the `solved_window`."""
+        grid, (odds, edges, core) = self.image.grid, self._terms(window)
+        solver = make_solver(self.settings.solver)
+        cut = cut_labels(odds, edges, self.prices, grid, prompts, self.settings, solver, Monitor())
+        return {"indices": cut.indices[core]}
+
+    def cut_at(self, window: Window, prompts: Prompts, rates: np.ndarray | None) -> Answer:
         """Cut a tile under these rates or, with none, take the labels that a search starts at.
 
-        `prompts` covers the `solved_window`. The sums count the edges that start in the tile.
+        The sums count the edges that start in the tile.
         """
-        grid = self.image.grid
-        solved, core = grid.with_margin(window, self.overlap)
-        read, inner = grid.with_margin(solved, self.term.reach(grid))
-        colors = self.scale.apply(self.image.raw(read))
-        odds = np.ascontiguousarray(self.term.odds(colors, grid, read)[:, *inner])
-        offsets, weights, groups = self.edge_model.edges(colors[:, *inner].copy(), grid)
-        del colors
-        if rates is None:
-            indices = first_labels(odds, prompts, self.settings)
-        else:
-            edges = Edges(offsets, weights, groups)
-            boundary = BoundaryCost(edges, self.smoothness, _Tangent(rates))
+        odds, edges, core = self._terms(window)
+        indices = first_labels(odds, prompts, self.settings)
+        if rates is not None:
+            boundary = BoundaryCost(edges, self.prices.smoothness, _Tangent(rates))
             solver = make_solver(self.settings.solver)
-            cut = minimize_labels(odds, boundary, prompts, self.settings, solver, Monitor())
+            cut = minimize_labels(odds, boundary, indices, prompts, "tangent", solver, Monitor())
             indices = cut.indices
-        is_own = np.zeros(indices.shape, bool)
-        is_own[core] = True
-        weights *= is_own
-        own = Edges(offsets, weights, groups)
+        weights = np.zeros_like(edges.weights)
+        weights[:, *core] = edges.weights[:, *core]
+        own = Edges(edges.offsets, weights, edges.groups)
         unused_groups = (0, len(self.edge_model.centres) + 1 - own.group_count)
         return {
             "indices": indices[core],
@@ -109,3 +110,12 @@ class TileCutter:
             "sum/cut": np.pad(own.cut_weights(indices), unused_groups),
             "sum/totals": np.pad(own.totals, unused_groups),
         }
+
+    def _terms(self, window: Window) -> tuple[np.ndarray, Edges, Window]:
+        """Return the log-odds and edges of the `solved_window`, and the tile's place in it."""
+        grid = self.image.grid
+        solved, core = grid.with_margin(window, self.overlap)
+        read, inner = grid.with_margin(solved, self.term.reach(grid))
+        colors = self.scale.apply(self.image.raw(read))
+        odds = np.ascontiguousarray(self.term.odds(colors, grid, read)[:, *inner])
+        return odds, Edges(*self.edge_model.edges(colors[:, *inner].copy(), grid)), core

@@ -1,0 +1,83 @@
+"""The connected regions of a labelling, and how strongly the unary term speaks for each."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+from skimage import measure
+
+from coopcut._numerics.components import label_components
+from coopcut._numerics.kernels import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """The pieces of the objects, and perhaps those of the background.
+
+    Attributes
+    ----------
+    numbers
+        Each pixel's region, from 1 on.
+    evidence
+        For each region, the log-odds by which its pixels prefer their label to the next best,
+        summed over those that do. It is infinite where a seed fixes the label.
+    """
+
+    numbers: np.ndarray
+    evidence: np.ndarray
+
+    @classmethod
+    def of_objects(cls, indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray) -> Self:
+        """Number the objects' pieces, and leave the background 0."""
+        return cls._weighed(*_pieces(indices, len(odds)), indices, odds, fixed)
+
+    @classmethod
+    def of_all(cls, indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray) -> Self:
+        """Number the objects' pieces, and then the background's, which join only along faces."""
+        pieces, count = _pieces(indices, len(odds))
+        is_background = indices == 0
+        holes, more = ndimage.label(is_background[0] if len(indices) == 1 else is_background)
+        np.add(holes.reshape(indices.shape), count, out=pieces, where=is_background)
+        return cls._weighed(pieces, count + more, indices, odds, fixed)
+
+    @classmethod
+    def _weighed(
+        cls,
+        numbers: np.ndarray,
+        count: int,
+        indices: np.ndarray,
+        odds: np.ndarray,
+        fixed: np.ndarray,
+    ) -> Self:
+        evidence, flat_odds = np.zeros(count + 1), odds.reshape(len(odds), -1)
+        _sum_evidence(evidence, numbers.ravel(), indices.ravel(), flat_odds, fixed.ravel())
+        return cls(numbers, evidence)
+
+
+def _pieces(indices: np.ndarray, objects: int) -> tuple[np.ndarray, int]:
+    if objects == 1:
+        return label_components(indices)
+    numbers, count = measure.label(indices, return_num=True)
+    return numbers.astype(np.int32), count
+
+
+@kernel
+def _sum_evidence(
+    evidence: np.ndarray,
+    numbers: np.ndarray,
+    indices: np.ndarray,
+    odds: np.ndarray,
+    fixed: np.ndarray,
+) -> None:
+    for p in range(numbers.size):
+        if numbers[p] == 0:
+            continue
+        # The background's own log-odds are 0.
+        own, rival = np.float32(0), np.float32(0 if indices[p] else -np.inf)
+        for row in range(len(odds)):
+            if row + 1 == indices[p]:
+                own = odds[row, p]
+            else:
+                rival = max(rival, odds[row, p])
+        evidence[numbers[p]] += np.inf if fixed[p] else max(own - rival, 0)
