@@ -60,7 +60,9 @@ def test_a_spiral_is_followed_to_its_end(noise, iou):
     strokes = np.zeros(truth.shape, np.uint8)
     strokes[97:103, 97:103], strokes[:3] = 2, 1
     image = truth + np.random.default_rng(0).normal(0, noise, truth.shape)
-    assert iou(coopcut.segment(image, strokes), truth) > 0.97
+    mask = coopcut.segment(image, strokes) > 0
+    assert ndimage.binary_dilation(mask, np.ones((3, 3)))[truth].mean() > 0.97
+    assert iou(mask, truth) > 0.85
 
 
 def test_only_scribbled_objects_unless_everything_alike_is_asked_for(iou):

@@ -11,7 +11,7 @@ def warm_up(monitor: Monitor | None = None) -> None:
     """Segment tiny images in every way that needs loops of its own, which numba then caches."""
     monitor = monitor or Monitor()
     # Many pieces need bridges, and hundreds of contours need a wider type for their groups.
-    dots = (np.indices((170, 170)) % 10 < 6).all(axis=0)
+    dots = np.tile(np.pad(np.ones((6, 6), bool), (0, 4)), (17, 17))
     strokes = np.zeros(dots.shape, np.uint8)
     strokes[0] = 1 + dots[0]
     Segmenter(dots, preset="paper", grouping="contour", smoothness=6).update(

@@ -180,9 +180,9 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
 def test_a_stopped_run_resumes_unless_its_settings_changed(pool, files):
     image, strokes, out = files
 
-    def stop_in_the_first_round(**settings):
+    def stop_while_cutting(**settings):
         def watch(step, fraction):
-            if step == "Cutting, round 1" and fraction > 0.7:
+            if step == "Cutting" and fraction > 0.7:
                 monitor.cancel()
 
         monitor = coopcut.Monitor(watch)
@@ -205,10 +205,10 @@ def test_a_stopped_run_resumes_unless_its_settings_changed(pool, files):
 
     all_tasks, mask = tasks_to_finish()
     shutil.rmtree(out)
-    stop_in_the_first_round()
-    assert tasks_to_finish() == (all_tasks - 15, mask)
+    stop_while_cutting()
+    assert tasks_to_finish() == (all_tasks - 11, mask)
     shutil.rmtree(out)
-    stop_in_the_first_round(smoothness=1)
+    stop_while_cutting(smoothness=1)
     assert tasks_to_finish() == (all_tasks, mask)
 
 
