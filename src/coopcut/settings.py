@@ -216,3 +216,7 @@ class SettingValues(TypedDict, total=False):
     discount: Literal["truncated", "square-root"]
     search: Literal["tangent", "flips", "bounds", "exact"]
     solver: Literal["grid", "pymaxflow"]
+    split: bool
+    min_size: float | None
+    fill_holes: bool
+    drop_border: bool

@@ -87,3 +87,19 @@ def test_nothing_is_overwritten_unasked(run, tmp_path):
 )
 def test_mistakes(run, line, message):
     assert message in run(line, status=1)
+
+
+def test_one_inputs_result_never_replaces_another_input(run, tmp_path):
+    (tmp_path / "data/raw/raw").mkdir(parents=True)
+    for name, value in [("data/raw/a.png", 100), ("data/raw/raw/a.png", 200)]:
+        iio.imwrite(name, np.full((64, 64), value, np.uint8))
+    assert "one of the inputs" in run("apply data/raw --shading -o data --overwrite", status=1)
+    assert (iio.imread("data/raw/a.png") == 100).all()
+
+
+def test_channel_names_and_the_frame_interval_are_kept(run):
+    metadata = {"axes": "TCYX", "Channel": {"Name": ["DAPI", "GFP"]}, "TimeIncrement": 5.0}
+    tifffile.imwrite("a.ome.tif", np.full((3, 2, 32, 32), 900, np.uint16), metadata=metadata)
+    run("apply a.ome.tif --shading -o b.ome.tif")
+    image = read_image("b.ome.tif")
+    assert (image.channel_names, image.geometry.frame_interval) == (("DAPI", "GFP"), 5)

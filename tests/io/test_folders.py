@@ -29,3 +29,28 @@ def test_a_folder_without_images_names_the_formats(tmp_path):
     (tmp_path / "a.oib").touch()
     with pytest.raises(InputError, match=r"no images.*TIFF"):
         io.pair_folders(tmp_path)
+
+
+@pytest.mark.parametrize("beside", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a_1_masks.tif",
+        "a_1_cp_masks.png",
+        "A_1_Simple Segmentation.h5",
+        "a_1-data_Probabilities.tiff",
+        "a_1.tif_mask.png",
+        "mask_a_1.png",
+        "a_1.seg.nrrd",
+        "a_1_RoiSet.zip",
+        "a_1.json",
+    ],
+)
+def test_other_tools_names_for_labels(tmp_path, name, beside):
+    images, masks = tmp_path / "images", tmp_path / ("images" if beside else "masks")
+    for path in (images / "a.tif", images / "a_1.tif", images / "b.oib", masks / name):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    pairing = io.pair_folders(images, mask=masks)
+    assert [pair.partners for pair in pairing.pairs] == [{}, {"mask": masks / name}]
+    assert (pairing.problems, pairing.passed_over) == ([], ["b.oib"])

@@ -75,11 +75,16 @@ class Geometry:
     def with_spacing(self, spacing: Spacing | None) -> Self:
         """Return it with the user's pixel size: one number for each axis, or one for all.
 
-        Text may end in a unit, as in "2,0.5,0.5 um". Otherwise the unit stays as it is.
+        Text may end in a unit, as in "2,0.5,0.5 um". Otherwise the unit stays as it is. A unit
+        alone names that of the file's own numbers.
         """
         if spacing is None:
             return self
         (sizes, unit), count = parse_spacing(spacing), len(self.spatial_axes)
+        if unit and not sizes:
+            if self.spacing is None:
+                raise InputError(f'It has no pixel size. Give numbers too, as in "0.5 {unit}".')
+            return replace(self, unit=unit, stated=self.stated or self)
         if len(sizes) not in (1, count) or not all(0 < size < math.inf for size in sizes):
             raise InputError(
                 f"The spacing cannot be {sizes}: an image with the axes {self.spatial_axes} needs "

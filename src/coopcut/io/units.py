@@ -55,6 +55,8 @@ def parse_spacing(spacing: Spacing) -> tuple[tuple[float, ...], str | None]:
     """Return the sizes and any unit of numbers, or of text such as "2,0.5,0.5 um"."""
     if not isinstance(spacing, str):
         return tuple(map(float, spacing)), None
+    if spacing.strip().isalpha() and length_factor(unit := length_unit(spacing), MICRON):
+        return (), unit
     parts = [_SIZE.fullmatch(part) for part in spacing.split(",")]
     try:
         sizes = [(float(part[1]), length_unit(part[2])) for part in parts if part]

@@ -30,7 +30,7 @@ from coopcut.runs.job import Job, Segmented
 from coopcut.runs.local import LocalPool
 from coopcut.runs.options import SegmentOptions
 from coopcut.runs.overlay import overlay
-from coopcut.runs.record import Record, digest
+from coopcut.runs.record import Record, digest, file_digest
 from coopcut.runs.reports import Run, write_reports
 from coopcut.runs.runner import Pool, Task, WorkerLost, run_tasks
 from coopcut.runs.summary import Row, describe
@@ -159,7 +159,7 @@ class _Progress:
     def __init__(self, record: Record, pairing: io.Pairing, job: Job, fingerprint: str) -> None:
         self._job = job
         # A file of many scenes is hashed once.
-        self._digest = functools.cache(digest)
+        self._file_digest = functools.cache(file_digest)
         self._record, self._pairing, self._fingerprint = record, pairing, fingerprint
         self._rows = {pair.name: Row(pair.name) for pair in pairing.pairs}
         self._keys: dict[str, str] = {}
@@ -202,14 +202,14 @@ class _Progress:
 
     def _earlier_row(self, pair: io.Pair) -> Row:
         files = {"image": pair.image, **pair.partners}
-        contents = {role: list(map(self._digest, io.files_of(it))) for role, it in files.items()}
+        contents = {role: digest(it, self._file_digest) for role, it in files.items()}
         key = tokenize(self._fingerprint, contents)
         self._keys[pair.name] = key
         facts = self._record.facts(pair.name)
         if facts and facts["key"] == key:
             row = Row(**facts["row"])
             path = self._record.folder / row.mask
-            if path.is_file() and digest(path) == facts["digest"]:
+            if path.is_file() and file_digest(path) == facts["digest"]:
                 return row
             if self._record.owner(row.mask) == "edited":
                 return self._edited_row(pair, row.mask)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from coopcut._shared.errors import DiskFull, InputError
 from coopcut._shared.files import PARTIAL_PREFIX, atomic_write
+from coopcut.io.formats import files_of
 from coopcut.io.listing import RUN_RECORD
 
 SCHEMA = """
@@ -21,15 +22,20 @@ COMMIT;
 """
 
 
-def digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     """Return a hash of a file's content, or of all the files in a Zarr."""
     if path.is_dir():
         total = hashlib.sha256()
         for part in sorted(it for it in path.rglob("*") if it.is_file()):
-            total.update(bytes(part.relative_to(path)) + digest(part).encode())
+            total.update(bytes(part.relative_to(path)) + file_digest(part).encode())
         return total.hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(path: Path, of_file: Callable[[Path], str] = file_digest) -> str:
+    """Return a hash of an image or label file, with every companion that it is stored in."""
+    return "+".join(map(of_file, files_of(path)))
 
 
 class Record:
@@ -68,13 +74,13 @@ class Record:
         ours = {it for (it,) in self._tables.execute(query, [_bytes(name)])}
         if not ours or not path.is_file():
             return "other"
-        return "us" if digest(path) in ours else "edited"
+        return "us" if file_digest(path) in ours else "edited"
 
     def write(self, name: str, fill: Callable[[Path], object]) -> str:
         """Write a file atomically and return its digest."""
         with atomic_write(self.folder / name) as partial:
             fill(partial)
-            made = digest(partial)
+            made = file_digest(partial)
             # Noted first, so that a kill at any moment leaves a file that is known to be ours.
             self.claim(name, made)
         return made

@@ -8,8 +8,11 @@ import numpy as np
 
 from coopcut.io.formats.source import StoredImage
 
+_EXTENDED_LENGTH_AT = 92
+
 
 def open_file(path: Path) -> list[StoredImage]:
+    _check_extended_header(path)
     # Many microscopes' headers break a rule of the standard, and are readable all the same.
     with (
         warnings.catch_warnings(action="ignore", category=RuntimeWarning),
@@ -33,3 +36,10 @@ def open_file(path: Path) -> list[StoredImage]:
         origin = {axis: int(start) * source.sizes.get(axis, 0) for axis, start in starts}
     source.origin = origin
     return [source]
+
+
+def _check_extended_header(path: Path) -> None:
+    """mrcfile fills the memory that a header claims before it finds the file too short."""
+    claimed = np.fromfile(path, "<u4", 1, offset=_EXTENDED_LENGTH_AT)
+    if min(claimed[0], claimed.byteswap()[0]) > path.stat().st_size:
+        raise ValueError("its header claims more than the file holds")
