@@ -103,6 +103,14 @@ def test_colours_that_are_not_stored_as_rgb():
         io.read_image("a.tif")
 
 
+@pytest.mark.parametrize("options", [{}, {"tile": (16, 16)}, {"compression": "packbits"}])
+def test_a_tiff_that_is_cut_short_is_not_padded(options):
+    tifffile.imwrite("a.tif", STACK[0, 0], **options)
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:-40])
+    with pytest.raises(InputError, match="lacks some"):
+        io.open_image("a.tif")
+
+
 def test_part_of_a_compressed_tile_is_read():
     tifffile.imwrite("a.tif", STACK[0, 0], tile=(16, 16), compression="zlib")
     np.testing.assert_array_equal(io.open_image("a.tif").data[3:9, 2:], STACK[0, 0, 3:9, 2:])
@@ -163,7 +171,8 @@ def test_nrrd_units_and_a_separate_file_of_pixels():
     Path("a.raw").write_bytes(STACK[0, 0].tobytes())
     Path("a.nhdr").write_text(
         "NRRD0004\ntype: ushort\ndimension: 2\nspace dimension: 2\nsizes: 18 16\nendian: little\n"
-        'space directions: (2,0) (0,3000)\nspace units: "um" "nm"\nencoding: raw\ndata file: a.raw\n'
+        'space directions: (2,0) (0,3000)\nspace units: "um" "nm"\nencoding: raw\n'
+        "data file: a.raw\n"
     )
     check("a.nhdr", STACK[0, 0], "YX", (3, 2), "µm")
     assert io.files_of("a.nhdr") == [Path("a.nhdr"), Path("a.raw")]
@@ -248,7 +257,8 @@ def test_czi_scenes_of_tiles(compression):
     sizes = zip("XYZ", (5e-7, 5e-7, 2e-6), strict=True)
     header = (
         "<ImageDocument><Metadata><Information><Image><Dimensions><S><Scenes>"
-        '<Scene Index="1" Name="B2"/></Scenes></S></Dimensions></Image></Information><Scaling><Items>'
+        '<Scene Index="1" Name="B2"/></Scenes></S></Dimensions></Image></Information>'
+        "<Scaling><Items>"
         + "".join(f'<Distance Id="{axis}"><Value>{it}</Value></Distance>' for axis, it in sizes)
         + "</Items></Scaling></Metadata></ImageDocument>"
     )

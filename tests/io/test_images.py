@@ -85,7 +85,7 @@ def test_ome_zarr_gives_axes_and_spacing_and_reads_only_what_is_sliced(tmp_path,
 
 def test_a_tile_is_read_without_the_damaged_one_beside_it(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", DEEP, tile=(16, 16), compression="zlib")
-    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-40])
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-40] + bytes(40))
     np.testing.assert_array_equal(io.open_image(tmp_path / "a.tif").data[:16, :16], DEEP[:16, :16])
     with pytest.raises(InputError, match="damaged"):
         io.read_image(tmp_path / "a.tif")

@@ -15,7 +15,7 @@ def open_file(path: Path) -> list[StoredImage]:
     _check_extended_header(path)
     # Many microscopes' headers break a rule of the standard, and are readable all the same.
     with (
-        warnings.catch_warnings(action="ignore", category=RuntimeWarning),
+        warnings.catch_warnings(action="ignore"),
         mrcfile.mmap(path, permissive=True) as file,
     ):
         if file.data is None:

@@ -125,19 +125,28 @@ def _series(
 
 
 def _check_whole(tiff: Any, numbers: list[int], path: Path) -> None:
-    # tifffile only logs these, and returns fewer planes or blank ones.
+    # tifffile only logs these, and returns fewer planes or blank pixels.
     first = tiff.series[0]
     planes = first.size // max(first.keyframe.size, 1)
     promised = (tiff.imagej_metadata or {}).get("images", 1) if first.kind != "mmstack" else 1
     if (
         (not tiff.is_ome and planes * first.keyframe.samplesperpixel < promised)
         or _next_page(tiff) >= tiff.filehandle.size
+        or _end_of_pixels(tiff) > tiff.filehandle.size
         or (first.kind == "ome" and any(page is None for it in numbers for page in tiff.series[it]))
     ):
         raise InputError(
             f"{path} lacks some of the planes that its header lists. "
             "Copy it again, with any files that belong to it."
         )
+
+
+def _end_of_pixels(tiff: Any) -> int:
+    first = tiff.series[0]
+    if len(tiff.series) == 1 and not first.is_multifile and first.dataoffset is not None:
+        return first.dataoffset + first.nbytes
+    pages = tiff.pages.first, tiff.pages[-1]
+    return max(np.add(it.dataoffsets, it.databytecounts).max(initial=0) for it in pages)
 
 
 def _next_page(tiff: Any) -> int:
@@ -152,7 +161,7 @@ def _read_color(source: StoredImage, tiff: Any, page: Any, path: Path) -> None:
         raise InputError(f"{path} stores its colours as {photometric.name}. Save it as RGB.")
     if tiff.is_lsm:  # It calls any channels RGB.
         return
-    if photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS and not tiff.is_svs:
+    if photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEGS and not page.is_svs:
         source.color = "ycbcr"
     elif photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR):
         source.color = "rgb"

@@ -101,7 +101,7 @@ def _read_vendor(source: StoredImage, tiff: Any, page: Any) -> None:
         source.set_metres({axis: lsm[f"VoxelSize{axis}"] for axis in "ZYX"})
         source.frame_interval = in_seconds(lsm["TimeIntervall"], "s")
         source.channel_names = list(lsm["ChannelColors"]["ColorNames"])
-    elif tiff.is_svs and (stated := re.search(r"\|MPP = ([\d.]+)", page.description)):
+    elif page.is_svs and (stated := re.search(r"\|MPP = ([\d.]+)", page.description)):
         source.set_sizes(dict.fromkeys("YX", (float(stated[1]), MICRON)))
     elif tiff.is_fei:
         scan = tiff.fei_metadata["Scan"]
