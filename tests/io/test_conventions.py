@@ -76,8 +76,8 @@ def test_a_trimaps_grey_is_no_object_of_its_own(disc):
     name = save(np.where(band, 128, 255 * disc))
     labels, note = read(name, "training")
     assert "trimap" in note
-    assert set(np.unique(labels)) == {0, 255}
-    assert np.mean((labels > 0) == disc) > 0.99
+    np.testing.assert_array_equal(labels == 128, band)
+    np.testing.assert_array_equal(read(name, object_is="white")[0], disc & ~band)
     np.testing.assert_array_equal(read(name, "initial")[0], np.where(band, 0.5, disc))
     np.testing.assert_array_equal(read(name, "scribbles")[0], np.where(band, 0, disc + 1))
     np.testing.assert_array_equal(read(name)[0] == 128, band)  # A truth leaves it unscored.
@@ -85,11 +85,13 @@ def test_a_trimaps_grey_is_no_object_of_its_own(disc):
 
 def test_grey_that_is_no_thin_band_may_be_a_class(disc):
     apart = 255 * disc + 128 * np.roll(disc, 26, axis=1)
-    np.testing.assert_array_equal(read(save(apart), "training")[0], apart)
+    np.testing.assert_array_equal(read(save(apart), "initial")[0], apart)
     nested = np.where(ndimage.binary_erosion(disc, iterations=6), 255, 128 * disc)
     with pytest.raises(InputError, match="--object-is white or --object-is 128,255"):
         read(save(nested), "training")
-    np.testing.assert_array_equal(read("m.png", "training", object_is="128,255")[0], nested)
+    np.testing.assert_array_equal(
+        read("m.png", "training", object_is="128,255")[0], nested - (nested == 128)
+    )
 
 
 def test_strokes_whose_background_has_another_label(disc):

@@ -66,8 +66,8 @@ def read_case(
     scribbles, mask, initial
         Strokes, a full mask or truth, and a mask or probability map to refine.
     training
-        In place of `mask`, one to learn from: a trimap's grey is shared between object and
-        background, and outlines are all one kind of object.
+        In place of `mask`, one to learn from: a trimap's grey becomes 128, which `train` leaves
+        out, and outlines are all one kind of object.
     orientation
         How a photo with an EXIF rotation was shown when it was drawn on, "stored" or "upright".
         It is needed only if the files fit it both ways.

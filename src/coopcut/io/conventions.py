@@ -21,7 +21,7 @@ from coopcut.io.label_files import MOST_FLAT_COLORS, LabelFile
 Role = Literal["scribbles", "mask", "training", "initial"]
 ObjectIs = str | int | Sequence[int] | None
 
-BACKGROUND, OBJECT = 1, 2
+BACKGROUND, OBJECT, UNDECIDED = 1, 2, 128
 # A mask looks inverted if white has this much of its border, and of its area.
 INVERTED_BORDER, INVERTED_AREA = 0.8, 0.6
 
@@ -39,7 +39,7 @@ def interpret(
 ) -> Labels:
     """Return strokes, a mask, or for "initial" perhaps probabilities.
 
-    "mask" keeps a trimap's undecided pixels, which are not scored, and "training" decides them.
+    "training" is a mask to learn from, in which 128 beside 255 means undecided.
     """
     words = _words(object_is)
     classes = file.class_probabilities()
@@ -54,7 +54,12 @@ def interpret(
         return _from_colors(file, words)
     if _is_soft(file, values, words):
         return _from_soft(file, values, role, words)
-    return _from_numbers(file, _whole_numbers(file, values), role, words)
+    labels = _from_numbers(file, _whole_numbers(file, values), role, words)
+    is_gray_chosen = role == "training" and (words == ["all"] or str(UNDECIDED) in words)
+    if is_gray_chosen and {UNDECIDED} <= set(labels_in(labels.values)) <= {UNDECIDED, 255}:
+        renumbered = np.where(labels.values == UNDECIDED, UNDECIDED - 1, labels.values)
+        return Labels(renumbered, f"In {file.path.name}, 128 is learned as the label 127.")
+    return labels
 
 
 def check_has_background(labels: Sequence[int], name: object) -> None:
@@ -155,9 +160,13 @@ def _from_colors(file: LabelFile, words: list[str]) -> Labels:
         objects = _chosen(file, words, by_color=True)
         return Labels(_only(label_colors.colored_mask(file, objects), objects))
     labels = label_colors.colored_mask(file)
-    if not words and labels.all() and labels.min() < labels.max():
+    if not words and labels.all():
+        if len(labels_in(labels)) != 2:
+            return Labels(
+                labels, f"{file.path.name} has no backdrop, so every colour is an object."
+            )
         names = {label: name for name, label in paint.LABEL_OF_NAME.items()}
-        colors = [names.get(it, it) for it in np.unique(labels).tolist()[:4]]
+        colors = [names.get(it, it) for it in labels_in(labels)]
         _ask(file, "has no blue, black or white to be its background", *colors, "all")
     return Labels(labels)
 
@@ -195,14 +204,13 @@ def _from_numbers(file: LabelFile, values: np.ndarray, role: Role, words: list[s
         return Labels(np.minimum(values, 1) if role == "training" else values)
     if words == ["all"]:
         return Labels(values)
-    if (middle := _middle_gray(values)) is not None and (band := _band(values, middle)):
-        if role == "mask":
-            return Labels(values)
-        if band == "wide" and not words:
-            gray = values[middle][0]
-            doubt = f"has a wide band of {gray} around 255, which may be undecided or a class"
+    if (middle := _middle_gray(values)) is not None:
+        band, gray = _band(values, middle), values[middle][0]
+        if band == "thin" or words == ["white"]:
+            return _from_trimap(file, values, middle, role, words)
+        if role == "training" or (role == "initial" and band == "wide"):
+            doubt = f"has regions of {gray} beside 255, which may be undecided or a second kind"
             _ask(file, doubt, "white", f"{gray},255")
-        return _from_trimap(file, values, middle, role)
     top = int(values.max())
     is_white = top in (255, 65_535) or (top == 1 and file.pixels.dtype == bool)
     if values.min() > 0 and not (is_white and values.min() == top):
@@ -265,14 +273,17 @@ def _band(values: np.ndarray, middle: np.ndarray) -> Literal["thin", "wide"] | N
     return "thin" if area <= np.count_nonzero(values == 255) else "wide"
 
 
-def _from_trimap(file: LabelFile, values: np.ndarray, middle: np.ndarray, role: Role) -> Labels:
-    from scipy import ndimage
-
+def _from_trimap(
+    file: LabelFile, values: np.ndarray, middle: np.ndarray, role: Role, words: list[str]
+) -> Labels:
     if role == "initial":
         probability = np.where(middle, 0.5, values > 0).astype(np.float32)
         return Labels(probability, _trimap_note(file, "undecided"))
-    nearest = ndimage.distance_transform_edt(middle, return_distances=False, return_indices=True)
-    return Labels(values[tuple(nearest)], _trimap_note(file, "shared between the nearer sides"))
+    if role == "training":
+        return Labels(np.where(middle, UNDECIDED, values), _trimap_note(file, "not learned from"))
+    if words:
+        return Labels(_only(values, [255]))
+    return Labels(values, _trimap_note(file, "keeps its number. --object-is white leaves it out"))
 
 
 def _trimap_note(file: LabelFile, gray: str) -> str:
