@@ -76,6 +76,7 @@ def test_chart_values_without_a_header(write):
         ("1,2,3,4,5,6\n1,2,n/a,4,5,6\n1,2,3,4,5,6", "line 2: a number is needed, not 'n/a'"),
         ("1,2,,4,5,6\n1,2,3,4,5,6\n1,2,3,4,5,6", "line 1: a number is needed, not an empty"),
         ("1,200;2;3;4;5;6\n1;2;3;4;5;6", "1,200 could mark decimals or thousands"),
+        ("Mean grey,1,2,,4,5,6\na,1,2,3,4,5,6\nb,1,2,3,4,5,6", "line 1: a number is needed"),
         ("9,2,3,4,5\n1,2,3,4,5", "5 columns of numbers"),
         (CGATS.removesuffix("END_DATA\n"), "cut short"),
         (CGATS.replace(" -1\n", "\n"), "line 8: 10 values for 11 fields"),

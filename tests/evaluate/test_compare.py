@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import re
 
 import numpy as np
@@ -156,6 +157,13 @@ def test_only_its_own_unedited_files_are_replaced(lollipop, tmp_path):
     with pytest.raises(InputError, match=r"results\.csv has been edited"):
         coopcut.compare(image, strokes, out=tmp_path)
     assert (tmp_path / "results.csv").read_text() == "my notes"
+
+
+def test_the_first_releases_receipt_still_counts(lollipop, tmp_path):
+    (tmp_path / "results.csv").write_bytes(b"old")
+    (tmp_path / ".coopcut-compare").write_text(hashlib.sha256(b"old").hexdigest())
+    coopcut.compare(*lollipop()[:2], out=tmp_path)
+    assert b"graphcut" in (tmp_path / "results.csv").read_bytes()
 
 
 def test_progress_rises_and_a_cancelled_run_writes_nothing(lollipop, tmp_path):

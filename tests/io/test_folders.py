@@ -54,3 +54,10 @@ def test_other_tools_names_for_labels(tmp_path, name, beside):
     pairing = io.pair_folders(images, mask=masks)
     assert [pair.partners for pair in pairing.pairs] == [{}, {"mask": masks / name}]
     assert (pairing.problems, pairing.passed_over) == ([], ["b.oib"])
+
+
+def test_an_export_is_taken_in_place_of_the_instruments_file(tmp_path):
+    (tmp_path / "a.czi").touch()
+    (tmp_path / "a.tif").touch()
+    pairing = io.pair_folders(tmp_path)
+    assert ([pair.name for pair in pairing.pairs], pairing.passed_over) == (["a.tif"], ["a.czi"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
 from coopcut.io import outlines
-from coopcut.io.formats import FORMAT_NAMES, locate, split_name, try_listing
+from coopcut.io.formats import FORMAT_NAMES, RAW_FAMILIES, SUFFIXES, locate, split_name, try_listing
 from coopcut.io.formats.slices import Stack
 from coopcut.io.images import with_scene
 from coopcut.io.listing import Listing, is_folder, list_folder
@@ -116,8 +116,12 @@ def pair_folders(
     namesakes: dict[str, list[Path]] = {}
     for pair in found:
         namesakes.setdefault(_key(pair.stem), []).append(pair.image)
+    namesakes = {key: _exports(paths) for key, paths in namesakes.items()}
     for pair in found:
         key = _key(pair.stem)
+        if pair.image not in namesakes[key]:
+            pairing.passed_over.append(pair.name)
+            continue
         partners = {role: files[key] for role, files in drawn.items() if key in files}
         if clash := next((it for it in (namesakes[key], *partners.values()) if len(it) > 1), None):
             pairing.problems.append((pair.name, _clash(clash)))
@@ -250,11 +254,17 @@ def _by_image(folder: Path, files: list[Path], keys: Collection[str]) -> dict[st
         own = _key(_stem(path.relative_to(folder)))
         key = next((it for it in (own, *_without_word(own)) if it in keys), own)
         groups.setdefault(key, []).append(path)
-    # labelme's own files often lie beside the masks that were exported from them.
-    return {
-        key: [it for it in paths if not outlines.holds(it)] or paths
-        for key, paths in groups.items()
-    }
+    return {key: _exports(paths) for key, paths in groups.items()}
+
+
+def _exports(namesakes: list[Path]) -> list[Path]:
+    """Of an instrument's file or outlines, and what was exported from them, keep the export."""
+    exports = [
+        path
+        for path in namesakes
+        if not outlines.holds(path) and SUFFIXES.get(split_name(path)[1]) not in RAW_FAMILIES
+    ]
+    return exports or namesakes
 
 
 def _without_word(key: str) -> list[str]:

@@ -152,7 +152,7 @@ def apply(
             problems.append(f"{pair.name}: {error}")
     written = len(pairing.pairs) + len(pairing.problems) - len(problems)
     if pairing.passed_over:
-        say(f"Passed over, as not images that coopcut reads: {listed(pairing.passed_over, 20)}.")
+        say(f"Passed over: {listed(pairing.passed_over, 20)}.")
     say(f"Wrote {counted(written, 'image')} to {output}")
     if problems:
         raise InputError("\n".join(["some images were not corrected.", *problems]))

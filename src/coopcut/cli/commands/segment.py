@@ -185,7 +185,7 @@ def _folder(images: Path, out: Path, **arguments: Any) -> None:
     for row in [it for it in run.rows if "Not exported" in it.error][:MOST_FAILURES_SHOWN]:
         say(f"{row.image}: {row.error}", err=True)
     if run.passed_over:
-        say(f"Passed over, as not images that coopcut reads: {listed(run.passed_over, 20)}.")
+        say(f"Passed over: {listed(run.passed_over, 20)}.")
     if notes := [row.note for row in run.rows if row.note]:
         others = f" {counted(len(notes) - 1, 'other image')} got a note in the summary."
         say(notes[0] + (others if len(notes) > 1 else ""))

@@ -105,8 +105,9 @@ def _is_summary(cells: list[str], columns: list[int], above: list[Row], group_st
     """Whether a row sums up others. "Average skin" is a patch, unless its numbers are a mean."""
     if not _SUMMARY.match(cells[0]):
         return False
-    if _SUMMARY.fullmatch(cells[0]) or not all(cells[column] for column in columns):
+    if _SUMMARY.fullmatch(cells[0]):
         return True
+    columns = [column for column in columns if cells[column]]
     own = _loose_numbers(cells, columns)
     for rows in (above, above[group_start:]):
         values = [_loose_numbers(row, columns) for _, row in rows]

@@ -40,6 +40,8 @@ FORMAT_NAMES = (
 )
 # A file of these families is one image, with no other file.
 _SINGLE_FAMILIES = ("pictures", "nifti", "npy", "mrc")
+# Instruments' files, beside which people keep an export of the same name.
+RAW_FAMILIES = ("czi", "microscopes", "mrc", "hdf5", "itk")
 _ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
 # Pixels times channels that are read into memory at once.
 MOST_VALUES = 2**31

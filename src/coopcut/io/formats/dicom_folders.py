@@ -1,14 +1,16 @@
 """Which files of a folder are DICOM, and which of those are the slices of one series."""
 
 import functools
+import re
 from pathlib import Path
 
 _MAGIC_AT = 128
+_SUFFIX = re.compile(r"|\.(dcm|dicom|dic|ima|img|\d+)", re.IGNORECASE)
 
 
 def is_dicom(path: Path) -> bool:
-    """Go by the content, since scanners give their files no extension."""
-    if path.name == "DICOMDIR" or not path.is_file():
+    """Go by the content, since scanners give their files no extension, or one of digits."""
+    if not _SUFFIX.fullmatch(path.suffix) or path.name == "DICOMDIR" or not path.is_file():
         return False
     try:
         with path.open("rb") as file:
@@ -21,8 +23,8 @@ def series_in(folder: Path) -> list[list[Path]]:
     """Return the files of each series of several slices. Without SimpleITK there are none."""
     if not folder.is_dir():
         return []
-    files = (it for it in folder.iterdir() if it.suffix.lower() not in (".png", ".jpg", ".tif"))
-    stamps = tuple(sorted((it.name, it.stat().st_mtime_ns) for it in files if is_dicom(it)))
+    files = filter(is_dicom, folder.iterdir())
+    stamps = tuple(sorted((file.name, file.stat().st_mtime_ns) for file in files))
     if len(stamps) < 2:
         return []
     return [[folder / name for name in names] for names in _series(folder.resolve(), stamps)]
