@@ -26,6 +26,34 @@ contributions:
     - id: napari-coopcut.color
       title: Correct colour and shading
       python_name: coopcut.plugin.views.color_widget:ColorWidget
+    - id: napari-coopcut.read
+      title: Open a project, a mask, or an image with its pixel size and axes
+      python_name: coopcut.plugin.files:get_reader
+    - id: napari-coopcut.write_mask
+      title: Save a mask with its pixel size
+      python_name: coopcut.plugin.files:write_mask
+    - id: napari-coopcut.write_project
+      title: Save the project
+      python_name: coopcut.plugin.files:write_project
+  readers:
+    - command: napari-coopcut.read
+      accepts_directories: true
+      filename_patterns: [
+        "*.coopcut", "*.bmp", "*.btf", "*.companion.ome", "*.czi", "*.dcm", "*.dicom",
+        "*.gif", "*.h5", "*.hdf", "*.hdf5", "*.jpeg", "*.jpg", "*.lif", "*.lsm", "*.map",
+        "*.mha", "*.mhd", "*.mrc", "*.mrcs", "*.nd2", "*.ndpi", "*.nhdr", "*.nii",
+        "*.nii.gz", "*.npy", "*.nrrd", "*.png", "*.qptiff", "*.rec", "*.st", "*.stk",
+        "*.svs", "*.tif", "*.tiff", "*.webp", "*.zarr"
+      ]
+  writers:
+    - command: napari-coopcut.write_mask
+      display_name: Mask
+      layer_types: [labels]
+      filename_extensions: [.tif, .png, .nii.gz, .npy]
+    - command: napari-coopcut.write_project
+      display_name: Project
+      layer_types: [image+, labels+, shapes*, points*]
+      filename_extensions: [.coopcut]
   menus:
     napari/layers/segment:
       - command: napari-coopcut.segment

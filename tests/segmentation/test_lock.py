@@ -65,6 +65,17 @@ def test_a_black_and_white_mask_keeps_its_values(value):
     assert mask[blobs.second].mean() > 0.85
 
 
+def test_separate_objects_keep_their_numbers_and_new_ones_get_the_next():
+    blobs = Blobs()
+    locked = (7 * blobs.first + 255 * blobs.third).astype(np.uint8)
+    blobs.strokes[42, 34:42] = 2
+    blobs.strokes[5:25, 79] = 1
+    mask = coopcut.segment(blobs.image, blobs.strokes, locked=locked, split=True)
+    assert_array_equal(mask == 7, blobs.first)
+    assert iou(mask == mask[42, 38], blobs.second) > 0.85
+    assert {mask[14, 72], mask[14, 83], mask[42, 38]} == {255, 256, 257}
+
+
 def test_only_the_surroundings_of_the_stroke_are_read():
     blobs, read = Blobs(), []
 

@@ -13,6 +13,7 @@ from .correction import correct_frames as correct_frames
 from .maps.base import ColorMap as ColorMap
 from .maps.cube import Cube as Cube
 from .maps.files import load_map as load_map
+from .maps.files import map_from_arrays as map_from_arrays
 from .maps.files import save_map as save_map
 from .maps.linear_map import PiecewiseLinearMap as PiecewiseLinearMap
 from .shading.affine_model import PiecewiseAffineModel as PiecewiseAffineModel

@@ -6,9 +6,12 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coopcut._shared.errors import InputError
+
+if TYPE_CHECKING:
+    from napari import Viewer
 
 WITHOUT_WINDOW = "`coopcut segment` needs no window."
 # Qt aborts the process when it cannot start, so it is tried in another.
@@ -38,8 +41,8 @@ def why_no_window() -> str | None:
     )
 
 
-def open_window(image: Path | None, scribbles: Path | None = None, **reading: Any) -> Any:
-    """Return a viewer on the image, or on a sample. A bad file is refused before it opens."""
+def open_window(image: Path | None, scribbles: Path | None = None, **reading: Any) -> "Viewer":
+    """Return a viewer on an image, a project or a sample. A bad file is refused before it opens."""
     if image is None and scribbles is not None:
         raise InputError("--scribbles needs an image: coopcut gui IMAGE --scribbles FILE.")
     if reason := why_no_window():
@@ -47,18 +50,29 @@ def open_window(image: Path | None, scribbles: Path | None = None, **reading: An
     import napari
     from napari.qt import get_qapp
 
+    from coopcut.plugin.state.actions import projects
     from coopcut.plugin.state.jobs import compilation
     from coopcut.plugin.state.layers import opening
+    from coopcut.plugin.state.project.file import SUFFIX
+    from coopcut.plugin.state.session import Session
 
     compilation.start()
     if image is None:
         layers = opening.sample_layers("tripod")
+    elif image.suffix.lower() == SUFFIX:
+        if scribbles is not None:
+            raise InputError("--scribbles needs an image, and a project has its own strokes.")
+        projects.check_file(image)
+        layers = []
     else:
         layers = opening.file_layers(image, scribbles, **reading)
     viewer = napari.Viewer(title="napari: CoopCut")
     viewer.window.add_plugin_dock_widget("napari-coopcut", "Segment")
     get_qapp().processEvents()  # The image must be fitted to the canvas that the dock leaves.
     opening.add(viewer, layers)
+    if image is not None and not layers:
+        session = Session.of(viewer)
+        session.attempt(projects.open_file, session, image)
     # Otherwise each full collection walks all that napari imported, and the window stalls.
     gc.freeze()
     return viewer

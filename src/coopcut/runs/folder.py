@@ -4,7 +4,7 @@ import functools
 import hashlib
 import statistics
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -46,6 +46,8 @@ def segment_folder(
     *,
     scribbles: PathLike | None = None,
     initial: PathLike | None = None,
+    locked: PathLike | None = None,
+    keep: Collection[str] = (),
     format: MaskFormat = "auto",
     export: str | Iterable[str] = (),
     workers: int | None = None,
@@ -61,8 +63,10 @@ def segment_folder(
 
     Parameters
     ----------
-    images, out, scribbles, initial
+    images, out, scribbles, initial, locked
         Folders, paired by stem and subfolder.
+    keep
+        The names of images, as in `summary.csv`, whose masks stay even if they are out of date.
     format
         "auto" is NIfTI for NIfTI, PNG for 2-D where the labels fit, and otherwise TIFF.
     export
@@ -87,9 +91,9 @@ def segment_folder(
     if format != "auto" and format not in SUFFIXES:
         raise InputError(f"The format cannot be {format!r}. Use auto, {', '.join(SUFFIXES)}.")
     job, kinds = Job.of(**options), parse_kinds(export)
-    job.check_guided(scribbles, initial)
+    job.check_guided(scribbles, initial, locked)
     # Absolute, because a worker may have another working directory.
-    folders = {"images": images, "scribbles": scribbles, "initial": initial}
+    folders = {"images": images, "scribbles": scribbles, "initial": initial, "mask": locked}
     paths = {role: Path(it).absolute() for role, it in folders.items() if it is not None}
     pairing = io.pair_folders(**paths, skip=[out], scene=job.scene, stack=job.stack)
     _check_folder(out, paths)
@@ -97,7 +101,7 @@ def segment_folder(
 
     with closing(Record(out)) as record:
         record.sweep()
-        progress = _Progress(record, pairing, job, fingerprint(job, format))
+        progress = _Progress(record, pairing, job, fingerprint(job, format), keep)
         try:
             if todo := progress.plan(monitor):
                 monitor.report(SEGMENTING, 0)
@@ -156,8 +160,10 @@ def _explain(error: BaseException) -> str:
 class _Progress:
     """Each image's row, from waiting to written."""
 
-    def __init__(self, record: Record, pairing: io.Pairing, job: Job, fingerprint: str) -> None:
-        self._job = job
+    def __init__(
+        self, record: Record, pairing: io.Pairing, job: Job, fingerprint: str, keep: Collection[str]
+    ) -> None:
+        self._job, self._keep = job, set(keep)
         # A file of many scenes is hashed once.
         self._file_digest = functools.cache(file_digest)
         self._record, self._pairing, self._fingerprint = record, pairing, fingerprint
@@ -206,7 +212,7 @@ class _Progress:
         key = tokenize(self._fingerprint, contents)
         self._keys[pair.name] = key
         facts = self._record.facts(pair.name)
-        if facts and facts["key"] == key:
+        if facts and (facts["key"] == key or pair.name in self._keep):
             row = Row(**facts["row"])
             path = self._record.folder / row.mask
             if path.is_file() and file_digest(path) == facts["digest"]:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -146,9 +147,11 @@ class Job:
     def segment(self, pair: io.Pair, monitor: Monitor) -> Segmented:
         if not pair.partners and self.model is None and self.box is None:
             raise InputError(f"No strokes have the stem of {pair.name}. Add some, or use --model.")
-        case = self.read(pair)
+        # A locked mask keeps its numbers, so no reading of it is guessed.
+        as_is = "mask" in pair.partners and self.object_is is None
+        case = (replace(self, object_is="all") if as_is else self).read(pair)
         image = case.image
-        if case.scribbles is not None and case.initial is None:
+        if case.scribbles is not None and case.initial is None and case.mask is None:
             self.check_strokes(labels_in(case.scribbles), pair.partners["scribbles"])
         options: dict[str, Any] = {
             "channel_axis": image.channel_axis,
@@ -157,6 +160,9 @@ class Job:
             "reference": self.reference,
             **self.settings,
         }
+        if case.mask is not None:
+            labels = self._corrected(case, options, monitor)
+            return Segmented(labels, image, 0, None, case.notes, self.full_settings().split)
         if image.time_axis is not None:
             from coopcut.segmentation.series import segment_series  # It imports numba.
 
@@ -176,6 +182,20 @@ class Job:
         )
         verdict, is_split = segmenter.unfamiliarity(), segmenter.settings.split
         return Segmented(labels, image, segmenter.left_out, verdict, case.notes, is_split)
+
+    def _corrected(self, case: io.Case, options: dict[str, Any], monitor: Monitor) -> np.ndarray:
+        """Return the case's locked mask, as its strokes correct it."""
+        options = options | {"model": self.model, "box": self.box, "monitor": monitor}
+
+        def correct(*arrays: Any) -> np.ndarray:
+            pixels, strokes, first, locked = arrays
+            return coopcut.segment(pixels, strokes, initial=first, locked=locked, **options)
+
+        arrays = case.image.data, case.scribbles, case.initial, case.mask
+        if case.image.time_axis is None:
+            return correct(*arrays)
+        frames = (repeat(None) if array is None else array for array in arrays)
+        return np.stack(list(map(correct, *frames)))
 
 
 def input_paths(pair: io.Pair, options: SegmentOptions) -> list[PathLike]:
@@ -199,6 +219,7 @@ def segment_file(
     scribbles: PathLike | None = None,
     initial: PathLike | None = None,
     export: str | Iterable[str] = (),
+    locked: PathLike | None = None,
     overwrite: bool = False,
     monitor: Monitor | None = None,
     **options: Unpack[SegmentOptions],
@@ -211,8 +232,9 @@ def segment_file(
         Any image that `coopcut.io.read_image` reads.
     out
         The mask to write: `.png`, `.tif`, `.ome.tif`, `.nii.gz` or `.npy`.
-    scribbles, initial
-        Strokes, and a mask or probability map to refine: files, or folders that hold them.
+    scribbles, initial, locked
+        Strokes, a mask or probability map to refine, and a mask that the strokes correct only
+        where they touch it: files, or folders that hold them.
     export
         Kinds for `coopcut.measure.export_mask`. They are written beside `out`, and named
         after it.
@@ -234,13 +256,14 @@ def segment_file(
         If the mask is empty, or object everywhere.
     """
     job = Job.of(**options)
-    pair = pair_image(image, scene=job.scene, stack=job.stack, scribbles=scribbles, initial=initial)
+    partners = {"scribbles": scribbles, "initial": initial, "mask": locked}
+    pair = pair_image(image, scene=job.scene, stack=job.stack, **partners)
     check_mask_name(out)
     io.check_output(out, input_paths(pair, options), overwrite)
-    job.check_guided(scribbles, initial)
     exports = {kind: _export_path(out, kind) for kind in parse_kinds(export)}
     for path in exports.values():
         io.check_output(path, input_paths(pair, options), overwrite)
+    job.check_guided(scribbles, initial, locked)
     result = job.segment(pair, monitor or Monitor())
     io.check_output(out, (), overwrite)  # It may have appeared meanwhile.
     io.write_mask(out, result.labels, result.image)

@@ -11,25 +11,31 @@ DOUBT = 20  # Within this many pixels of the stroke, the mask may be wrong.
 
 
 def seeds_round(
-    stroke: np.ndarray, is_object: np.ndarray, adds: bool, steps: np.ndarray
+    stroke: np.ndarray, is_object: np.ndarray, adds: bool, spacing: tuple[float, ...]
 ) -> np.ndarray:
-    """Return seeds such as a person would paint for the mask, leaving room for the correction."""
-    planes = np.moveaxis(stroke, int(steps.argmax()), 0) if stroke.ndim == 3 else stroke[None]
+    """Return seeds such as a person would paint for the mask, leaving room for the correction.
+
+    In a volume they are in the slices that the stroke was painted in.
+    """
+    if stroke.ndim == 2:
+        return _in_plane(stroke, is_object, adds)
+    extents = [np.ptp(indices) for indices in np.nonzero(stroke)]
+    axis = min(range(3), key=lambda axis: (extents[axis], -spacing[axis]))
     seeds = np.zeros(stroke.shape, np.uint8)
-    axis = int(steps.argmax()) if stroke.ndim == 3 else None
-
-    def slices(array: np.ndarray) -> np.ndarray:
-        return array[None] if axis is None else np.moveaxis(array, axis, 0)
-
-    for plane in np.flatnonzero(planes.any(axis=(1, 2))):
-        painted, held, out = planes[plane], slices(is_object)[plane], slices(seeds)[plane]
-        from_stroke = ndimage.distance_transform_edt(~painted)
-        inside = skeletonize(held)
-        clear = ndimage.distance_transform_edt(~(held | painted) if adds else ~held) > CLEARANCE
-        outside = skeletonize(clear)
-        if adds:
-            outside &= from_stroke > DOUBT
-        else:
-            inside &= from_stroke > DOUBT
-        out[inside], out[outside] = FIRST_OBJECT, BACKGROUND
+    painted, held, planes = (np.moveaxis(array, axis, 0) for array in (stroke, is_object, seeds))
+    for plane in np.flatnonzero(painted.any(axis=(1, 2))):
+        planes[plane] = _in_plane(painted[plane], held[plane], adds)
     return seeds
+
+
+def _in_plane(stroke: np.ndarray, is_object: np.ndarray, adds: bool) -> np.ndarray:
+    """Return lines along the middle of the object and of the background."""
+    is_trusted = ndimage.distance_transform_edt(~stroke) > DOUBT
+    taken = is_object | stroke if adds else is_object
+    inside = skeletonize(is_object)
+    outside = skeletonize(ndimage.distance_transform_edt(~taken) > CLEARANCE)
+    if adds:
+        outside &= is_trusted
+    else:
+        inside &= is_trusted
+    return np.select([inside, outside], [FIRST_OBJECT, BACKGROUND]).astype(np.uint8)

@@ -4,11 +4,13 @@ Each correction segments a window round its stroke, so its cost does not grow wi
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
+from skimage.measure import label as label_regions
 
 from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
@@ -42,17 +44,55 @@ def correct_locked(
     strokes = whole_numbers("scribbles", scribbles)
     painted = np.flatnonzero(strokes != 0)
     labels = strokes.reshape(-1)[painted]
-    wanted = _mask_values(labels, locked, settings)
-    mask = locked.astype(np.promote_types(locked.dtype, np.min_scalar_type(wanted.max(initial=0))))
-    is_wrong = locked.reshape(-1)[painted] != wanted
+    wanted, held = _mask_values(labels, locked, settings), locked.reshape(-1)[painted]
+    # Where each object has a number of its own, an object stroke fits any of them.
+    is_wrong = (held > 0) != (wanted > 0) if settings.split else held != wanted
     points = np.transpose(np.unravel_index(painted[is_wrong], layout.shape))
-    groups = list(_groups(points, labels[is_wrong]))
+    labels, wanted = labels[is_wrong], wanted[is_wrong]
+    groups, mask = list(_groups(points, labels)), locked.copy()
+    corrector = _Corrector(image, layout, strokes, settings)
     for done, group in enumerate(groups):
-        part = monitor.part(done / len(groups), (done + 1) / len(groups))
-        value = int(wanted[is_wrong][group][0])
-        window, change = _change(image, layout, strokes, mask, points[group], value, settings, part)
+        value, part = (
+            int(wanted[group[0]]),
+            monitor.part(done / len(groups), (done + 1) / len(groups)),
+        )
+        window, change = corrector.change(mask, points[group], value, part)
+        if settings.split and value:
+            value = number_at(mask, points[group])
+        cut = np.unique(mask[window][change]).tolist() if settings.split and not value else []
+        mask = _wide_enough(mask, value)
         mask[window][change] = value
+        for number in cut:
+            mask = _with_pieces_numbered(mask, number)
     return mask
+
+
+def number_at(objects: np.ndarray, points: np.ndarray) -> int:
+    """Return the number of the object that points (point, axis) touch most, or else a new one."""
+    offsets = np.argwhere(_neighbours(objects)) - 1
+    beside = (points[:, None] + offsets).clip(0, np.subtract(objects.shape, 1))
+    touched = objects[tuple(beside.T)]
+    numbers, counts = np.unique(touched[touched > 0], return_counts=True)
+    return int(numbers[counts.argmax()]) if len(numbers) else int(objects.max()) + 1
+
+
+def _with_pieces_numbered(objects: np.ndarray, number: int) -> np.ndarray:
+    """Give new numbers to all but the largest piece of an object that a stroke has cut."""
+    (window,) = ndimage.find_objects((objects == number).view(np.uint8), 1)
+    if window is None or number == 0:
+        return objects
+    pieces, _ = ndimage.label(objects[window] == number, _neighbours(objects))
+    for piece in 1 + np.argsort(-np.bincount(pieces.ravel())[1:], kind="stable")[1:]:
+        new = int(objects.max()) + 1
+        objects = _wide_enough(objects, new)
+        objects[window][pieces == piece] = new
+    return objects
+
+
+def _wide_enough(mask: np.ndarray, value: int) -> np.ndarray:
+    if value <= np.iinfo(mask.dtype).max:
+        return mask
+    return mask.astype(np.promote_types(mask.dtype, np.min_scalar_type(value)))
 
 
 def _mask_values(labels: np.ndarray, locked: np.ndarray, settings: Settings) -> np.ndarray:
@@ -77,49 +117,65 @@ def _groups(points: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
         yield from (members[numbers == number] for number in np.unique(numbers))
 
 
-def _change(
-    image: LazyArray,
-    layout: Layout,
-    strokes: np.ndarray,
-    mask: np.ndarray,
-    points: np.ndarray,
-    value: int,
-    settings: Settings,
-    monitor: Monitor,
-) -> tuple[tuple[slice, ...], np.ndarray]:
-    """Return a window, and the pixels in it that a stroke at `points` gives its value."""
-    steps = np.divide(layout.spacing, min(layout.spacing))
-    first, wider = (
-        layout.window_round(points, np.ceil(margin / steps)) for margin in MARGINS[layout.grid.ndim]
-    )
-    may_widen = wider != first and prod(span.stop - span.start for span in wider) <= MOST_PIXELS
-    for window in (first, wider) if may_widen else (first,):
-        stroke = np.zeros(mask[window].shape, bool)
-        stroke[tuple((points - [span.start for span in window]).T)] = True
-        was_object = mask[window] == value if value else mask[window] > 0
-        is_painted = strokes[window] != 0
-        own = strokes[window] == strokes[tuple(points[0])]
-        # Where the user has painted, the window's mask must be as they say.
-        is_object_stroke = own if value else is_painted & ~own
-        pixels = layout.crop(image, window)
-        raw = RawImage(pixels, Layout.of(pixels, layout.channel_axis, layout.spacing), None)
-        seeds = seeds_round(stroke, was_object, bool(value), steps)
-        seeds[is_painted] = np.where(is_object_stroke[is_painted], FIRST_OBJECT, BACKGROUND)
-        is_object = _segment(raw, seeds, settings, monitor)
-        change = _region_of_disagreement(stroke, was_object, is_object, bool(value))
-        if not _meets_edge(change, window, layout.shape):
-            break
-    return window, change
+@dataclass(frozen=True, eq=False)
+class _Corrector:
+    """What the corrections of one image share."""
+
+    image: LazyArray
+    layout: Layout
+    strokes: np.ndarray
+    settings: Settings
+
+    def change(
+        self, mask: np.ndarray, points: np.ndarray, value: int, monitor: Monitor
+    ) -> tuple[tuple[slice, ...], np.ndarray]:
+        """Return a window, and the pixels in it that a stroke at `points` gives its value."""
+        label = self.strokes[tuple(points[0])]
+        for window in self._windows(points):
+            stroke, painted = np.zeros(mask[window].shape, bool), self.strokes[window]
+            stroke[tuple((points - [span.start for span in window]).T)] = True
+            if self.settings.split and not value and _parts_an_object(stroke, mask[window]):
+                return window, stroke
+            # A label wins its pixels from all the others, and the background from all objects.
+            if value and not self.settings.split:
+                was_object, is_object_stroke = mask[window] == value, painted == label
+            else:
+                was_object, is_object_stroke = mask[window] > 0, painted != self.settings.background
+            seeds = seeds_round(stroke, was_object, value > 0, self.layout.spacing)
+            seeds[painted > 0] = np.where(is_object_stroke[painted > 0], FIRST_OBJECT, BACKGROUND)
+            is_object = self._segment(window, seeds, monitor)
+            change = _region_of_disagreement(stroke, was_object, is_object, value > 0)
+            if not _meets_edge(change, window, self.layout.shape):
+                break
+        return window, change
+
+    def _windows(self, points: np.ndarray) -> list[tuple[slice, ...]]:
+        layout = self.layout
+        steps = np.divide(layout.spacing, min(layout.spacing))
+        margins = (np.ceil(margin / steps) for margin in MARGINS[layout.grid.ndim])
+        first, wider = (layout.window_round(points, margin) for margin in margins)
+        is_too_large = prod(span.stop - span.start for span in wider) > MOST_PIXELS
+        return [first] if wider == first or is_too_large else [first, wider]
+
+    def _segment(
+        self, window: tuple[slice, ...], seeds: np.ndarray, monitor: Monitor
+    ) -> np.ndarray:
+        if not ((seeds == BACKGROUND).any() and (seeds == FIRST_OBJECT).any()):
+            return np.full(seeds.shape, (seeds == FIRST_OBJECT).any())
+        pixels = self.layout.crop(self.image, window)
+        layout = Layout.of(pixels, self.layout.channel_axis, self.layout.spacing)
+        prompts = Prompts(seeds.reshape(layout.grid.shape), (FIRST_OBJECT,))
+        settings = self.settings.replace(find="scribbled", shading=False)
+        raw = RawImage(pixels, layout, None)
+        result = run_pipeline(raw, prompts, settings, None, Cache(), monitor)
+        return result.indices.reshape(seeds.shape) > 0
 
 
-def _segment(raw: RawImage, seeds: np.ndarray, settings: Settings, monitor: Monitor) -> np.ndarray:
-    if not ((seeds == BACKGROUND).any() and (seeds == FIRST_OBJECT).any()):
-        return np.full(seeds.shape, (seeds == FIRST_OBJECT).any())
-    prompts = Prompts(seeds.reshape(raw.layout.grid.shape), (FIRST_OBJECT,))
-    local = settings.replace(find="scribbled", shading=False)
-    return (
-        run_pipeline(raw, prompts, local, None, Cache(), monitor).indices.reshape(seeds.shape) > 0
-    )
+def _parts_an_object(stroke: np.ndarray, objects: np.ndarray) -> bool:
+    """Return whether a stroke runs right across an object, which it is then meant to cut in two."""
+    crossed = np.isin(objects, objects[stroke]) * objects
+    before, after = (label_regions(labels).max() for labels in (crossed, crossed * ~stroke))
+    return bool(after > before)
 
 
 def _region_of_disagreement(

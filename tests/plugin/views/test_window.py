@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider
 
 import coopcut
 from coopcut.plugin.views import parts
+from coopcut.plugin.views.settings_form import TIDYING
 from coopcut.settings import MAIN_SETTINGS, Settings
 
 PLUGIN = "napari-coopcut"
@@ -113,11 +115,14 @@ def test_the_controls(viewer, qtbot, settle, scene, tmp_path, monkeypatch):
     assert widget.picture.axes.native.currentText() == "channels, y, x"
     assert not any(fold.body.visible for fold in widget.folds.values())
     assert tuple(widget.main.controls) == MAIN_SETTINGS
-    assert {*MAIN_SETTINGS, *widget.advanced.controls} == set(Settings.model_fields) - {"solver"}
+    assert {*MAIN_SETTINGS, *widget.advanced.controls, *TIDYING} == set(Settings.model_fields) - {
+        "solver"
+    }
     for fold in widget.folds.values():
         fold.open()
-    qtbot.waitUntil(lambda: widget.measure.table.shape[0] == 1)
-    assert widget.measure.table.data[0, 1] == str(np.count_nonzero(viewer.layers[1].data))
+    table = widget.measure.table
+    qtbot.waitUntil(lambda: table.rows.rowCount() == 1, timeout=PATIENCE)
+    assert table.rows.index(0, 1).data() == str(np.count_nonzero(viewer.layers[1].data))
     assert widget.native.minimumSizeHint().height() < 400
     assert widget.scroller.widget().minimumSizeHint().width() < 400
     for control in widget.native.findChildren(
@@ -136,10 +141,10 @@ def test_the_controls(viewer, qtbot, settle, scene, tmp_path, monkeypatch):
     assert "--background=none" in widget.recipe.command.value
 
     monkeypatch.setattr(parts, "ask_to_save", lambda _, title, *__: tmp_path / f"{title}.tif")
-    for button in (widget.files.save, widget.files.export, widget.measure.export):
+    for button in (widget.project.save, widget.measure.export):
         button.native.click()
         settle(widget)
-    assert len(list(tmp_path.glob("*.tif"))) == 3
+    assert len(list(tmp_path.glob("*.tif"))) == 2
     widget.picture.axes.choose("ZYX")
     settle(widget)
     assert widget.session.space.segmentation.data.shape == (2, 40, 48)
@@ -160,3 +165,33 @@ def test_compare_plots_errors_against_a_truth(viewer, settle, scene):
     assert scene.matches(viewer.layers["difference"].data, scene.first)
     widget.adopt.native.click()
     assert widget.session.settings.smoothness == widget.comparison.chosen["coopcut"].smoothness
+
+
+def test_tracing_with_the_mouse_and_a_project_through_the_file_menu(
+    viewer, qtbot, settle, scene, tmp_path
+):
+    image = np.random.default_rng(0).normal(0, 0.1, (40, 48))
+    image[19:22] += 1
+    tifffile.imwrite(tmp_path / "a.tif", image, imagej=False)
+    viewer.open(tmp_path / "a.tif", plugin=PLUGIN)
+    docked, widget = dock(viewer)
+    qtbot.wait(100)
+    qtbot.keyClick(viewer.window._qt_viewer.canvas.native, Qt.Key.Key_T)
+    settle(widget)
+    for column in (5, 40):
+        drag(qtbot, viewer, (20, column), (20, column))
+        settle(widget)
+    mask = viewer.layers["segmentation"].data.copy()
+    assert mask[19:22, 5:41].all()
+    assert not mask[23:].any()
+
+    viewer.layers["segmentation"].save(str(tmp_path / "mask.png"), plugin=PLUGIN)
+    assert_array_equal(coopcut.io.read_mask(tmp_path / "mask.png"), mask)
+    viewer.layers.save(str(tmp_path / "a.coopcut"), plugin=PLUGIN)
+    widget.project.close.native.click()
+    assert not viewer.layers
+    qtbot.wait(100)  # napari crashes on Mesa if its canvas is emptied and resized in one frame.
+    viewer.window.remove_dock_widget(docked)
+    viewer.open(tmp_path / "a.coopcut", plugin=PLUGIN)
+    settle(widget)
+    assert_array_equal(viewer.layers["segmentation"].data, mask)

@@ -10,7 +10,7 @@ from coopcut.cli import options
 
 def command(
     image: Annotated[
-        Path | None, typer.Argument(help="The image to open.", show_default="a sample")
+        Path | None, typer.Argument(help="The image or project to open.", show_default="a sample")
     ] = None,
     scribbles: Annotated[Path | None, typer.Option(help="Strokes to start with.")] = None,
     spacing: options.Spacing = None,

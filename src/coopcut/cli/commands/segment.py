@@ -37,6 +37,12 @@ def command(
         Path | None, typer.Option(help="A mask or probability map to refine, or a folder of them.")
     ] = None,
     export: options.Export = None,
+    locked: Annotated[
+        Path | None,
+        typer.Option(
+            help="A mask to keep, or a folder of them. A stroke changes only the error it touches."
+        ),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a single mask that already exists.")
     ] = False,
@@ -111,7 +117,7 @@ def command(
                 "--overwrite is for a single mask. A folder run redoes its own masks when their "
                 "inputs change, and never replaces other files."
             )
-        _folder(images, out, format=format, export=export or (), **pool, **shared)
+        _folder(images, out, format=format, locked=locked, export=export or (), **pool, **shared)
         return
     if format != "auto":
         raise InputError(f"--format needs a folder as --out, not {out}.")
@@ -119,9 +125,11 @@ def command(
     if is_zarr or tile is not None or scheduler or _is_too_large(images, shared):
         if export:
             raise InputError("An image that is cut in tiles cannot use --export. Crop it first.")
+        if locked is not None:
+            raise InputError("--locked needs an image that is held whole, and not cut in tiles.")
         _large(images, out, tile=tile, overwrite=overwrite, **pool, **shared)
     else:
-        _single(images, out, export=export or (), overwrite=overwrite, **shared)
+        _single(images, out, locked=locked, export=export or (), overwrite=overwrite, **shared)
 
 
 def _is_too_large(image: Path, options: dict[str, Any]) -> bool:

@@ -2,19 +2,25 @@
 
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from napari.components import ViewerModel
+from napari.layers import Image
 from psygnal import Signal
 
 from coopcut._shared.errors import InputError
 from coopcut.plugin.state.jobs.request import Request
 from coopcut.plugin.state.jobs.runner import Job, Result
 from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.loop import restoring
 from coopcut.plugin.state.loop.context import Context
 from coopcut.plugin.state.loop.images import Images
 from coopcut.plugin.state.loop.live import Live
 from coopcut.plugin.state.loop.recovery import Recovery
+from coopcut.plugin.state.loop.snapshot import snapshot
+from coopcut.plugin.state.loop.tracing import Tracing
+from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.settings import Settings
 
 EXIT_SECONDS = 2
@@ -42,7 +48,9 @@ class Session(Context):
         self.images = Images(self)
         self.live = Live(self, self.images)
         self.recovery = Recovery(self, self.images)
+        self.tracing = Tracing(self, self.images, self.live)
         self.tasks = self.new_runner()
+        self.images.closed.connect(self._on_closed)
         self.images.told.connect(self.tell)
         viewer.dims.events.point.connect(self._on_slider)
 
@@ -103,9 +111,10 @@ class Session(Context):
             if had_post:
                 for runner in list(self.runners):
                     self.attempt(runner.deliver)
-                if self.live.queue and self.live.is_settled:
+                if self.tracing.is_waiting or (self.live.queue and self.live.is_settled):
                     self.poke()
             self.attempt(self.recovery.tick)
+            self.live.last_change.tick()
             if was_poked or had_post or self.is_busy:
                 self.changed.emit()
         finally:
@@ -114,6 +123,8 @@ class Session(Context):
     def _check(self) -> None:
         if self.is_open or self.comparisons:
             self.images.follow_layers()
+            self.resume()
+        self.tracing.check()
         if self.space is not None:
             self.space.background = self.settings.background
             self.space.absorb_paint()
@@ -122,6 +133,33 @@ class Session(Context):
         except Exception:
             self.live.cancel()
             raise
+
+    def _on_closed(self, space: Workspace) -> None:
+        work = snapshot(space)
+        # A result that was only looked at is in the folder of masks already.
+        was_looked_at = self.study.review is not None and not work.has_strokes
+        stays = self.study.is_begun and not work.is_empty and not was_looked_at
+        self.recovery.note_closed(space, stays)
+        if stays:
+            self.study.closed.append(work.packed())
+
+    def resume(self) -> None:
+        """Bring back any work that the project holds on the chosen image."""
+        if (source := self.images.source) is not None:
+            for work in list(self.study.closed):
+                if restoring.is_image_of(work.facts, source.image):
+                    self.restore(work, source.image)
+
+    def restore(self, work: ImageWork, image: Image, recovered: Path | None = None) -> None:
+        """Choose an image, with stored work. `recovered` is the recovery copy that it came from."""
+        source = restoring.source_for(self.images, work.facts, image)
+        self.images.choose(image)
+        self.images.use(source, bring_work=False)
+        space = self.need_space()
+        self.recovery.save(space, in_background=False)
+        restoring.restore(space, work)
+        self.recovery.note_restored(space, recovered)
+        self.study.closed = [other for other in self.study.closed if other is not work]
 
     def tell(self, news: str) -> None:
         """Put a line in the status, until the next edit."""
@@ -138,6 +176,12 @@ class Session(Context):
 
     def configure(self, **changes: Any) -> None:
         """Change settings. A new preset brings all of its own defaults."""
+        objects = set(self.live.request.painted if self.live.request else ()) - {
+            self.settings.background
+        }
+        # Objects are separated to be counted, which needs them all, unless each has its own dab.
+        if changes.get("split") and not self.settings.split and len(objects) < 2:
+            changes = {"find": "alike"} | changes
         is_new_preset = changes.get("preset", self.settings.preset) != self.settings.preset
         if is_new_preset:
             changes = {"background": self.settings.background} | changes
@@ -163,6 +207,7 @@ class Session(Context):
         self.is_open = is_open
         if not is_open:
             self.cancel()
+            self.tracing.stop()
             self.live.reset()
         self.poke()
 

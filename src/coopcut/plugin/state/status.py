@@ -26,6 +26,10 @@ def _next_step(session: Session) -> str:
         return "The strokes' layer was deleted. Press Object for a new one; Undo then refills it."
     if (request := live.request) is None:
         return ""
+    if session.tracing.layer is not None:
+        if session.tracing.anchor is None:
+            return "Click on a thin part, and then further along it. Tracing locks the mask."
+        return "Click further along it. Right-click or Esc ends this part; T ends tracing."
     if not request.is_enough:
         return _missing(session, request.painted)
     if not live.is_settled:
@@ -33,6 +37,9 @@ def _next_step(session: Session) -> str:
             is_first = live.runner.progress[0] == COMPILING
             return "Getting ready for first use. Go on painting." if is_first else "Segmenting…"
         return "The mask is not up to date. Press Update."
+    if request.locked is not None:
+        change = live.last_change.words(space)
+        return f"{change} Locked: a stroke changes only what it touches.".strip()
     if NEXT_STROKE in live.explained and live.suggestion:
         *plane, _, _ = live.suggestion
         where = f", in slice {plane[0]} (from 0)" if plane else ""
@@ -42,7 +49,7 @@ def _next_step(session: Session) -> str:
         return f"Left out {pieces} with no stroke. Paint on one to keep it, or set Find to alike."
     if space.source.frames > 1 and not space.carried:
         return "Paint where the mask is wrong, then carry it through all frames."
-    return "Paint where the mask is wrong. When it is right, press Keep and next."
+    return "Paint where the mask is wrong. Once most is right, press Lock to mend the rest."
 
 
 def _missing(session: Session, painted: list[int]) -> str:

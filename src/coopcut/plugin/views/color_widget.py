@@ -51,6 +51,11 @@ class ColorWidget(Docked):
         self.run = self._button("Correct", "Fit the correction, and show it.", self._start)
         self.cancel = self._button("Cancel", "Stop fitting.", state.stop)
         self.save = self._button("Save the map…", "Write it as .colormap or .cube.", self._save)
+        self.use = self._button(
+            "Use in Segment",
+            "Correct each image like this before it is segmented. The strokes stay.",
+            state.use_in_segment,
+        )
         self.status = parts.paragraph()
         self.pictures, self.patches = Pictures(), PatchTable()
         self.patches.setMinimumHeight(TABLE_HEIGHT)
@@ -65,7 +70,7 @@ class ColorWidget(Docked):
                 self.mark_reference,
                 parts.row(self.run, self.bar, self.cancel),
             ],
-            [self.status, self.save, self._result],
+            [self.status, parts.row(self.use, self.save), self._result],
         )
 
     def _choice(self, label: str, tooltip: str) -> parts.Choice:
@@ -109,6 +114,7 @@ class ColorWidget(Docked):
         self.show_progress(state.runner.progress if state.runner.is_busy else None)
         self.cancel.enabled = state.runner.is_busy
         self.status.value = state.status
+        parts.show(self.use, result is not None)
         parts.show(self._result, result is not None)
         parts.show(self.save, result is not None and result.color_map is not None)
         if result is not None and result is not self._shown:

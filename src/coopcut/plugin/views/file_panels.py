@@ -1,4 +1,4 @@
-"""The folded panels that read and write files, and the offer to recover unsaved work."""
+"""The panels for the project's file and for the same job outside napari, and the recovery offer."""
 
 from datetime import datetime
 from functools import partial
@@ -7,16 +7,14 @@ from magicgui import widgets
 from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QMessageBox
 
-from coopcut._shared.errors import InputError
-from coopcut.plugin.state.actions import recipe, saving, teaching
+from coopcut.plugin.state.actions import projects, recipe
 from coopcut.plugin.state.loop import recovery
-from coopcut.plugin.state.loop.work import SUFFIX
+from coopcut.plugin.state.project.file import SUFFIX
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.parts import button
 
 FILES = f"CoopCut files (*{SUFFIX});;All files (*)"
-MASKS = "Masks (*.tif *.png *.nii.gz *.npy)"
 
 
 class RecoveryOffer:
@@ -31,7 +29,7 @@ class RecoveryOffer:
 
     def _recover(self) -> None:
         if (path := self._session.recovery.offer) is not None:
-            saving.open_work(self._session, path)
+            projects.open_project(self._session, path)
 
     def _discard(self) -> None:
         answer = QMessageBox.question(None, "Discard", "Delete that unsaved work for good?")
@@ -47,20 +45,19 @@ class RecoveryOffer:
         parts.show(self.widget, is_offered)
 
 
-class SavePanel:
+class ProjectPanel:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.text = parts.paragraph()
         self.save = button(
-            session, "Save work…", "Save the strokes, kept objects and settings.", self._save
-        )
-        self.open = button(
-            session, "Open work…", "Open saved work. Present strokes are put aside.", self._open
-        )
-        self.export = button(
             session,
-            "Export mask…",
-            "Write the mask, with any kept objects, as TIFF, PNG, NIfTI or .npy.",
-            self._export,
+            "Save project",
+            "Save the strokes, locks and objects of every image, with the settings and model.",
+            self._save,
+        )
+        self.save_as = button(session, "Save as…", "Save it under another name.", self._save_as)
+        self.open = button(
+            session, "Open…", "Open a project. Strokes that it replaces are put aside.", self._open
         )
         self.recover = button(
             session,
@@ -68,94 +65,38 @@ class SavePanel:
             "Choose among the copies that are kept of all unsaved work.",
             partial(self._open, str(recovery.folder())),
         )
+        self.close = button(
+            session,
+            "Close",
+            "Close the project's images, and start afresh. Recover… finds what was not saved.",
+            partial(projects.close_project, session),
+        )
         self.widget = parts.stack(
-            parts.row(self.save, self.open), parts.row(self.export, self.recover)
+            self.text,
+            parts.row(self.save, self.save_as),
+            parts.row(self.open, self.recover, self.close),
         )
 
     def _save(self) -> None:
-        self._session.need_space()
-        if path := parts.ask_to_save(self._session, "Save work", SUFFIX, FILES):
-            saving.save_work(self._session, path)
+        if (path := self._session.study.path) is None:
+            self._save_as()
+        else:
+            projects.save_project(self._session, path)
+
+    def _save_as(self) -> None:
+        if path := parts.ask_to_save(self._session, "Save the project", SUFFIX, FILES):
+            projects.save_project(self._session, path)
 
     def _open(self, folder: str = "") -> None:
-        if path := parts.ask_to_open(self._session, "Open work", FILES, folder):
-            saving.open_work(self._session, path)
-
-    def _export(self) -> None:
-        self._session.need_space()
-        if path := parts.ask_to_save(self._session, "Export the mask", "-mask.tif", MASKS):
-            saving.export_mask(self._session, path)
+        if path := parts.ask_to_open(self._session, "Open a project", FILES, folder):
+            projects.open_project(self._session, path)
 
     def refresh(self) -> None:
-        self.save.enabled = self.export.enabled = self._session.space is not None
-
-
-class ModelPanel:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.save = button(
-            session,
-            "Save model…",
-            "Learn from the strokes and kept objects, to segment other images with no strokes.",
-            self._save,
-        )
-        self.load = button(
-            session, "Load model…", "Segment with a model. Strokes then correct it.", self._load
-        )
-        self.shapes = button(
-            session,
-            "Learn shapes…",
-            "Choose a folder of five or more masks. The mask is then pulled towards their shapes.",
-            self._learn_shapes,
-        )
-        self.forget = button(
-            session,
-            "Unload",
-            "Go back to segmenting from strokes alone.",
-            partial(teaching.forget_model, session),
-        )
-        self.run = button(
-            session,
-            "Run a folder…",
-            "Write a mask for each image in a folder, using the loaded model or else the "
-            "strokes. A cancelled run resumes.",
-            self._run,
-        )
-        self.every_image = widgets.CheckBox(
-            text="Learn from all open images",
-            tooltip="Also use the strokes on other open images that have the same channels.",
-        )
-        self.widget = parts.stack(
-            parts.row(self.save, self.load),
-            parts.row(self.shapes, self.forget),
-            self.run,
-            self.every_image,
-        )
-
-    def _save(self) -> None:
-        self._session.need_space()
-        if path := parts.ask_to_save(self._session, "Save model", f"-model{SUFFIX}", FILES):
-            saving.check_not_an_image(self._session, path)
-            teaching.save_model(self._session, path, self.every_image.value)
-
-    def _load(self) -> None:
-        if path := parts.ask_to_open(self._session, "Load model", FILES):
-            teaching.load_model(self._session, path)
-
-    def _learn_shapes(self) -> None:
-        if masks := parts.ask_for_folder(self._session, "The folder of masks"):
-            teaching.learn_shapes(self._session, masks)
-
-    def _run(self) -> None:
-        session = self._session
-        if not (session.model and session.model.term) and not session.need_space().has_work():
-            raise InputError("Paint some strokes or load a model first.")
-        images = parts.ask_for_folder(session, "The folder of images")
-        if images and (out := parts.ask_for_folder(session, "A folder for the masks")):
-            teaching.run_folder(session, images, out, self.every_image.value)
-
-    def refresh(self) -> None:
-        self.forget.enabled = self._session.model is not None
+        study = self._session.study
+        self.text.value = study.path.name if study.path else ""
+        parts.show(self.text, study.path is not None)
+        self.save.enabled = study.is_begun or self._session.space is not None
+        self.save_as.enabled, self.close.enabled = study.path is not None, study.is_begun
 
 
 class RecipePanel:

@@ -1,17 +1,21 @@
 """The controls that say what to segment: the image, its axes, channels, pixel size and region."""
 
+import textwrap
 from functools import partial
 from typing import Any
 
 from magicgui import widgets
 from napari.layers import Image, Labels, Shapes
-from qtpy.QtWidgets import QMessageBox
+from qtpy.QtWidgets import QInputDialog, QMessageBox
 
-from coopcut.plugin.state.actions import extent, prompts
+from coopcut._shared.errors import InputError
+from coopcut.plugin.state.actions import extent, painting, projects, prompts
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.roles import BOX, SCRIBBLES
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.layers.stroke_import import OrientationNeeded
+from coopcut.plugin.state.project.image_work import ImageWork
+from coopcut.plugin.state.project.study import NO_CORRECTION
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.parts import Choice, acting, button
@@ -25,7 +29,7 @@ class ImagePanel:
         self.image = Choice(
             "Image",
             "The image to segment. Each keeps its own strokes.",
-            acting(session, images.choose),
+            acting(session, self._choose),
         )
         self.axes = Choice(
             "Axes",
@@ -57,8 +61,28 @@ class ImagePanel:
             session, "All", "Work on the whole image.", partial(extent.use_whole, session)
         )
         self.region = parts.row(self.use_view, self.use_box, self.use_whole, label="Region")
-        rows = self.image, self.axes, self.channels, self.spacing, self.region
-        self.widget = parts.stack(*rows, labels=True)
+        self.color = Choice(
+            "Colour",
+            "The correction from the Colour widget to apply first, here and in folder runs.",
+            acting(session, partial(setattr, session, "correction")),
+        )
+        self.class_name = widgets.LineEdit(
+            label="Class name", tooltip="What the brush in hand paints, for the table."
+        )
+        self.class_name.native.editingFinished.connect(acting(session, self._name_class))
+        rows = self.image, self.axes, self.channels, self.spacing, self.region, self.color
+        self.widget = parts.stack(*rows, self.class_name, labels=True)
+
+    def _choose(self, image: Image | ImageWork) -> None:
+        if isinstance(image, ImageWork):
+            projects.open_image(self._session, image)
+        else:
+            self._session.images.choose(image)
+
+    def _name_class(self) -> None:
+        if self.class_name.native.isModified():
+            self.class_name.native.setModified(False)
+            painting.name_class(self._session, self.class_name.value)
 
     def _set_spacing(self) -> None:
         if self.spacing.native.isModified():
@@ -71,7 +95,9 @@ class ImagePanel:
 
     def refresh(self) -> None:
         pictures, source = self._session.images.pictures, self._session.images.source
-        self.image.offer([(layer.name, layer) for layer in pictures], source and source.image)
+        opened = [(layer.name, layer) for layer in pictures]
+        closed = [(work.facts.name, work) for work in self._session.study.closed]
+        self.image.offer([*opened, *closed], source and source.image)
         ways = origin.possible_axes(source.image) if source else []
         self.axes.offer([(_in_words(axes), axes) for axes in ways], source and source.axes)
         if self.axes.label != (label := "Axes (a guess)" if source and source.is_guess else "Axes"):
@@ -97,6 +123,21 @@ class ImagePanel:
         parts.show(self.channels, len(channels) > 1)
         parts.show(self.spacing, source is not None)
         parts.show(self.region, source is not None and _wants_region(source))
+        self._refresh_study()
+
+    def _refresh_study(self) -> None:
+        session = self._session
+        corrections = dict.fromkeys([NO_CORRECTION, *session.corrections, session.correction])
+        self.color.offer([(choice.name, choice) for choice in corrections], session.correction)
+        parts.show(self.color, len(corrections) > 1)
+        classes, background = session.study.classes, session.settings.background
+        label = session.space.scribbles.selected_label if session.space else 0
+        if not self.class_name.native.isModified():
+            parts.set_quietly(self.class_name, classes.get(label, ""))
+        # Classes matter once there is more than one kind of object.
+        painted = session.live.request.painted if session.live.request else []
+        has_classes = len({*painted, label} - {0, background}) > 1 or any(classes.values())
+        parts.show(self.class_name, has_classes and label not in (0, background))
 
 
 def _wants_region(source: LayerSource) -> bool:
@@ -162,6 +203,13 @@ class StartPanel:
             question.exec()
             if (answer := question.clickedButton()) in (stored, upright):
                 prompts.import_strokes(session, path, "stored" if answer is stored else "upright")
+        except InputError as error:
+            if "--object-is" not in str(error):
+                raise
+            prompt = f"{textwrap.fill(str(error))}\n\nThe object is:"
+            choice, is_given = QInputDialog.getText(None, "Import strokes", prompt)
+            if is_given:
+                prompts.import_strokes(session, path, object_is=choice)
 
     def refresh(self) -> None:
         space = self._session.space

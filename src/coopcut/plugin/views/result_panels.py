@@ -1,81 +1,75 @@
-"""The folded panels for a mask: its measurements, and the layers that explain it."""
+"""The folded panels for a mask: its measures and exports, and the layers that explain it."""
 
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 from magicgui import widgets
-from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
-from coopcut.plugin.state.actions import table
+from coopcut._shared.wording import counted
+from coopcut.measure.regions import Columns
+from coopcut.plugin.state.actions import exporting
+from coopcut.plugin.state.actions.table import ObjectTable
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
+from coopcut.plugin.views.settings_form import TIDYING, SettingsForm
+from coopcut.plugin.views.table_view import TableView
 
-MOST_ROWS_SHOWN = 200
-TABLE_HEIGHT = 150
+MASKS = "TIFF (*.tif);;PNG (*.png);;NIfTI (*.nii.gz);;NumPy (*.npy)"
 
 
-class TablePanel:
+class MeasurePanel:
     """Follows the viewed frame while it is open."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._measured = session, None
-        self.runner = session.new_runner()
-        self.table = widgets.Table(tooltip="The kept objects, and then the present mask's.")
-        self.table.read_only = True
-        # magicgui's own would give every number four decimals.
-        self.table.native.setItemDelegate(QStyledItemDelegate(self.table.native))
-        self.table.native.setFixedHeight(TABLE_HEIGHT)
-        self.table.native.verticalHeader().hide()
-        self.table.native.horizontalHeader().setSectionResizeMode(
-            QHeaderView.ResizeMode.ResizeToContents
+        self._session = session
+        self.objects = ObjectTable(session)
+        self.tidying = SettingsForm(session, TIDYING)
+        self.table = TableView(parts.acting(session, self.objects.go_to))
+        self._shown: Columns | None = None
+        self.count = parts.paragraph()
+        self.skeleton = widgets.CheckBox(
+            text="Show skeleton", tooltip="The centre lines that lengths and tips come from."
         )
-        self.more = parts.paragraph()
+        self.skeleton.changed.connect(parts.acting(session, self.objects.show_skeleton))
         self.each_piece = widgets.CheckBox(
-            text="A row for each piece",
-            tooltip="Measure the separate pieces of a label one by one.",
+            text="Row per piece", tooltip="Measure the separate pieces of a label one by one."
         )
-        self.each_piece.changed.connect(lambda: session.poke())
+        self.each_piece.changed.connect(
+            parts.acting(session, partial(setattr, self.objects, "each_piece"))
+        )
+        self.kind = parts.Choice("", "What to export.", lambda _: None)
+        self.kind.offer([(title, kind) for kind, title in exporting.TITLES.items()], exporting.MASK)
         self.export = parts.button(
-            session, "Export CSV…", "Write this table, for every frame.", self._export
+            session, "Export…", "Write it for the whole image and every frame.", self._export
         )
-        self.widget = parts.stack(self.table, self.more, parts.row(self.each_piece, self.export))
-        parts.show(self.more, False)
+        holder = parts.stack()
+        holder.native.layout().addWidget(self.table)
+        self.widget = parts.stack(
+            self.count,
+            holder,
+            parts.row(self.skeleton, self.each_piece),
+            parts.row(self.kind, self.export),
+            self.tidying.widget,
+        )
 
     def _export(self) -> None:
-        path = parts.ask_to_save(self._session, "Export the table", "-objects.csv", "CSV (*.csv)")
-        if path is not None:
-            table.export_table(self._session, path, self.each_piece.value)
+        session, kind = self._session, self.kind.chosen
+        ending = exporting.usual_ending(session, kind)
+        patterns = MASKS if kind == exporting.MASK else f"*{Path(ending).suffix}"
+        if path := parts.ask_to_save(session, exporting.TITLES[kind], ending, patterns):
+            exporting.export(session, path, kind, self.objects.each_piece)
 
     def refresh(self) -> None:
-        session, space = self._session, self._session.space
-        if space is None:
-            self._measured = None
-            self.table.clear()
-        elif session.live.is_settled and not session.live.queue and session.live.request:
-            state: Any = (
-                session.live.request.key,
-                space.edits,
-                self.each_piece.value,
-                len(space.layers),
+        self.tidying.refresh()
+        self.objects.follow()
+        if (columns := self.objects.columns) is not self._shown:
+            self._shown, source = columns, self._session.images.source
+            self.table.show_columns(columns)
+            count = counted(len(columns.get("label", ())), "object")
+            self.count.value = (
+                f"{count}. Lengths are in {source.unit}." if columns and source else ""
             )
-            if state != self._measured:
-                self._measured = state
-                work = table.measurer(space, [session.frame], self.each_piece.value)
-                self.runner.start("Measuring", work, partial(self._fill, table.columns(space)))
-
-    def _fill(self, columns: list[str], rows: list[table.Row]) -> None:
-        columns = [column for column in columns if column not in ("frame", "layer")] + ["layer"]
-        cells = [[_cell(row[column]) for column in columns] for row in rows[:MOST_ROWS_SHOWN]]
-        self.table.value = {"data": cells, "index": range(len(cells)), "columns": columns}
-        self.more.value = f"The first {MOST_ROWS_SHOWN} of {len(rows):,}. The CSV has them all."
-        parts.show(self.more, len(rows) > MOST_ROWS_SHOWN)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-    return str(value)
 
 
 class ExplainPanel:

@@ -12,8 +12,9 @@ from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.settings import MAIN_SETTINGS, Settings
 
+TIDYING = "min_size", "fill_holes", "drop_border"
 ADVANCED = tuple(
-    field for field in Settings.model_fields if field not in (*MAIN_SETTINGS, "solver")
+    field for field in Settings.model_fields if field not in (*MAIN_SETTINGS, *TIDYING, "solver")
 )
 MOST_WITHOUT_LIMIT = 65_535
 

@@ -4,7 +4,7 @@ from PIL import Image
 
 import coopcut
 from coopcut import io
-from coopcut.plugin.state.actions import saving, teaching
+from coopcut.plugin.state.actions import projects, review, teaching
 
 
 def test_learned_shapes_wait_for_strokes_complete_the_object_and_are_saved(desk, scene, tmp_path):
@@ -42,14 +42,14 @@ def test_a_saved_model_segments_with_no_strokes_and_travels_with_work(
     model = coopcut.Model.load(tmp_path / "model")
     assert_array_equal(later.mask, coopcut.segment(scene.image, model=model))
     assert scene.matches(later.mask, scene.first | scene.second)
-    later.do(saving.save_work, tmp_path / "work")
+    later.do(projects.save_project, tmp_path / "work")
     later.do(teaching.forget_model)
     assert not later.mask.any()
-    later.do(saving.open_work, tmp_path / "work")
+    later.do(projects.open_project, tmp_path / "work")
     assert scene.matches(later.mask, scene.first | scene.second)
 
 
 def test_a_folder_is_run_from_the_strokes(busy, scene, photo, tmp_path):
-    busy.do(teaching.run_folder, photo.parent, tmp_path / "masks")
+    busy.do(review.run_folder, photo.parent, tmp_path / "masks")
     assert scene.matches(io.read_mask(tmp_path / "masks/my cells.png"), scene.first | scene.second)
-    assert "contact-sheet.html" in busy.status
+    assert "Taught on 1 image" in busy.status

@@ -1,6 +1,12 @@
 import numpy as np
+import PIL.Image
+import pytest
 import tifffile
+from napari.layers import Labels
 from numpy.testing import assert_array_equal
+
+import coopcut
+from coopcut.plugin.state.layers import origin
 
 
 def test_a_segmentation_layer_that_is_not_ours_is_left_alone(desk, scene):
@@ -45,3 +51,43 @@ def test_the_next_file_of_the_same_shape_starts_with_no_strokes(busy, scene, pho
     assert not busy.layers["scribbles"].data.any()
     assert busy.layers["scribbles of my cells"] is strokes
     assert strokes.data.any()
+
+
+@pytest.mark.parametrize("plugin", ["napari", "napari-coopcut"])
+@pytest.mark.parametrize("palette", [False, True])
+def test_a_mask_opened_over_its_photo_becomes_labels(desk, scene, photo, plugin, palette):
+    desk.open_file(photo)
+    image, labels = desk.space.source.image, (2 * scene.first + 3 * scene.second).astype("u1")
+    picture = PIL.Image.fromarray(labels)
+    if palette:
+        picture.putpalette([0, 0, 0, 9, 9, 200, 200, 9, 9, 9, 200, 9])
+    picture.save(photo.with_name("result.png"))
+    desk.viewer.open(photo.with_name("result.png"), plugin=plugin)
+    desk.wait()
+    assert desk.space.source.image is image
+    assert image.visible
+    assert isinstance(desk.layers[-1], Labels)
+    assert_array_equal(desk.layers[-1].data, labels)
+    assert_array_equal(desk.layers[-1].scale, image.scale)
+
+
+def test_another_file_of_the_same_size_is_a_channel_only_if_it_is_blended(desk, scene, photo):
+    tifffile.imwrite(photo.with_name("other.tif"), scene.image[::-1])
+    for path in (photo, photo.with_name("other.tif")):
+        desk.open_file(path)
+    first, second = pictures = desk.session.images.pictures
+    assert origin.possible_channels(first, pictures) == [first]
+    second.blending = "additive"
+    assert origin.possible_channels(first, pictures) == pictures
+
+
+def test_a_new_model_never_gets_an_old_one_s_mask(desk, scene):
+    strokes = scene.strokes + scene.on_second
+    bright, dark = (coopcut.train([image], [strokes]) for image in (scene.image, 255 - scene.image))
+    desk.open(scene.image)
+    for content in (bright.to_bytes(), dark.to_bytes()) * 2:
+        desk.session.model = None  # The next one may then take its address.
+        desk.session.model = coopcut.Model.from_bytes(content)
+        desk.session.poke()
+        desk.wait()
+        assert_array_equal(desk.mask, coopcut.segment(scene.image, model=desk.session.model))

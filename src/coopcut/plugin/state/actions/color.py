@@ -15,6 +15,7 @@ from coopcut.color import save_map
 from coopcut.plugin.state.jobs import color_fits
 from coopcut.plugin.state.jobs.color_fits import ColorResult, Pixels
 from coopcut.plugin.state.layers import origin, roles
+from coopcut.plugin.state.project.study import ColorCorrection
 from coopcut.plugin.state.session import Session
 
 CHART, REFERENCE, SHADING, TABLE, SAVED = METHODS = (
@@ -53,6 +54,7 @@ class ColorState:
         self._session, self._layers = session, session.viewer.layers
         self.runner = session.new_runner(self.fail)
         self.result: ColorResult | None = None
+        self._correction: ColorCorrection | None = None
         self.contrast_limits = 0.0, 1.0
         self.status = ""
 
@@ -116,13 +118,13 @@ class ColorState:
             yield fit(monitor)
 
         self.status = ""
-        self.runner.start("Fitting", job, partial(self._show, image))
+        self.runner.start("Fitting", job, partial(self._show, request, image))
 
     def stop(self) -> None:
         self.runner.cancel()
         self.status = "Stopped."
 
-    def _show(self, image: Image, result: ColorResult) -> None:
+    def _show(self, request: ColorRequest, image: Image, result: ColorResult) -> None:
         if image not in self._layers:
             self.stop()
             return
@@ -136,6 +138,18 @@ class ColorState:
             self._layers.insert(above, layer)
         self._layers.selection = selected
         self.status = result.summary
+        self._correction = _correction(request, image, result)
+        if self._correction is not None:
+            others = [old for old in self._session.corrections if old.name != self._correction.name]
+            self._session.corrections = [*others, self._correction]
+
+    def use_in_segment(self) -> None:
+        """Correct every image before it is segmented, here and in folder runs."""
+        if self._correction is None:
+            self._session.configure(shading=True)
+        else:
+            self._session.correction = self._correction
+        self.status = "Segment now corrects each image first, and so do folder runs."
 
     def save(self, path: Path) -> None:
         if self.result is not None and self.result.color_map is not None:
@@ -143,11 +157,24 @@ class ColorState:
             self.status = f"Saved {path}"
 
 
+def _correction(request: ColorRequest, image: Image, result: ColorResult) -> ColorCorrection | None:
+    """Return what carries over to other images. Shading does not: each has its own."""
+    if request.method == SHADING:
+        return None
+    if request.method == REFERENCE:
+        return ColorCorrection(f"match {_reference(request).name}", reference=result.reference)
+    name = f"chart in {image.name}" if request.method == CHART else request.file.name
+    return ColorCorrection(name, result.color_map)
+
+
 def _result_layers(image: Image, result: ColorResult) -> list[Layer]:
     """Return the light, the corrected image and each patch's error, from the bottom up."""
     layers = []
     if result.field is not None:
-        style = {"colormap": "magma", "contrast_limits": (0, float(result.field.max()))}
+        style: dict[str, Any] = {
+            "colormap": "magma",
+            "contrast_limits": (0, float(result.field.max())),
+        }
         layers.append(Image(result.field, rgb=False, **style, **_placed("shading", image)))
     style = {"rgb": image.rgb, "colormap": image.colormap, "contrast_limits": image.contrast_limits}
     corrected = result.after if image.rgb else result.after[..., 0]

@@ -31,7 +31,7 @@ def use_box(session: Session) -> None:
 
 
 def use_whole(session: Session) -> None:
-    session.images.change(region=tuple((0, size) for size in session.images.need_source().shape))
+    session.images.change(region=session.images.need_source().whole().region)
 
 
 def set_spacing(session: Session, text: str) -> None:

@@ -1,6 +1,5 @@
 """What the painting buttons and keys do."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -45,13 +44,44 @@ def paint_new_object(session: Session) -> None:
 
 
 def clear(session: Session) -> None:
-    """Clear this frame's strokes, the box, and any carry through time, as one step."""
+    """Clear this frame's strokes and lock, the box, and any carry through time, as one step."""
     space, frame = session.need_space(), session.frame
     strokes = np.zeros_like(space.array(SCRIBBLES, frame))
-    steps = [space.write(SCRIBBLES, frame, strokes)]
-    for other in space.carried:
+    steps = [space.set_lock(frame, None), space.write(SCRIBBLES, frame, strokes)]
+    for other in space.carried.keys() - space.locked:
         steps.append(space.write(SEGMENTATION, other, strokes))
     space.history.add(*steps, _drop_prompts(space))
+
+
+def toggle_lock(session: Session) -> None:
+    """Lock the settled mask, so that a stroke changes only what it touches, or unlock it."""
+    space, frame = session.need_space(), session.frame
+    if frame not in space.locked:
+        session.live.settle(partial(_lock, space, frame))
+        return
+    if session.tracing.layer is not None:
+        toggle_trace(session)
+    space.history.add(space.set_lock(frame, None))
+
+
+def _lock(space: Workspace, frame: int) -> None:
+    space.history.add(space.set_lock(frame, space.mask(frame)))
+
+
+def toggle_trace(session: Session) -> None:
+    """Take the Trace tool, once the mask has settled, or go back to the brush."""
+    if session.tracing.layer is None:
+        paint_object(session)
+        session.live.settle(session.tracing.start)
+    else:
+        session.tracing.stop()
+        paint_object(session)
+
+
+def name_class(session: Session, name: str) -> None:
+    """Name the label of the brush in hand."""
+    session.study.classes[session.need_space().scribbles.selected_label] = name.strip()
+    session.study.edits += 1
 
 
 def keep_and_next(session: Session) -> None:
@@ -84,6 +114,7 @@ def _keep(session: Session, frame: int, edits: int) -> None:
     steps = [space.write(OBJECTS, None, np.zeros_like(space.array(OBJECTS)))] if is_deleted else []
     space.history.add(
         *steps,
+        *(space.set_lock(locked, None) for locked in list(space.locked) if at in (None, locked)),
         space.write(OBJECTS, at, kept),
         space.write(SEGMENTATION, at, np.zeros_like(mask)),
         space.write(SCRIBBLES, at, np.where(strokes == background, strokes, 0)),
@@ -114,11 +145,3 @@ def _drop_prompts(space: Workspace) -> Step:
 
     drop()
     return Step(restore, drop)
-
-
-KEYS: dict[str, Callable[[Session], None]] = {
-    "O": paint_object,
-    "B": paint_background,
-    "N": paint_new_object,
-    "K": keep_and_next,
-}

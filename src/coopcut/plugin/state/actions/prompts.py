@@ -1,15 +1,13 @@
 """Other ways to begin than painting: a box, a mask to refine, or strokes that exist."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Layer, Shapes
 
 from coopcut._shared.errors import InputError
 from coopcut.io.cases import Orientation
-from coopcut.plugin.state.layers import stroke_import
-from coopcut.plugin.state.layers.origin import NOTES
-from coopcut.plugin.state.layers.roles import BOX
+from coopcut.io.conventions import ObjectIs
+from coopcut.plugin.state.layers import roles, stroke_import
 from coopcut.plugin.state.session import Session
 
 
@@ -22,12 +20,7 @@ def start_from(session: Session, layer: Layer | None) -> None:
     except InputError:
         space.start = before
         raise
-    if layer is not None:
-        layer.events.data.connect(space.note_edit)
-    if isinstance(layer, Labels):
-        layer.events.paint.connect(space.note_edit)
-        layer.events.set_data.connect(session.poke)  # Undo has no event of its own.
-    space.note_edit()
+    space.set_start(layer)
 
 
 def draw_box(session: Session) -> Shapes:
@@ -35,16 +28,7 @@ def draw_box(session: Session) -> Shapes:
     source, layers = session.images.need_source(), session.viewer.layers
     box = session.space.start if session.space else None
     if not isinstance(box, Shapes):
-        placement = replace(source, region=tuple((0, n) for n in source.shape)).placement()
-        box = Shapes(
-            name=BOX,
-            ndim=len(placement["scale"]),
-            face_color="transparent",
-            edge_color="yellow",
-            edge_width=max(1, max(source.frame_shape) / 400),
-            metadata={NOTES: {"role": BOX}},
-            **placement,
-        )
+        box = roles.new_box(source)
         layers.append(box)
     if session.space is not None:
         start_from(session, box)
@@ -56,6 +40,8 @@ def use_strokes_layer(session: Session, layer: Layer) -> None:
     stroke_import.use_strokes_layer(session.need_space(), layer, session.images.spaces)
 
 
-def import_strokes(session: Session, path: Path, orientation: Orientation = None) -> None:
-    stroke_import.add_strokes_file(session.need_space(), path, orientation)
+def import_strokes(
+    session: Session, path: Path, orientation: Orientation = None, object_is: ObjectIs = None
+) -> None:
+    stroke_import.add_strokes_file(session.need_space(), path, orientation, object_is)
     session.tell(f"Added the strokes in {path.name}.")

@@ -14,7 +14,8 @@ import numpy as np
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import atomic_write
 from coopcut._shared.progress import Monitor
-from coopcut.plugin.state.actions.saving import write_labels
+from coopcut.color import save_map
+from coopcut.plugin.state.actions.exporting import write_labels
 from coopcut.plugin.state.actions.teaching import file_channel_axis
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import LayerSource
@@ -59,6 +60,15 @@ def recipe(session: Session) -> Recipe:
     if request.initial is not None:
         inputs["initial"] = "initial.npy"
         files["initial.npy"] = partial(_write_array, array=request.initial)
+    if request.locked is not None:
+        inputs["locked"] = "locked.tif"
+        files["locked.tif"] = partial(write_labels, source, labels=request.locked)
+    if (color_map := request.correction.color_map) is not None:
+        inputs["color_map"] = "map.colormap"
+        files["map.colormap"] = lambda path: save_map(path, color_map)
+    if request.correction.reference is not None:
+        inputs["reference"] = "reference.npy"
+        files["reference.npy"] = partial(_write_array, array=request.correction.reference)
     settings = request.settings.changes()
     if request.model is not None:
         inputs["model"] = str(session.model_path or "model.coopcut")
@@ -73,11 +83,20 @@ def recipe(session: Session) -> Recipe:
     options = inputs | reading | ({"box": request.box} if request.box else {}) | settings
 
     flags = [_flag(name, value) for name, value in options.items()]
-    keywords = "".join(f"    {name}={value!r},\n" for name, value in options.items())
+    keywords = "".join(f"    {name}={_python(name, value)},\n" for name, value in options.items())
     python = (
         f"import coopcut\n\ncoopcut.segment_file(\n    {image!r},\n    'mask.tif',\n{keywords})"
     )
     return Recipe(["segment", image, "--out=mask.tif", *flags], python, files)
+
+
+def _python(name: str, value: object) -> str:
+    """The library takes a colour map and a reference as objects, and the rest as files."""
+    if name == "color_map":
+        return f"coopcut.color.load_map({value!r})"
+    if name == "reference":
+        return f"coopcut.io.read_image({value!r}, channel_axis=-1).data"
+    return repr(value)
 
 
 def _flag(name: str, value: Any) -> str:

@@ -1,63 +1,145 @@
-"""Each object's size and skeleton length, in physical units."""
+"""The measures of the objects in view: the layers' features, a table, and their skeletons."""
 
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from napari.layers import Vectors
 
-from coopcut._shared.files import write_csv
 from coopcut._shared.progress import Monitor
-from coopcut.measure.table import measure_objects
+from coopcut.measure.regions import Columns
+from coopcut.measure.table import Measurements, measure_objects
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.layers import regions
+from coopcut.plugin.state.layers.overlays import Overlays
 from coopcut.plugin.state.layers.roles import OBJECTS, SEGMENTATION
 from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.session import Session
 
-Row = dict[str, Any]
+SKELETON = "skeleton"
+SKELETON_WIDTH = 1 / 700  # of the image's side
+LEAST_VIEW, VIEW_SIZES = 64, 3  # An object is shown in so many pixels, or times its own size.
 
 
-def columns(space: Workspace) -> list[str]:
-    source = space.source
-    size = "volume ({}³)" if len(source.frame_shape) == 3 else "area ({}²)"
-    measures = [size.format(source.unit), f"length ({source.unit})"]
-    return [*["frame"] * (source.frames > 1), "layer", "label", *measures, "pieces"]
+class _Measured(NamedTuple):
+    """A layer's features have a row for each label. The table may have one for each piece."""
+
+    by_label: Measurements
+    rows: Measurements
 
 
-def measurer(
-    space: Workspace, frames: Iterable[int], each_piece: bool
-) -> Callable[[Monitor], Iterator[list[Row]]]:
-    """Return a job that yields the rows of the kept objects and then of the present mask."""
-    roles = [role for role in (OBJECTS, SEGMENTATION) if space.own.get(role) in space.layers]
-    masks = [
-        (frame, space.own[role].name, space.array(role, frame).copy())
-        for frame in frames
-        for role in roles
-        if space.array(role, frame).any()
-    ]
-    names, spacing = columns(space), space.source.spacing
+class ObjectTable:
+    """Follows the viewed frame's settled mask and kept objects.
 
-    def measure(monitor: Monitor) -> Iterator[list[Row]]:
-        rows = []
-        for done, (frame, layer, mask) in enumerate(masks):
-            monitor.report("Measuring", done / len(masks))
-            for found in measure_objects(np.asarray(mask), spacing, each_piece=each_piece):
-                values = [frame, layer, found.label, found.size, found.length, found.pieces]
-                rows.append(dict(zip(names, values[-len(names) :], strict=True)))
-        yield rows
+    Attributes
+    ----------
+    columns
+        A row for each kept object, and then for each of the present mask's.
+    """
 
-    return measure
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.runner = session.new_runner()
+        self.columns: Columns = {}
+        self.shows_skeleton = self.each_piece = False
+        self._overlays = Overlays()
+        self._measured: dict[str, _Measured] = {}
+        self._state: object = None
+        self._space: Workspace | None = None
+
+    def follow(self) -> None:
+        session, space, request = self._session, self._session.space, self._session.live.request
+        if space is not self._space:
+            self.runner.cancel()
+            self._overlays.clear()
+            self._space, self._state, self._measured, self.columns = space, None, {}, {}
+        if space is None or request is None or not session.live.is_settled or session.live.queue:
+            return
+        state = (
+            request.key,
+            space.edits,
+            space.has_objects_layer,
+            self.each_piece,
+            session.study.edits,
+        )
+        if state == self._state:
+            return
+        self._state = state
+        present = [role for role in (OBJECTS, SEGMENTATION) if space.own.get(role) in space.layers]
+        masks = {role: space.array(role, request.frame).copy() for role in present}
+
+        each_piece = self.each_piece
+
+        def job(monitor: Monitor) -> Iterator[dict[str, _Measured]]:
+            compilation.wait(monitor)
+            measure = partial(measure_objects, spacing=request.spacing, image=request.read())
+            measured = {}
+            for role, mask in masks.items():
+                monitor.check()
+                if mask.any():
+                    by_label = measure(mask)
+                    rows = measure(mask, each_piece=True) if each_piece else by_label
+                    measured[role] = _Measured(by_label, rows)
+            yield measured
+
+        self.runner.start("Measuring", job, partial(self._show, space))
+
+    def _show(self, space: Workspace, measured: dict[str, _Measured]) -> None:
+        self._measured, tables = measured, []
+        for role in space.own.keys() & {OBJECTS, SEGMENTATION} - measured.keys():
+            space.own[role].features = {}
+        for role, found in measured.items():
+            features, table = (self._named(role, measurements.objects) for measurements in found)
+            space.own[role].features = {"index": features["label"]} | features
+            if len(measured) > 1:
+                table["layer"] = np.full(len(found.rows), role)
+            tables.append(table)
+        names = tables[0] if tables else ()
+        self.columns = {name: np.concatenate([table[name] for table in tables]) for name in names}
+        self.show_skeleton(self.shows_skeleton)
+
+    def _named(self, role: str, columns: Columns) -> Columns:
+        """Kept objects have numbers, and no class."""
+        labels = columns["label"] if role == SEGMENTATION else np.zeros_like(columns["label"])
+        return columns | class_column(self._session, labels)
+
+    def go_to(self, row: int) -> None:
+        """Bring a row's object to the middle of the view."""
+        source, columns = self._session.need_space().source, self.columns
+        letters = "zyx"[-len(source.frame_shape) :]
+        centre = np.array([columns[f"centroid_{axis}"][row] for axis in letters]) / source.spacing
+        size = VIEW_SIZES * columns["major_axis_length"][row] / source.spacing[-1]
+        size = np.clip(size, LEAST_VIEW, max(LEAST_VIEW, *source.frame_shape))
+        regions.look_at_part(source, self._session.viewer, centre, float(size))
+
+    def show_skeleton(self, is_shown: bool) -> None:
+        self.shows_skeleton, space = is_shown, self._space
+        paths = [path for found in self._measured.values() for path in found.rows.skeleton.paths]
+        if not (is_shown and paths and space):
+            self._overlays.clear()
+            return
+        source, viewed = space.source, self._session.viewer.dims.point
+        starts, stops = (
+            regions.layer_points(source, np.concatenate([path[part] for path in paths]), viewed)
+            for part in (np.s_[:-1], np.s_[1:])
+        )
+        layer = Vectors(
+            np.stack([starts, stops - starts], axis=1),
+            name=SKELETON,
+            vector_style="line",
+            edge_color="white",
+            edge_width=max(0.7, SKELETON_WIDTH * max(source.frame_shape)),
+            opacity=1,
+            blending="translucent_no_depth",
+            **source.placement(),
+        )
+        self._overlays.put(space, layer)
 
 
-def export_table(session: Session, path: Path, each_piece: bool = False) -> None:
-    """Write every frame's rows, once the masks have settled."""
-    space = session.need_space()
-
-    def write(rows: list[Row]) -> None:
-        write_csv(path, rows, columns(space))
-        session.tell(f"Wrote {len(rows)} row{'s' * (len(rows) != 1)} to {path.name}.")
-
-    def measure() -> None:
-        work = measurer(space, range(space.source.frames), each_piece)
-        session.start_task("Measuring", work, write)
-
-    session.live.settle(measure, all_frames=True)
+def class_column(session: Session, labels: np.ndarray) -> Columns:
+    """Return the names of these labels, if the user gave any and labels are kinds of object."""
+    classes = session.study.classes
+    if session.settings.split or not any(classes.values()):
+        return {}
+    return {"class": np.array([classes.get(label, "") for label in labels.tolist()], str)}

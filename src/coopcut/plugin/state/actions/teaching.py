@@ -1,21 +1,26 @@
-"""Models: learning one from the open images, loading one, and running a folder with it."""
+"""Models: learning one from the project's images, loading one, and saving one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import coopcut
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut._shared.wording import counted
+from coopcut.io.axes import ChannelAxis
 from coopcut.learning.model import Model
 from coopcut.plugin.state.jobs import compilation
-from coopcut.plugin.state.layers import origin
-from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.jobs.lessons import Lesson, learn
+from coopcut.plugin.state.layers import opening, origin
+from coopcut.plugin.state.layers.roles import OBJECTS
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.loop.images import first_object
+from coopcut.plugin.state.loop.snapshot import snapshot
+from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.plugin.state.session import Session
 
 
@@ -55,73 +60,80 @@ def forget_model(session: Session) -> None:
     session.poke()
 
 
-def _lesson(session: Session, every_image: bool) -> Callable[[Monitor], Model]:
-    """Return a function for any thread, which learns from the strokes and kept objects."""
-    space, settings = session.need_space(), session.settings
-    source, spacing = space.source, space.source.spacing
+def lessons(session: Session) -> list[Lesson]:
+    """Return the painted frames of all the project's images that are like the chosen one."""
+    spaces = session.images.spaces
+    if session.space is not None:
+        session.need_space()
+    # A sample says nothing of the user's images.
+    spaces = [
+        space
+        for space in spaces
+        if space is session.space or not origin.notes(space.source.image).get("sample")
+    ]
+    found = []
+    for work in session.study.closed:
+        if (path := work.facts.file) is not None:
+            found += _lessons_in(
+                session, work, partial(partial, opening.read_closed, path, work.facts)
+            )
+    for space in spaces:
+        work = snapshot(space)
+        if not space.has_objects_layer:
+            work.labels.pop(OBJECTS, None)
+        found += _lessons_in(session, work.packed(), space.source.reader)
+    if not found:
+        return []
+    ndim, channels = found[-1].kind
+    if (source := session.images.source) is not None:
+        ndim, channels = len(source.frame_shape), source.channels
+    return [lesson for lesson in found if lesson.kind in ((ndim, channels), (ndim, None))]
 
-    def kind(source: LayerSource) -> tuple[int, int]:
-        return source.channels, len(source.frame_shape)
 
-    spaces = session.images.spaces if every_image else [space]
-    readers, strokes = [], []
-    for each in (space for space in spaces if kind(space.source) == kind(source)):
-        has_kept = each.own.get(OBJECTS) in each.layers
-        for frame in range(each.source.frames):
-            marks, kept = each.array(SCRIBBLES, frame), each.array(OBJECTS, frame)
-            if marks.any() or (has_kept and kept.any()):
-                is_kept = (kept > 0) & (marks == 0) & has_kept
-                strokes.append(np.where(is_kept, first_object(settings.background), marks))
-                readers.append(each.source.reader(frame))
-    if not strokes:
+def _lessons_in(
+    session: Session, work: ImageWork, reader: Callable[[int], Callable[[], np.ndarray]]
+) -> list[Lesson]:
+    if not work.has_strokes:
+        return []
+    review = session.study.review
+    result = review.result_of(work.facts.path) if review else None
+    is_accepted = result is not None and result.is_accepted
+    return [Lesson(work, frame, reader(frame), is_accepted) for frame in range(work.facts.frames)]
+
+
+def teacher(session: Session) -> tuple[Callable[[Monitor], Model], str]:
+    """Return a function for any thread that gives the model for other images, and what it is.
+
+    That is a model learned from the project's strokes or, with none, the loaded one.
+    """
+    model, found = session.model, lessons(session)
+    if found:
+        images = {lesson.work.facts.path or lesson.work.facts.name for lesson in found}
+        choices = (
+            session.settings,
+            model,
+            session.correction,
+            first_object(session.settings.background),
+        )
+        return partial(learn, found, *choices), f"Taught on {counted(len(images), 'image')}."
+    if model is None:
         raise InputError("There is nothing to learn from. Paint on an object and the background.")
-    # A model is for images with no strokes, so it finds all that is alike.
-    chosen: dict[str, Any] = settings.changes() | {"find": "alike"}
-    shapes = session.model and session.model.shapes
-
-    def learn(monitor: Monitor) -> Model:
-        compilation.wait(monitor)
-        images = [read() for read in readers]
-        layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": spacing}
-        model = coopcut.train(images, strokes, monitor=monitor, **layout, **chosen)
-        return replace(model, shapes=shapes) if shapes and shapes.ndim == model.ndim else model
-
-    return learn
+    return lambda _: model, ""
 
 
-def save_model(session: Session, path: Path, every_image: bool = False) -> None:
-    model = session.model
-    # With nothing painted, shapes that were learned here are all there is to save.
-    is_as_it_is = model and model.shapes and not (session.space and session.space.has_work())
-    learn = (lambda _: model) if model and is_as_it_is else _lesson(session, every_image)
+def save_model(session: Session, path: Path) -> None:
+    teach, origin_of_model = teacher(session)
 
     def work(monitor: Monitor) -> Iterator[str]:
-        model = learn(monitor)
+        model = teach(monitor)
         monitor.check()
         model.save(path)
-        yield f"Saved the model {path.name}."
+        yield f"Saved the model {path.name}. {origin_of_model}"
 
     session.start_task("Learning", work, session.tell)
 
 
-def run_folder(session: Session, images: Path, out: Path, every_image: bool = False) -> None:
-    """Segment a folder with the loaded model, or else with one learned from the strokes."""
-    model = session.model if session.model and session.model.term else None
-    source = session.images.source
-    learn = _lesson(session, every_image) if model is None else lambda _: model
-    options = {} if model is None else session.settings.model_dump()
-    if source is not None and origin.path_of(source.image) is not None:
-        options["channel_axis"] = file_channel_axis(source)
-
-    def work(monitor: Monitor) -> Iterator[str]:
-        run = coopcut.segment_folder(images, out, model=learn(monitor), monitor=monitor, **options)
-        failure = f" {run.failed[0].image}: {run.failed[0].error}" if run.failed else ""
-        yield f"{run}{failure} See {run.sheet.name} in {out.name}."
-
-    session.start_task("Running the folder", work, session.tell)
-
-
-def file_channel_axis(source: LayerSource) -> Any:
+def file_channel_axis(source: LayerSource) -> ChannelAxis:
     """Return the channel axis to give the reader, for files that do not say which it is."""
     notes = origin.notes(source.image)
     if notes.get("axes"):

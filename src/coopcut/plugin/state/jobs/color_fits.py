@@ -8,7 +8,7 @@ import numpy as np
 from coopcut import color
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color.pixels import map_pixels
+from coopcut.color.pixels import map_pixels, sample
 
 MOST_VALUES = 2**30
 
@@ -35,6 +35,7 @@ class ColorResult:
     color_map: color.ColorMap | None = None
     fit: color.ColorFit | None = None
     field: np.ndarray | None = None
+    reference: np.ndarray | None = None  # enough of its pixels to match other images to
 
 
 def _applied(image: np.ndarray, fit: color.ColorFit, monitor: Monitor) -> ColorResult:
@@ -65,9 +66,10 @@ def from_table(pixels: Pixels, path: str, monitor: Monitor) -> ColorResult:
 
 
 def from_reference(pixels: Pixels, reference: Pixels, monitor: Monitor) -> ColorResult:
-    image = pixels.load()
-    color_map = color.fit_reference(image, reference.load())
-    return ColorResult(image, color_map.apply(image, monitor), color_map.summary_, color_map)
+    image, wanted = pixels.load(), reference.load()
+    color_map = color.fit_reference(image, wanted)
+    after, some = color_map.apply(image, monitor), sample(wanted)[None]
+    return ColorResult(image, after, color_map.summary_, color_map, reference=some)
 
 
 def from_file(pixels: Pixels, path: str, monitor: Monitor) -> ColorResult:

@@ -10,8 +10,9 @@ import numpy as np
 from dask.tokenize import tokenize
 from napari.layers import Shapes
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
-from coopcut._shared.label_values import labels_in, starts_run
+from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.learning.model import Model
 from coopcut.plugin.state.jobs import compilation
@@ -20,6 +21,8 @@ from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.regions import box_in
 from coopcut.plugin.state.layers.roles import SCRIBBLES
 from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.project.run_lengths import RunLengths
+from coopcut.plugin.state.project.study import ColorCorrection
 from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 
@@ -35,17 +38,27 @@ class Request:
     spacing: tuple[float, ...]
     settings: Settings
     model: Model | None
+    correction: ColorCorrection
     strokes: np.ndarray
     box: tuple[slice, ...] | None
     initial: ArrayLike | None
+    locked: np.ndarray | None
 
     @classmethod
     def of(
-        cls, space: Workspace, frame: int, settings: Settings, model: Model | None, version: int
+        cls,
+        space: Workspace,
+        frame: int,
+        settings: Settings,
+        model: Model | None,
+        correction: ColorCorrection,
+        version: int,
     ) -> Self:
         source, start = space.source, space.start
-        box = initial = None
-        if frame in space.carried:
+        box = initial = locked = None
+        if frame in space.locked:
+            locked = space.mask(frame).copy()
+        elif frame in space.carried:
             initial = space.mask(space.carried[frame])
         elif isinstance(start, Shapes):
             box = box_in(source, start, frame)
@@ -59,52 +72,71 @@ class Request:
         return cls(
             frame,
             source.reader(frame),
-            (source, frame, spacing, version),
+            (source, frame, spacing, correction, version),
             source.channel_axis,
             spacing,
             settings,
             model,
+            correction,
             space.array(SCRIBBLES, frame).copy(),
             box,
             initial,
+            locked,
         )
 
     @cached_property
     def key(self) -> tuple[object, ...]:
-        """Requests with equal keys have the same answer."""
+        """Requests with equal keys have the same answer. Changing a lock unsettles its frame."""
         return self.pixels_key, self.settings, self.model, self.box, self.digests
 
     @cached_property
     def digests(self) -> tuple[object, object]:
-        return _digest(self._runs), _digest(self.initial)
+        return (_digest(self._runs.starts), _digest(self._runs.values)), _digest(self.initial)
 
     @cached_property
     def painted(self) -> list[int]:
-        return labels_in(self._runs[1])
+        return labels_in(self._runs.values)
 
     @cached_property
-    def _runs(self) -> np.ndarray:
-        """The start and value of each run of the strokes, which are far fewer than their pixels."""
-        flat = self.strokes.reshape(-1)
-        starts = np.flatnonzero(starts_run(flat))
-        return np.array([starts, flat[starts]], np.int64)
+    def _runs(self) -> RunLengths:
+        return RunLengths.of(self.strokes)
 
     @property
     def is_enough(self) -> bool:
-        prompts = self.box, self.initial, self.model and self.model.term
+        prompts = self.box, self.initial, self.locked, self.model and self.model.term
         return len(self.painted) > 1 or any(prompt is not None for prompt in prompts)
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords for a `Segmenter`."""
         layout = {"channel_axis": self.channel_axis, "spacing": self.spacing}
-        return layout | {"model": self.model} | self.settings.model_dump()
+        return layout | {"model": self.model} | self.correction.options | self.settings.model_dump()
 
 
 def _digest(array: ArrayLike | None) -> object:
     if isinstance(array, np.ndarray):
         return hashlib.sha1(array.data, usedforsecurity=False).digest()
     return tokenize(array)  # A lazy array is too slow to read here.
+
+
+ADDED, REMOVED = 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The pixels that a correction `ADDED` or `REMOVED`, in the window that holds them."""
+
+    window: tuple[slice, ...]
+    kinds: np.ndarray
+
+    @classmethod
+    def between(cls, before: np.ndarray, after: np.ndarray) -> Self | None:
+        differs = before != after
+        for window in ndimage.find_objects(differs.view(np.uint8), 1):
+            if window is not None:
+                kinds = np.where(after[window] > 0, ADDED, REMOVED) * differs[window]
+                return cls(window, kinds.astype(np.uint8))
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +147,7 @@ class Answer:
     left_out: int = 0
     explanations: dict[str, np.ndarray] | None = None
     suggestion: tuple[int, ...] | None = None
+    change: Change | None = None
 
 
 class Worker:
@@ -129,6 +162,12 @@ class Worker:
         compilation.wait(monitor)
         segmenter = self._segmenter(request)
         strokes = request.strokes if request.painted else None
+        if request.locked is not None:
+            mask = segmenter.update(strokes, locked=request.locked, monitor=monitor)
+            yield Answer(
+                request, mask, is_settled=True, change=Change.between(request.locked, mask)
+            )
+            return
         initial = None if request.initial is None else np.asarray(request.initial)
         prompts: dict[str, Any] = {"box": request.box, "initial": initial, "monitor": monitor}
         if preview:

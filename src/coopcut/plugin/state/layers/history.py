@@ -34,7 +34,8 @@ class History:
 
     def __init__(self, before: Callable[[], None], after: Callable[[], None]) -> None:
         self._before, self._after = before, after
-        self._done: deque[Step] = deque(maxlen=MOST_STEPS)
+        # Each of the user's steps, and then what came of it.
+        self._done: deque[list[Step]] = deque(maxlen=MOST_STEPS)
         self._undone: list[Step] = []
 
     def serve(self, layer: Labels) -> None:
@@ -46,9 +47,14 @@ class History:
 
     def add(self, *steps: Step) -> None:
         """Record changes that have been made, as one step."""
-        self._done.append(Step.of(*steps))
+        self._done.append([Step.of(*steps)])
         self._undone.clear()
         self._after()
+
+    def amend(self, step: Step) -> None:
+        """Record a change that came of the newest step. Undo reverses both; redo leaves it."""
+        if self._done:
+            self._done[-1].append(step)
 
     def add_paint(self, layer: Labels) -> None:
         self.add(_paint_step(layer))
@@ -56,7 +62,7 @@ class History:
     def inherit(self, layer: Labels) -> None:
         """Start afresh, with whatever napari can still undo on this layer."""
         self.clear()
-        self._done.extend([_paint_step(layer)] * MOST_STEPS)
+        self._done.extend([_paint_step(layer)] for _ in range(MOST_STEPS))
 
     def clear(self) -> None:
         self._done.clear()
@@ -65,15 +71,16 @@ class History:
     def undo(self) -> None:
         self._before()
         if self._done:
-            self._undone.append(self._done.pop())
-            self._undone[-1].undo()
+            steps = self._done.pop()
+            self._undone.append(steps[0])
+            Step.of(*steps).undo()
             self._after()
 
     def redo(self) -> None:
         self._before()
         if self._undone:
-            self._done.append(self._undone.pop())
-            self._done[-1].redo()
+            self._done.append([self._undone.pop()])
+            self._done[-1][0].redo()
             self._after()
 
 

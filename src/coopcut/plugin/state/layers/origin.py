@@ -1,5 +1,6 @@
 """What is known of an image layer beyond its pixels: its file, its axes and its channels."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
@@ -38,7 +39,9 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
 
 def path_of(layer: Layer) -> Path | None:
     path = notes(layer).get("path") or layer.source.path
-    return Path(path).absolute() if path and is_on_disk(Path(path)) else None
+    return (
+        Path(os.path.normpath(Path(path).absolute())) if path and is_on_disk(Path(path)) else None
+    )
 
 
 @dataclass(frozen=True)
@@ -96,14 +99,27 @@ def guess_axes(layer: Image, header: Header | None) -> str:
     return max(possible_axes(layer), key=merit)
 
 
-def possible_channels(layer: Image, layers: Iterable[Layer]) -> list[Image]:
+def alike_in_shape(layer: Image, layers: Iterable[Layer]) -> list[Image]:
     return [other for other in layers if is_picture(other) and shape_of(other) == shape_of(layer)]
+
+
+def possible_channels(layer: Image, layers: Iterable[Layer]) -> list[Image]:
+    """Return the layers that may show one scene with this one.
+
+    Those from two files do only if the user has blended them, as channels are.
+    """
+
+    def is_related(other: Image) -> bool:
+        files = {path_of(layer), path_of(other)} - {None}
+        return len(files) < 2 or "additive" in (layer.blending, other.blending)
+
+    return list(filter(is_related, alike_in_shape(layer, layers)))
 
 
 def guess_channels(layer: Image, layers: Iterable[Layer]) -> tuple[Image, ...]:
     """napari splits channels into neighbouring layers, and adds each to the one below."""
     groups: list[list[Image]] = []
-    for other in possible_channels(layer, layers):
+    for other in alike_in_shape(layer, layers):
         first = groups[-1][0] if groups else None
         if (
             first is None

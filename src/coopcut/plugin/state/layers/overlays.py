@@ -16,9 +16,16 @@ class Overlays:
         self._space: Workspace | None = None
 
     def show(
-        self, space: Workspace, frame: int, name: str, array: np.ndarray, **style: Any
+        self,
+        space: Workspace,
+        frame: int,
+        name: str,
+        array: np.ndarray,
+        window: tuple[slice, ...] | None = None,
+        **style: Any,
     ) -> None:
-        source = space.source
+        """Show an array that covers a frame, or a window of it."""
+        source = space.source if window is None else space.source.within(window)
         if space is not self._space:
             self.clear()
         self._space = space
@@ -36,6 +43,16 @@ class Overlays:
             roles.add_below(space.layers, layer, space.scribbles)
         # The next result would replace any paint.
         layer.editable = False
+
+    def put(self, space: Workspace, layer: Layer) -> None:
+        """Show a layer that is ready made, in place of any of its name."""
+        if space is not self._space:
+            self.clear()
+        self._space = space
+        self.remove(layer.name)
+        layer.metadata[NOTES], layer.editable = {"role": layer.name}, False
+        self.layers[layer.name] = layer
+        roles.add_below(space.layers, layer, space.scribbles)
 
     def remove(self, name: str) -> None:
         if self._space is not None:

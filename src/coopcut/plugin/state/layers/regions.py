@@ -1,5 +1,6 @@
 """Boxes and views, from world coordinates to an image's pixels, and labels between regions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -9,6 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Shapes
 
 from coopcut._shared.errors import InputError
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import LayerSource, Region
 
 # A view says nothing of depth, so it takes the nearest slices that make up this many voxels.
@@ -80,6 +82,42 @@ def viewed_region(source: LayerSource, viewer: ViewerModel) -> Region:
     return tuple(region)
 
 
+def pixel_under(
+    source: LayerSource, position: Sequence[float], view_direction: np.ndarray | None
+) -> tuple[int, ...] | None:
+    """Return the pixel of a frame under the pointer. In the 3-D view it is the one that shows."""
+    image = source.image
+    point = np.array(image.world_to_data(position))
+    if view_direction is not None:
+        shown = source.along("ZYX")
+        beyond = np.array(image.world_to_data(np.add(position, view_direction)))
+        point = _brightest_on_ray(source, point, beyond - point) if len(shown) == 3 else point
+    corner = np.array([start for start, _ in source.region])
+    pixel = (np.rint(point) - corner).astype(int)[source.along("ZYX")]
+    return tuple(pixel.tolist()) if ((pixel >= 0) & (pixel < source.frame_shape)).all() else None
+
+
+def _brightest_on_ray(source: LayerSource, point: np.ndarray, way: np.ndarray) -> np.ndarray:
+    starts, stops = np.transpose(source.region)
+    way = way / np.linalg.norm(way)
+    reach = np.linalg.norm(stops - starts) / 2
+    nearest = ((starts + stops) / 2 - point) @ way
+    ray = np.rint(point + np.arange(nearest - reach, nearest + reach)[:, None] * way).astype(int)
+    ray = ray[((ray >= starts) & (ray < stops)).all(axis=1)]
+    if not len(ray):
+        return np.full(len(point), -1)
+    data = origin.finest(source.image)
+    values = np.asarray(getattr(data, "vindex", data)[tuple(ray.T)]).reshape(len(ray), -1).sum(1)
+    return ray[values.argmin() if source.image.rendering == "minip" else values.argmax()]
+
+
+def layer_points(source: LayerSource, pixels: np.ndarray, viewed: Sequence[float]) -> np.ndarray:
+    """Return pixels of the viewed frame as the coordinates of a layer that lies on the region."""
+    points = np.tile(np.rint(source.image.world_to_data(viewed)), (len(pixels), 1))
+    points[:, source.along("ZYX")] = pixels
+    return points[:, 1:] if source.axes.startswith("C") else points
+
+
 def look_at(image: Image, viewer: ViewerModel) -> None:
     """Fit one image to the canvas. napari's `fit_to_view` fails if others have more axes."""
     shown = np.subtract(viewer.dims.displayed, viewer.dims.ndim)
@@ -88,6 +126,22 @@ def look_at(image: Image, viewer: ViewerModel) -> None:
         sides = high - low + image.extent.step[shown]
         viewer.scene.camera.center = tuple((low + high) / 2)
         viewer.scene.camera.zoom = 0.95 * np.divide(viewer.canvas.size, sides).min()
+
+
+def look_at_part(source: LayerSource, viewer: ViewerModel, centre: np.ndarray, size: float) -> None:
+    """Bring a place in the viewed frame to the middle, with something of this size in view.
+
+    `centre` is in the region's pixels, and `size` in pixels along the rows.
+    """
+    pixel = np.rint(source.image.world_to_data(viewer.dims.point))
+    space = source.along("ZYX")
+    pixel[space] = centre + np.array([source.region[axis][0] for axis in space])
+    first = viewer.dims.ndim - len(pixel)
+    point = np.array(viewer.dims.point, float)
+    point[first:] = source.image.data_to_world(pixel)
+    viewer.dims.point = tuple(point)
+    viewer.scene.camera.center = tuple(point[list(viewer.dims.displayed)])
+    viewer.scene.camera.zoom = min(viewer.canvas.size) / (size * source.image.extent.step[-1])
 
 
 def within(source: LayerSource, region: Region | None) -> LayerSource:
@@ -118,3 +172,12 @@ def move_labels(
             given.append(slice(start - now[0], stop - now[0]))
     moved[tuple(given)] = labels[tuple(taken)].max(axis=tuple(new.along("C")))
     return moved
+
+
+def renumbered(arriving: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Number arriving objects after those present, leaving out any that are there already."""
+    if not present.any():
+        return arriving
+    values = np.setdiff1d(arriving[arriving > 0], arriving[present > 0])
+    numbers = int(present.max()) + 1 + np.searchsorted(values, arriving)
+    return np.where(np.isin(arriving, values), numbers, 0)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from napari.components import LayerList
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Shapes
 from napari.utils.colormaps import CyclicLabelColormap
 
+from coopcut.measure.colors import LABEL_COLORS
 from coopcut.plugin.state.layers.origin import NOTES
 from coopcut.plugin.state.layers.source import LayerSource
 
@@ -14,20 +15,13 @@ SCRIBBLES, SEGMENTATION, OBJECTS, BOX = "scribbles", "segmentation", "objects", 
 BRUSH = 3
 NAPARI_BRUSH = 10
 BACKGROUND_BRUSH = 1 / 150  # of the image's side
-BACKGROUND_COLOR = "#2f7bff"
-OBJECT_COLORS = ["#ff3b30", "#ffd60a", "#30d158", "#e04bff", "#ff9500", "#ff8fb8", "#b5e61d"]
-KEPT_COLORS = ["#00e5c8", "#9d8cff", "#7fdc5a", "#4fc3ff", "#f2e6b1", "#1f9e6e"]
+OPACITIES = {SCRIBBLES: 0.85, SEGMENTATION: 0.45, OBJECTS: 0.5}
 
 
 def style(role: str) -> dict[str, Any]:
-    """Return a Labels layer's look. As in stroke files, 1 is blue and 2 is red."""
-    common = {"name": role, "metadata": {NOTES: {"role": role}}}
-    if role == OBJECTS:
-        colors = ["transparent", *KEPT_COLORS * 8]
-        return common | {"colormap": CyclicLabelColormap(colors=colors), "opacity": 0.5}
-    colors = ["transparent", BACKGROUND_COLOR, *OBJECT_COLORS * 7]
-    opacity = 0.85 if role == SCRIBBLES else 0.45
-    return common | {"colormap": CyclicLabelColormap(colors=colors), "opacity": opacity}
+    """Return a Labels layer's look, and the note of its role."""
+    named = {"name": role, "metadata": {NOTES: {"role": role}}}
+    return mask_style() | named | {"opacity": OPACITIES[role]}
 
 
 def new_labels(source: LayerSource, role: str, plain: np.ndarray | None = None) -> Labels:
@@ -35,6 +29,26 @@ def new_labels(source: LayerSource, role: str, plain: np.ndarray | None = None) 
     layer = Labels(source.spread(plain), multiscale=False, **style(role), **source.placement())
     layer.brush_size = BRUSH
     return layer
+
+
+def mask_style() -> dict[str, Any]:
+    """Return the look in which each label has the colour that it has in reports."""
+    colormap = CyclicLabelColormap(colors=["transparent", *LABEL_COLORS])
+    return {"colormap": colormap, "opacity": OPACITIES[OBJECTS]}
+
+
+def new_box(source: LayerSource) -> Shapes:
+    """Return a layer for boxes, on the whole image."""
+    placement = source.whole().placement()
+    return Shapes(
+        name=BOX,
+        ndim=len(placement["scale"]),
+        face_color="transparent",
+        edge_color="yellow",
+        edge_width=max(1, max(source.frame_shape) / 400),
+        metadata={NOTES: {"role": BOX}},
+        **placement,
+    )
 
 
 def place(layer: Layer, source: LayerSource, frame: int = 0) -> None:

@@ -1,7 +1,8 @@
 """The pixels to segment: which layers, which axis is which, and which region."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from typing import Any, Self
 
@@ -55,6 +56,16 @@ class LayerSource:
     @property
     def is_whole(self) -> bool:
         return self.region == tuple((0, size) for size in self.shape)
+
+    def whole(self) -> Self:
+        return replace(self, region=tuple((0, size) for size in self.shape))
+
+    def within(self, window: tuple[slice, ...]) -> Self:
+        """Return the source of a window of a frame."""
+        region = list(self.region)
+        for axis, span in zip(self.along("ZYX"), window, strict=True):
+            region[axis] = self.region[axis][0] + span.start, self.region[axis][0] + span.stop
+        return replace(self, region=tuple(region))
 
     @property
     def footprint(self) -> tuple[Any, ...]:
@@ -119,6 +130,20 @@ class LayerSource:
             steps.append(given.get(self.axes[axis], float(f"{step.magnitude:.12g}")))
         return tuple(steps)
 
+    @property
+    def typed_spacing(self) -> str | None:
+        """The pixel size as `--spacing` takes it, if the user gave one in place of the file's."""
+        geometry, header = origin.notes(self.image).get("geometry"), origin.header_of(self.image)
+        if geometry is not None:
+            stated = (geometry.stated or geometry).sizes
+        else:
+            stated = header.sizes if header else {}
+        if self.spacing[-2:] == (stated.get("Y", 1), stated.get("X", 1)) and (
+            len(self.spacing) == 2 or self.spacing[0] == stated.get("Z", self.spacing[-1])
+        ):
+            return None
+        return f"{','.join(map(repr, self.spacing))} {self.unit}"
+
     def frame_at(self, point: Iterable[float]) -> int:
         if "T" not in self.axes:
             return 0
@@ -134,22 +159,7 @@ class LayerSource:
     def reader(self, frame: int) -> Callable[[], np.ndarray]:
         """Return a function for any thread, which reads just this frame's region, channels last."""
         arrays = [(origin.finest(layer), layer.rgb) for layer in self.layers]
-        parts = zip(self.axes, self.region, strict=True)
-        index = tuple(frame if letter == "T" else slice(*span) for letter, span in parts)
-        channel = self.axes.replace("T", "").find("C")
-
-        def read() -> np.ndarray:
-            planes = []
-            for array, is_rgb in arrays:
-                part = np.asarray(array[index])
-                if channel >= 0:
-                    planes.append(np.moveaxis(part, channel, -1))
-                else:
-                    planes.append(part[..., :3] if is_rgb else part[..., None])
-            pixels = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
-            return pixels if pixels.shape[-1] > 1 else pixels[..., 0]
-
-        return read
+        return partial(read_frame, arrays, self.axes, self.region, frame)
 
     @property
     def _layer_axes(self) -> list[int]:
@@ -214,3 +224,19 @@ class LayerSource:
             "units": tuple(image.units[axis] for axis in axes),
             "axis_labels": tuple(image.axis_labels[axis] for axis in axes),
         }
+
+
+def read_frame(arrays: list[tuple[Any, bool]], axes: str, region: Region, frame: int) -> np.ndarray:
+    """Read a frame's region, channels last, from arrays that each say whether they are RGB."""
+    spans = zip(axes, region, strict=True)
+    index = tuple(frame if letter == "T" else slice(*span) for letter, span in spans)
+    channel = axes.replace("T", "").find("C")
+    planes = []
+    for array, is_rgb in arrays:
+        part = np.asarray(array[index])
+        if channel >= 0:
+            planes.append(np.moveaxis(part, channel, -1))
+        else:
+            planes.append(part[..., :3] if is_rgb else part[..., None])
+    pixels = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
+    return pixels if pixels.shape[-1] > 1 else pixels[..., 0]

@@ -9,7 +9,7 @@ from coopcut import io
 from coopcut._shared.errors import InputError
 from coopcut.inputs.prompts import whole_numbers
 from coopcut.io.cases import Orientation
-from coopcut.io.conventions import interpret
+from coopcut.io.conventions import ObjectIs, interpret
 from coopcut.io.images import turn
 from coopcut.io.label_files import LabelFile, fit
 from coopcut.plugin.state.layers import origin
@@ -42,10 +42,12 @@ def use_strokes_layer(space: Workspace, layer: Layer, spaces: list[Workspace]) -
     layer.visible = False
 
 
-def add_strokes_file(space: Workspace, path: Path, orientation: Orientation = None) -> None:
+def add_strokes_file(
+    space: Workspace, path: Path, orientation: Orientation = None, object_is: ObjectIs = None
+) -> None:
     """Add a file's strokes to those present, as one step to undo."""
     source = space.source
-    _add(space, source.crop(_read(source, path, orientation), path.name))
+    _add(space, source.crop(_read(source, path, orientation, object_is), path.name))
 
 
 def _add(space: Workspace, strokes: np.ndarray) -> None:
@@ -55,29 +57,32 @@ def _add(space: Workspace, strokes: np.ndarray) -> None:
     space.history.add(space.write(SCRIBBLES, None, merged))
 
 
-def _read_on_grid(source: LayerSource, path: Path) -> np.ndarray:
+def _read_on_grid(source: LayerSource, path: Path, object_is: ObjectIs) -> np.ndarray:
     """Read strokes for a layer. Where its file is known, they must lie on that file's grid."""
     geometry, image_path = origin.notes(source.image).get("geometry"), origin.path_of(source.image)
     shape = tuple(source.shape[axis] for axis in source.along("TZYX"))
     if geometry is None or image_path is None or len(shape) != len(geometry.axes):
-        return io.read_strokes(path)
+        return io.read_strokes(path, object_is=object_is)
     file = LabelFile.read(path)
     if not source.is_whole and file.fitted(source.plain_shape):
         shape = source.plain_shape
         geometry = io.Geometry(geometry.axes)
     blank = io.Image(np.broadcast_to(np.uint8(0), shape), geometry, image_path)
-    return interpret(fit(file, blank), "scribbles").values
+    return interpret(fit(file, blank), "scribbles", None, object_is).values
 
 
-def _read(source: LayerSource, path: Path, orientation: Orientation) -> np.ndarray:
+def _read(
+    source: LayerSource, path: Path, orientation: Orientation, object_is: ObjectIs
+) -> np.ndarray:
     photo = origin.path_of(source.image)
     if source.axes != "YX" or photo is None or io.split_name(photo)[1] not in io.SUFFIXES:
-        return _read_on_grid(source, path)
+        return _read_on_grid(source, path, object_is)
     tag = io.formats.open_source(photo).orientation
     try:
-        case = io.read_case(photo, path, orientation=orientation)
+        case = io.read_case(photo, path, orientation=orientation, object_is=object_is)
     except InputError:
-        io.read_case(photo, path, orientation=orientation or "stored")  # Any other fault is raised.
+        # Any other fault is raised.
+        io.read_case(photo, path, orientation=orientation or "stored", object_is=object_is)
         raise OrientationNeeded(
             f"{photo.name} has an EXIF rotation, and {path.name} fits it both ways. "
             "Use Import strokes to say where they were painted."

@@ -1,6 +1,7 @@
 """One image's strokes, mask and kept objects, as layers with one undo history."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from napari.utils.events import Event
 from coopcut.plugin.state.layers import roles
 from coopcut.plugin.state.layers.history import History, Step
 from coopcut.plugin.state.layers.origin import NOTES, notes
-from coopcut.plugin.state.layers.roles import SCRIBBLES, SEGMENTATION
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES, SEGMENTATION
 from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.project.run_lengths import RunLengths
 
 
 class Solved(NamedTuple):
@@ -31,6 +33,8 @@ class Workspace:
         A Shapes layer with a box, or a Labels or probability layer to refine.
     carried
         For frames of a time series, the neighbouring frame whose mask each starts from.
+    locked
+        The frames whose mask is locked, so that a stroke changes only what it touches.
     solved
         The frames whose mask is settled.
     edits
@@ -51,6 +55,7 @@ class Workspace:
         self.start: Layer | None = None
         self.carried: dict[int, int] = {}
         self.solved: dict[int, Solved] = {}
+        self.locked: set[int] = set()
         self.edits = 0
         self.background: int | None = 1
         self.own: dict[str, Labels] = {}
@@ -81,6 +86,10 @@ class Workspace:
             return np.broadcast_to(np.uint16(0), self.array(SCRIBBLES, frame).shape)
         plain = self._arrays[role]
         return plain if frame is None else plain[self.source.at(frame)]
+
+    @property
+    def has_objects_layer(self) -> bool:
+        return self.own.get(OBJECTS) in self.layers
 
     def has_work(self) -> bool:
         return any(self.array(role).any() for role in self.own if role != SEGMENTATION)
@@ -177,6 +186,32 @@ class Workspace:
         put(new)
         return Step(lambda: put(old), lambda: put(new))
 
+    def set_lock(self, frame: int, mask: np.ndarray | None) -> Step:
+        """Lock a frame with this mask, or unlock it. Add the step to the history to allow undo."""
+
+        def put(locked: RunLengths | None) -> None:
+            self.solved.pop(frame, None)
+            if locked is None:
+                self.locked.discard(frame)
+            else:
+                self.locked.add(frame)
+                self.write(SEGMENTATION, frame, np.asarray(locked))
+
+        old = RunLengths.of(self.mask(frame)) if frame in self.locked else None
+        new = None if mask is None else RunLengths.of(mask)
+        put(new)
+        return Step(partial(put, old), partial(put, new))
+
+    def set_start(self, layer: Layer | None) -> None:
+        """Start from this layer, and follow its changes."""
+        self.start = layer
+        if layer is not None:
+            layer.events.data.connect(self.note_edit)
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(self.note_edit)
+            layer.events.set_data.connect(self._on_refresh)  # Undo has no event of its own.
+        self.note_edit()
+
     def _refresh(self, role: str) -> None:
         if role != SCRIBBLES:
             roles.add_below(self.layers, self.own[role], self.scribbles)
@@ -192,6 +227,11 @@ class Workspace:
             self._widen(SEGMENTATION, int(mask.max()))
             self.mask(frame)[...] = self.array(SEGMENTATION, frame)[...] = mask
             self._refresh(SEGMENTATION)
+
+    def correct_mask(self, frame: int, mask: np.ndarray) -> Step:
+        """Do as `show_mask` does, in a way that can be undone."""
+        self._absorb(frame)
+        return self.write(SEGMENTATION, frame, mask)
 
     def absorb_paint(self) -> None:
         """Turn paint on the mask into strokes, and move the brush to where it belongs."""

@@ -11,6 +11,7 @@ from napari.utils import notifications
 from coopcut._shared.errors import InputError
 from coopcut.learning.model import Model
 from coopcut.plugin.state.jobs.runner import Runner
+from coopcut.plugin.state.project.study import NO_CORRECTION, ColorCorrection, Study
 from coopcut.settings import Settings
 
 
@@ -23,6 +24,8 @@ class Context:
     ----------
     wake
         Set by the view. It has the session's `tick` called soon, on the main thread.
+    correction, corrections
+        The colour correction in use, and all that were fitted or opened.
     problem
         The last error, until the inputs change.
     is_open
@@ -37,6 +40,9 @@ class Context:
         self.settings = Settings()
         self.model: Model | None = None
         self.model_path: Path | None = None
+        self.correction = NO_CORRECTION
+        self.corrections: list[ColorCorrection] = []
+        self.study = Study()
         self.problem = ""
         self.is_open = False
         self.runners: list[Runner] = []

@@ -11,8 +11,8 @@ from psygnal import Signal
 
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state.layers import origin, regions
-from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.layers import masks, origin, regions, roles
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES, SEGMENTATION
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.layers.stroke_import import use_strokes_layer
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -32,12 +32,15 @@ class Images:
         Emitted when the pixels that were being segmented no longer are.
     closing
         Emitted with a workspace whose layers may be about to go.
+    closed
+        Emitted with a workspace whose image has gone.
     told
         Emitted with a line for the status.
     """
 
     outdated = Signal()
     closing = Signal(Workspace)
+    closed = Signal(Workspace)
     told = Signal(str)
 
     def __init__(self, context: Context) -> None:
@@ -96,6 +99,8 @@ class Images:
         new = [layer for layer in self._new if layer in self._layers]
         self._new, self._is_stale = [], False
         self._drop_deleted()
+        self._show_masks_as_labels(new)
+        self._lay_masks_on_image(new)
         pictures = [layer for layer in self.pictures if not _is_named_strokes(layer)]
         arrived = [layer for layer in pictures if layer in new]
         strokes = [
@@ -120,6 +125,46 @@ class Images:
                 if layer is not space.scribbles and not space.array(SCRIBBLES).any():
                     self._offer(layer)
 
+    def _show_masks_as_labels(self, new: list[Layer]) -> None:
+        """A mask that napari has opened as an Image would hide its photo, and be segmented."""
+        pictures = [layer for layer in self.pictures if not _is_named_strokes(layer)]
+        for layer in (layer for layer in pictures if layer in new and self._is_free(layer)):
+            photos = [
+                other for other in origin.alike_in_shape(layer, pictures) if other is not layer
+            ]
+            if not (photos and masks.is_mask_file(layer)):
+                continue
+            photos = [photo for photo in photos if not masks.is_mask_file(photo)]
+            if photos:
+                chosen = self.source and self.source.image
+                labels = masks.as_labels(layer, chosen if chosen in photos else photos[-1])
+                self._layers.remove(layer)
+                self._layers.append(labels)
+                self.told.emit(
+                    f"Opened {layer.name} as a mask. To correct it, choose it as Refine."
+                )
+
+    def _lay_masks_on_image(self, new: list[Layer]) -> None:
+        """A mask's file may say less of its place than its image's does."""
+        if (source := self.source) is not None:
+            for layer in new:
+                is_from_file = isinstance(layer, Labels) and "path" in origin.notes(layer)
+                if is_from_file and origin.shape_of(layer) == source.whole().plain_shape:
+                    roles.place(layer, source.whole())
+
+    def close(self, source: LayerSource) -> None:
+        """Remove an image and the layers that were made on it."""
+        spaces = [space for space in self.spaces if space.source.image in source.layers]
+        for space in spaces:
+            space.absorb_paint()
+        for layer in source.layers:
+            roles.remove(self._layers, layer)
+        self._drop_deleted()
+        for space in spaces:
+            start = [space.start] if space.start and "role" in origin.notes(space.start) else []
+            for layer in (*space.own.values(), *start):
+                roles.remove(self._layers, layer)
+
     def _offer(self, layer: Layer) -> None:
         try:
             use_strokes_layer(self.need_space(), layer, self.spaces)
@@ -133,7 +178,7 @@ class Images:
             if (left := self._remains(space.source)) is not None:
                 space.source = left
             else:
-                self.closing.emit(space)
+                self.closed.emit(space)
                 self.spaces.remove(space)
                 if space is self.space:
                     self._leave()
@@ -166,6 +211,8 @@ class Images:
             for layer in source.layers:
                 layer.visible = True
         self.use(source)
+        if not known and (remarks := origin.notes(image).get("remarks")):
+            self.told.emit(remarks)
 
     def _centre(self, source: LayerSource) -> None:
         """A volume that joins flat images would open at its first slice, which is often blank."""
@@ -202,14 +249,14 @@ class Images:
         ]
         return [layer for layer in named if not origin.notes(layer).get("used")]
 
-    def use(self, source: LayerSource) -> None:
+    def use(self, source: LayerSource, bring_work: bool = True) -> None:
         """Work on these pixels. A new region or channel axis gets new layers, with the old work."""
         old, background = self.space, self._context.settings.background
         self.source, self.refusal = source, ""
         self._context.poke()
         for layer in source.layers:
             layer.events.data.connect(self._on_pixels)
-            for name in origin.GEOMETRY:
+            for name in (*origin.GEOMETRY, "blending"):
                 getattr(layer.events, name).connect(self._on_change)
         same = [
             space for space in [*self.spaces, old] if space and _share_layers(space.source, source)
@@ -217,7 +264,7 @@ class Images:
         if same and same[-1] is old:
             if old.source.axes != source.axes:
                 self.outdated.emit()
-                old.carried = {}
+                old.carried, old.locked = {}, set(range(source.frames) if old.locked else ())
                 old.solved.clear()
             old.source = source
             return
@@ -229,7 +276,7 @@ class Images:
             self.refusal = f"{reason} Crop it: zoom in and press Use view, or use a box."
             return
         space = same[-1] if same else self._new_space(source)
-        if old is not None and old.source.image in source.layers:
+        if bring_work and old is not None and old.source.image in source.layers:
             self._bring_work(old, space, is_new=not same)
         self.spaces = [*(other for other in self.spaces if other is not space), space]
         self.space, space.source = space, source
@@ -243,7 +290,7 @@ class Images:
         return Workspace(self._layers, source, fitting[-1] if fitting else None, self._context.poke)
 
     def _bring_work(self, old: Workspace, new: Workspace, is_new: bool) -> None:
-        """Copy strokes and kept objects where two workspaces on one image overlap."""
+        """Copy strokes, kept objects and locks where two workspaces on one image overlap."""
         # Strokes on a channel axis have no one slice to go back to.
         if not is_new and old.source.axes.find("C") != new.source.axes.find("C"):
             return
@@ -252,10 +299,18 @@ class Images:
             present = new.array(role)
             moved = regions.move_labels(old.array(role), old.source, new.source, point)
             if role == OBJECTS:
-                moved = _renumbered(moved, present)
+                moved = regions.renumbered(moved, present)
             merged = np.where(moved > 0, moved, present)
             if not np.array_equal(merged, present):
                 steps.append(new.write(role, None, merged))
+        if old.locked and old.source.axes == new.source.axes:
+            mask = old.array(SEGMENTATION)
+            moved, is_covered = (
+                regions.move_labels(labels, old.source, new.source, point)
+                for labels in (mask, np.ones(mask.shape, bool))
+            )
+            merged = np.where(is_covered, moved, new.array(SEGMENTATION))
+            steps += [new.set_lock(frame, merged[new.source.at(frame)]) for frame in old.locked]
         if steps:
             new.history.add(*steps)
 
@@ -275,15 +330,6 @@ class Images:
 
 def first_object(background: int | None) -> int:
     return 3 if background == 2 else 2
-
-
-def _renumbered(arriving: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Number arriving objects after those present, leaving out any that are there already."""
-    if not present.any():
-        return arriving
-    values = np.setdiff1d(arriving[arriving > 0], arriving[present > 0])
-    numbers = int(present.max()) + 1 + np.searchsorted(values, arriving)
-    return np.isin(arriving, values) * numbers
 
 
 def _is_named_strokes(layer: Layer) -> bool:

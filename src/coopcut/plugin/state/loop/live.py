@@ -12,6 +12,7 @@ from coopcut.plugin.state.layers.overlays import Overlays
 from coopcut.plugin.state.layers.workspace import Solved, Workspace
 from coopcut.plugin.state.loop.context import Context
 from coopcut.plugin.state.loop.images import Images
+from coopcut.plugin.state.loop.last_change import LastChange
 
 
 class Live:
@@ -34,6 +35,7 @@ class Live:
         self.queue: list[int] = []
         self.explained: tuple[str, ...] = ()
         self.overlays = Overlays()
+        self.last_change = LastChange()
         self.suggestion: tuple[int, ...] | None = None
         self._worker = Worker()
         self._plan: list[int] = []
@@ -44,8 +46,9 @@ class Live:
 
     def request_for(self, frame: int) -> Request:
         """Return a frame's present inputs."""
-        settings, model, images = self._context.settings, self._context.model, self._images
-        return Request.of(images.need_space(), frame, settings, model, images.version)
+        context, images = self._context, self._images
+        choices = context.settings, context.model, context.correction
+        return Request.of(images.need_space(), frame, *choices, images.version)
 
     @property
     def is_settled(self) -> bool:
@@ -66,6 +69,8 @@ class Live:
             self.queue, self._planned_for = list(self._plan), inputs
         frame = self.queue[0] if self.queue else self._images.frame
         request = self.request = self.request_for(frame)
+        if not space.locked:
+            self.last_change.clear()
         if (asked := (request.key, space.edits)) != self._seen:
             self._seen, context.problem = asked, ""
         if asked != self._asked:
@@ -89,7 +94,8 @@ class Live:
     def _inputs(self, space: Workspace) -> object:
         """Return what a plan's frames depend on. When it changes, they are all queued again."""
         context = self._context
-        return space.edits, space.source, context.settings, context.model, self._images.version
+        choices = context.settings, context.model, context.correction
+        return space.edits, space.source, choices, self._images.version
 
     def _advance(self) -> None:
         del self.queue[0]
@@ -100,7 +106,12 @@ class Live:
 
     def _show(self, space: Workspace, answer: Answer) -> None:
         request = answer.request
-        space.show_mask(request.frame, answer.mask)
+        if request.locked is None:
+            space.show_mask(request.frame, answer.mask)
+        elif answer.change is not None:
+            # The corrected mask is the lock from now on, so the next stroke cannot change it.
+            space.history.amend(space.correct_mask(request.frame, answer.mask))
+            self.last_change.show(space, request.frame, answer.change)
         if answer.is_settled:
             space.solved[request.frame] = Solved(request.key, answer.left_out)
             self.suggestion = answer.suggestion
@@ -124,6 +135,7 @@ class Live:
         """Forget the last image."""
         self.cancel()
         self.overlays.clear()
+        self.last_change.clear()
         self.request = self._asked = None
         self._worker = Worker()
 

@@ -1,21 +1,23 @@
-"""From a workspace to saved work."""
+"""From workspaces to the work that a project holds."""
 
-import numpy as np
 from napari.layers import Shapes
 
 from coopcut.plugin.state.layers import origin
-from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES
+from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES, SEGMENTATION
 from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.loop.context import Context
-from coopcut.plugin.state.loop.work import Facts, Work
+from coopcut.plugin.state.project.file import Project
+from coopcut.plugin.state.project.image_work import LOCKED, Facts, ImageWork
 
 
-def snapshot(context: Context, space: Workspace) -> Work:
+def snapshot(space: Workspace) -> ImageWork:
     """The arrays are the layers' own, uncopied, and a lazy one is unread."""
     source, start = space.source, space.start
-    image, path = source.image, origin.path_of(source.image)
-    arrays = {role: space.array(role) for role in (SCRIBBLES, OBJECTS) if role in space.own}
-    boxes = []
+    image, notes = source.image, origin.notes(source.image)
+    labels = {role: space.array(role) for role in (SCRIBBLES, OBJECTS) if role in space.own}
+    if space.locked:
+        labels[LOCKED] = space.array(SEGMENTATION)
+    boxes, initial = [], None
     if isinstance(start, Shapes):
         boxes = [
             [image.world_to_data(start.data_to_world(point)).tolist() for point in outline]
@@ -23,26 +25,49 @@ def snapshot(context: Context, space: Workspace) -> Work:
         ]
     elif start is not None:
         initial = origin.finest(start)
-        is_frame = tuple(initial.shape) == source.frame_shape
-        arrays["initial"] = initial if is_frame else source.crop(initial, start.name)
-    if context.model is not None:
-        arrays["model"] = np.frombuffer(context.model.to_bytes(), np.uint8)
+        if tuple(initial.shape) != source.frame_shape:
+            initial = source.crop(initial, start.name)
+    letters = [letter for letter in source.axes if letter in "ZYX"]
     facts = Facts(
         name=image.name,
-        path=str(path) if path else None,
-        sample=origin.notes(image).get("sample"),
-        is_upright=origin.notes(image).get("is_upright", False),
-        is_x_last=True,
+        path=origin.path_of(image),
+        sample=notes.get("sample"),
+        is_upright=notes.get("is_upright", False),
+        channel_axis=notes.get("channel_axis", "auto"),
         channels=[layer.name for layer in source.layers],
+        channel_count=source.channels,
         shape=source.shape,
         axes=source.axes,
         region=source.region,
-        spacing=dict(
-            zip([letter for letter in source.axes if letter in "ZYX"], source.spacing, strict=True)
-        ),
+        spacing=dict(zip(letters, source.spacing, strict=True)),
         unit=source.unit,
-        settings=context.settings.model_dump(),
         boxes=boxes,
         carried=list(space.carried.items()),
+        locked=sorted(space.locked),
     )
-    return Work(facts, arrays)
+    return ImageWork(facts, dict(labels), initial)
+
+
+def all_work(context: Context, spaces: list[Workspace]) -> list[ImageWork]:
+    """Return the work on every image, open or not. The one in hand comes last."""
+    opened = [snapshot(space) for space in spaces]
+    # `coopcut gui` opens a sample with strokes, which is no part of the user's study.
+    others = [
+        work
+        for work, space in zip(opened[:-1], spaces, strict=False)
+        if not work.is_empty and (space.edits or not work.facts.sample)
+    ]
+    return [*context.study.closed, *others, *opened[-1:]]
+
+
+def whole_project(context: Context, spaces: list[Workspace]) -> Project:
+    study = context.study
+    return Project(
+        all_work(context, spaces),
+        context.settings,
+        context.model,
+        context.correction,
+        dict(study.classes),
+        study.review and study.review.model_copy(deep=True),
+        study.folder_model,
+    )

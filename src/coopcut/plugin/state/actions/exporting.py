@@ -1,0 +1,173 @@
+"""Writing the mask and what other tools take, always on the grid of the whole image."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+
+from coopcut import io
+from coopcut._shared.progress import Monitor
+from coopcut.io.units import length_unit
+from coopcut.measure.export import writer
+from coopcut.measure.export.names import EXPORTS, export_name
+from coopcut.measure.image_table import measure_image, write_table
+from coopcut.plugin.state.actions.table import class_column
+from coopcut.plugin.state.jobs import compilation
+from coopcut.plugin.state.layers import origin, regions
+from coopcut.plugin.state.layers.roles import OBJECTS, SEGMENTATION
+from coopcut.plugin.state.layers.source import MOST_PIXELS_IN_ALL_FRAMES, LayerSource
+from coopcut.plugin.state.layers.workspace import Workspace
+from coopcut.plugin.state.session import Session
+
+MASK = "mask"
+TITLES = {MASK: "Mask"} | {kind: title for kind, (title, *_) in EXPORTS.items()}
+TABLES = "objects", "branches"
+
+
+def check_not_an_input(session: Session, path: Path) -> None:
+    """The dialog has asked before replacing a file, but an image is never replaced."""
+    opened = [origin.path_of(layer) for layer in session.images.pictures]
+    closed = [work.facts.path for work in session.study.closed]
+    io.check_output(path, [file for file in opened + closed if file and file.exists()], True)
+
+
+def usual_ending(session: Session, kind: str) -> str:
+    ndim = len(session.need_space().source.plain_shape)
+    return "-mask.tif" if kind == MASK else export_name("", kind, ndim)
+
+
+def export(session: Session, path: Path, kind: str = MASK, each_piece: bool = False) -> None:
+    """Write the settled mask in one of the forms in `TITLES`, with any kept objects."""
+    session.need_space()
+    session.check_free()
+    if kind == MASK:
+        io.writing.check_mask_name(path)
+    check_not_an_input(session, path)
+
+    def start() -> None:
+        source, plain = whole_mask(session)
+        labels, geometry = in_file_order(source, plain), geometry_of(source, plain.ndim)
+        readers = [source.reader(frame) for frame in range(source.frames)]
+        name, is_rgb = origin.path_of(source.image) or Path(source.image.name), source.image.rgb
+        has_classes = not session.need_space().has_objects_layer
+
+        def read_image() -> io.Image:
+            pixels = np.stack([read() for read in readers]) if "T" in source.axes else readers[0]()
+            return io.Image(pixels, geometry, name, rgb=is_rgb and pixels.shape[-1] == 3)
+
+        def job(monitor: Monitor) -> Iterator[str]:
+            if kind == MASK:
+                io.write_mask(path, labels, geometry)
+            elif kind in TABLES:
+                compilation.wait(monitor)
+                options: dict[str, Any] = {"each_piece": each_piece, "monitor": monitor}
+                table = getattr(measure_image(labels, read_image(), name.name, **options), kind)
+                classes = class_column(session, table["label"]) if has_classes else {}
+                write_table(path, [table | classes])
+            else:
+                writer.export_mask(path, labels, read_image(), kind)
+            yield f"Wrote {path.name}.{_where(source)}"
+
+        session.start_task("Exporting", job, session.tell)
+
+    session.live.settle(start, all_frames=True)
+
+
+def _where(source: LayerSource) -> str:
+    corner = tuple(source.region[axis][0] for axis in source.along("ZYX"))
+    return (
+        "" if source.is_whole else f" The image is too large, so it holds the region at {corner}."
+    )
+
+
+def all_objects(space: Workspace) -> np.ndarray:
+    """Return the kept objects, and the present mask's numbered after them."""
+    mask, kept = space.array(SEGMENTATION), space.array(OBJECTS)
+    if not (space.has_objects_layer and kept.any()):
+        return mask.copy()
+    return np.where(kept > 0, kept, regions.renumbered(np.where(kept > 0, 0, mask), kept))
+
+
+def whole_mask(session: Session) -> tuple[LayerSource, np.ndarray]:
+    """Return all objects on the whole image, with those that were kept in its other regions."""
+    space, point = session.need_space(), session.viewer.dims.point
+    source, labels = _on_whole_image(space.source, all_objects(space))
+    if source == space.source:
+        return source, labels
+    for other in session.images.spaces:
+        is_same_image = other.source.image is source.image and other.source.axes == source.axes
+        if other is not space and is_same_image and other.has_objects_layer:
+            kept = regions.move_labels(other.array(OBJECTS), other.source, source, point)
+            kept[_index_in_whole(space.source)] = 0
+            labels = np.where(labels > 0, labels, regions.renumbered(kept, labels))
+    return source, labels
+
+
+def _on_whole_image(source: LayerSource, labels: np.ndarray) -> tuple[LayerSource, np.ndarray]:
+    """Set a region's labels in an array of the whole image, if that can be held."""
+    whole = source.whole()
+    if source.is_whole or prod(whole.plain_shape) > MOST_PIXELS_IN_ALL_FRAMES:
+        return source, labels
+    padded = np.zeros(whole.plain_shape, np.min_scalar_type(labels.max()))
+    padded[_index_in_whole(source)] = labels
+    return whole, padded
+
+
+def _index_in_whole(source: LayerSource) -> tuple[slice, ...]:
+    return tuple(slice(*source.region[axis]) for axis in source.along("TZYX"))
+
+
+def write_layer(
+    session: Session | None, path: Path, data: np.ndarray, attributes: dict[str, Any]
+) -> None:
+    """Write what napari gives of a Labels layer."""
+    if session is not None:
+        check_not_an_input(session, path)
+        for space in session.images.spaces:
+            for role, layer in space.own.items():
+                if layer.name == attributes["name"]:
+                    source, labels = _on_whole_image(space.source, space.array(role))
+                    write_labels(source, path, labels)
+                    return
+    placement = {name: attributes[name] for name in (*origin.GEOMETRY, "metadata")}
+    # Only its axes and pixel size are wanted, which are guessed as an image's are.
+    image = Image(data, rgb=False, visible=False, contrast_limits=(0, 1), **placement)
+    source = LayerSource.guess(image, [image])
+    axes = source.axes if "C" not in source.axes else "TZYX"[-data.ndim :]
+    write_labels(replace(source, axes=axes), path, np.asarray(data))
+
+
+def in_file_order(source: LayerSource, labels: np.ndarray) -> np.ndarray:
+    """Return a plain array with time first. A frame is returned as it is."""
+    axes = source.axes.replace("C", "")
+    has_time = "T" in axes and labels.ndim == len(axes)
+    return np.moveaxis(labels, axes.index("T"), 0) if has_time else labels
+
+
+def write_labels(source: LayerSource, path: Path, labels: np.ndarray) -> None:
+    """Write a plain array or a frame, with the image's geometry."""
+    io.write_mask(path, in_file_order(source, labels), geometry_of(source, labels.ndim))
+
+
+def geometry_of(source: LayerSource, ndim: int) -> io.Geometry:
+    """Return the geometry of a region's labels, which have time first if `ndim` allows."""
+    spatial = "ZYX"[-len(source.frame_shape) :]
+    axes = spatial if ndim == len(spatial) else f"T{spatial}"
+    geometry = origin.notes(source.image).get("geometry")
+    if geometry is None or geometry.spatial_axes != spatial:
+        geometry = io.Geometry(axes)
+    is_sized = source.unit != "px" or set(source.spacing) != {1}
+    spacing = source.spacing if is_sized else None
+    if spacing != geometry.spacing or source.unit != (geometry.unit or "px"):
+        unit = length_unit(source.unit)
+        geometry = replace(geometry.in_unit(unit), spacing=spacing, unit=unit)
+        geometry = replace(geometry, is_depth_assumed=False)
+    if not source.is_whole:
+        corner = [0, *(source.region[axis][0] for axis in source.along("ZYX"))][-3:]
+        place = tuple((geometry.index_to_world() @ [*corner, 1])[:3].tolist())
+        geometry = replace(geometry, origin=place, nifti_header=None, orientation=1)
+    return replace(geometry, axes=axes)
