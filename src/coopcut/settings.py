@@ -147,15 +147,16 @@ class Settings(BaseModel):
     @property
     def unary_kind(self) -> UnaryKind:
         """The unary term that strokes give: the paper's colours alone, or else as `find` says."""
-        return "color" if self._is_published else self.find
+        return "color" if self.is_published else self.find
 
     @property
     def starts_from_empty_cut(self) -> bool:
         """Whether the search starts as the paper's does, or else at the unary term's own mask."""
-        return self._is_published
+        return self.is_published
 
     @property
-    def _is_published(self) -> bool:
+    def is_published(self) -> bool:
+        """Whether this is Jegelka and Bilmes's own model."""
         return self.preset == "paper"
 
     @property

@@ -15,3 +15,5 @@ from .sweeps import Sweep as Sweep
 from .sweeps import Trial as Trial
 from .sweeps import smoothness_grid as smoothness_grid
 from .sweeps import sweep as sweep
+from .trade import Match as Match
+from .trade import Trade as Trade

@@ -1,11 +1,15 @@
 """`compare`: graph cut beside cooperative cut on some images, as a table and a page."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike, write_csv, write_text
@@ -13,9 +17,11 @@ from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import without_parents
 from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.shadings import SHADINGS, check_shading
-from coopcut.evaluate.subjects import Loaders, find_subjects
+from coopcut.evaluate.subjects import Loaders, Subject, find_subjects
 from coopcut.evaluate.summary import Summary
-from coopcut.evaluate.sweeps import METHODS, Sweep, sweep
+from coopcut.evaluate.sweeps import CUTS, Sweep, Trial, removed_size, sweep
+from coopcut.evaluate.topology import COUNTS
+from coopcut.evaluate.trade import Trade
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
 from coopcut.io.conventions import ObjectIs
@@ -23,7 +29,11 @@ from coopcut.io.units import Spacing
 from coopcut.runs.record import Record
 from coopcut.settings import Settings
 
+if TYPE_CHECKING:
+    from coopcut.color import ColorMap
+
 TABLE, PAGE = "results.csv", "index.html"
+PUBLISHED_SCORES = ("error", "iou", "thin_iou", "thin_error")
 # Version 0.1 kept the digests of the files that it wrote here, and not in a run record.
 FIRST_RECEIPT = ".coopcut-compare"
 
@@ -36,11 +46,15 @@ class Comparison:
     ----------
     sweeps
         For each shading (None for the images as they are), each image's `Sweep` by its name.
+    published
+        The same for the paper's own model, on the images that have a truth. It holds none if
+        `sweeps` is of that model already.
     problems
         A (name, message) for each file that could not be used.
     """
 
     sweeps: dict[str | None, dict[str, Sweep]]
+    published: dict[str | None, dict[str, Sweep]]
     problems: list[tuple[str, str]]
     settings: Settings
     loaders: Loaders = field(repr=False)
@@ -51,32 +65,33 @@ class Comparison:
         scored = [it for it in sweeps.values() if it.is_scored]
         return Summary(scored) if scored else None
 
+    def trade(self, shading: str | None = None) -> Trade:
+        """Return the thin parts kept against the flaws left, under this shading or the first."""
+        return Trade(list(self.sweeps[shading or next(iter(self.sweeps))].values()))
+
+    def published_summary(self, shading: str | None = None) -> Summary | None:
+        """Return what `summary` does, for the paper's own model."""
+        if self.settings.is_published:
+            return self.summary(shading)
+        sweeps = self.published[shading or next(iter(self.published))]
+        return Summary(list(sweeps.values())) if sweeps else None
+
     def rows(self) -> Iterator[dict[str, Any]]:
-        """Yield the rows of results.csv: one for each shading, image, method and λ."""
-        for shading, sweeps in self.sweeps.items():
-            summary = self.summary(shading)
-            single = {it for m in METHODS for it in summary.best_single(m)} if summary else set()
-            for name, result in sweeps.items():
-                for trial in result.trials:
-                    row = {"image": name, "shading": shading, "method": trial.method}
-                    numbers = dict.fromkeys(SCORES, float("nan")) | trial.scores
-                    numbers |= {"energy": trial.energy, "seconds": trial.seconds}
-                    is_best = result.is_scored and trial is result.best(trial.method)
-                    yield {
-                        **row,
-                        "smoothness": trial.smoothness,
-                        **{key: round(it, 4) if it == it else None for key, it in numbers.items()},
-                        "object_pixels": int((trial.mask > 0).sum()),
-                        "best_single_setting": int(trial in single) if result.is_scored else None,
-                        "best_for_image": int(is_best) if result.is_scored else None,
-                    }
+        """Yield the rows of results.csv: one for each shading, preset, image, method and λ."""
+        for shading in self.sweeps:
+            yield from _rows(shading, self.sweeps[shading], self.summary(shading))
+            yield from _rows(shading, self.published[shading], self.published_summary(shading))
 
     def save(self, out: PathLike, monitor: Monitor | None = None) -> Path:
         """Write results.csv and index.html into a folder, and return the page's path."""
-        from coopcut.evaluate.page import render
+        from coopcut.evaluate.page import Section, render  # It imports matplotlib.
 
         folder = Path(out)
-        page = render(self.sweeps, self.loaders, self.problems, self.settings, monitor or Monitor())
+        sections = [
+            Section(shading, sweeps, self.trade(shading), self.published_summary(shading))
+            for shading, sweeps in self.sweeps.items()
+        ]
+        page = render(sections, self.loaders, self.problems, self.settings, monitor or Monitor())
         with closing(_open_record(folder)) as record:
             record.write(TABLE, lambda path: write_csv(path, self.rows()))
             record.write(PAGE, lambda path: write_text(path, page))
@@ -84,9 +99,9 @@ class Comparison:
 
 
 def compare(
-    images: Any = None,
-    scribbles: Any = None,
-    truth: Any = None,
+    images: PathLike | ArrayLike | None = None,
+    scribbles: PathLike | ArrayLike | None = None,
+    truth: PathLike | ArrayLike | None = None,
     *,
     out: PathLike | None = None,
     shade: str | Iterable[str] = (),
@@ -94,12 +109,14 @@ def compare(
     spacing: Spacing | None = None,
     orientation: Orientation = None,
     object_is: ObjectIs = None,
-    color_map: Any = None,
-    reference: Any = None,
+    color_map: "ColorMap | None" = None,
+    reference: ArrayLike | None = None,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> Comparison:
     """Run graph cut and cooperative cut on the same unary terms, each over a sweep of λ.
+
+    Removing small objects runs beside them and, where there is a truth, the paper's own model.
 
     Parameters
     ----------
@@ -113,6 +130,10 @@ def compare(
         Shadings to put on the images first, from `SHADINGS`, or "all".
     **settings
         As for `segment`. `smoothness` centres the sweep.
+
+    Returns
+    -------
+    Comparison
 
     Examples
     --------
@@ -136,6 +157,8 @@ def compare(
         Path(out).mkdir(parents=True, exist_ok=True)
 
     sweeps: dict[str | None, dict[str, Sweep]] = {shading: {} for shading in shadings}
+    published: dict[str | None, dict[str, Sweep]] = {shading: {} for shading in shadings}
+    corrections = {"color_map": color_map, "reference": reference}
     share = 0.95 / (len(loaders) * len(shadings) or 1)
     failures = []
     for index, (name, load) in enumerate(loaders.items()):
@@ -143,30 +166,64 @@ def compare(
         try:
             subject = load()
             for turn, shading in enumerate(shadings, index * len(shadings)):
-                found[shading] = sweep(
-                    subject.under(shading).image,
-                    subject.scribbles,
-                    subject.truth,
-                    channel_axis=subject.channel_axis,
-                    spacing=subject.spacing,
-                    color_map=color_map,
-                    reference=reference,
-                    monitor=monitor.part(turn * share, (turn + 1) * share, step),
-                    **settings,
-                )
+                part = monitor.part(turn * share, (turn + 1) * share, step)
+                found[shading] = _sweeps(subject.under(shading), chosen, corrections, part)
         except (InputError, OSError) as error:
             failures.append((name, str(error)))
             continue
-        for shading, result in found.items():
-            sweeps[shading][name] = result
+        for shading, (own, paper) in found.items():
+            sweeps[shading][name] = own
+            if paper:
+                published[shading][name] = paper
     paths = [it for it in (images, scribbles, truth) if isinstance(it, str | Path)]
     problems = [(name, without_parents(text, paths)) for name, text in failures + problems]
     if not sweeps[shadings[0]]:
         raise InputError("Nothing could be compared. {}: {}".format(*problems[0]))
-    comparison = Comparison(sweeps, problems, chosen, loaders)
+    comparison = Comparison(sweeps, published, problems, chosen, loaders)
     if out is not None:
         comparison.save(out, monitor.part(0.95, 1, "Drawing the page"))
     return comparison
+
+
+def _sweeps(
+    subject: Subject, settings: Settings, corrections: dict[str, Any], monitor: Monitor
+) -> tuple[Sweep, Sweep | None]:
+    """Return the sweep under these settings and, if it has a truth, that of the paper's model."""
+    options = corrections | {"channel_axis": subject.channel_axis, "spacing": subject.spacing}
+    run = partial(sweep, subject.image, subject.scribbles, subject.truth, **options)
+    if subject.truth is None or settings.is_published:
+        return run(monitor=monitor, **settings.changes()), None
+    own = run(monitor=monitor.part(0, 0.5), **settings.changes())
+    paper = {"preset": "paper", "background": settings.background, "shading": settings.shading}
+    return own, run(methods=CUTS, scores=PUBLISHED_SCORES, monitor=monitor.part(0.5, 1), **paper)
+
+
+def _rows(
+    shading: str | None, sweeps: dict[str, Sweep], summary: Summary | None
+) -> Iterator[dict[str, Any]]:
+    for name, result in sweeps.items():
+        methods = {trial.method for trial in result.trials}
+        single: set[Trial] = set()
+        own: set[Trial] = set()
+        if summary and result.is_scored:
+            single = {trial for method in methods for trial in summary.best_single(method)}
+            own = {result.best(method) for method in methods}
+        for trial in filter(None, [*result.trials, result.uncut]):
+            numbers = dict.fromkeys([*SCORES, *COUNTS], math.nan) | trial.scores | trial.counts
+            numbers |= {"energy": trial.energy, "seconds": trial.seconds}
+            is_removal = trial.method == "remove-small"
+            yield {
+                "image": name,
+                "shading": shading,
+                "method": trial.method,
+                "smoothness": trial.smoothness,
+                **{key: None if math.isnan(it) else round(it, 4) for key, it in numbers.items()},
+                "object_pixels": int((trial.mask > 0).sum()),
+                "best_single_setting": int(trial in single) if result.is_scored else None,
+                "best_for_image": int(trial in own) if result.is_scored else None,
+                "preset": result.settings.preset,
+                "removed_size": removed_size(trial.smoothness) if is_removal else None,
+            }
 
 
 def _shadings(shade: str | Iterable[str] | None) -> list[str | None]:

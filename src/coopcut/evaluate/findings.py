@@ -2,10 +2,13 @@
 
 import math
 
+from coopcut._shared.wording import counted
+from coopcut.evaluate.scores import SCORES
 from coopcut.evaluate.summary import Difference, Summary, gain, mean_score
+from coopcut.evaluate.sweeps import METHODS
+from coopcut.evaluate.trade import CENTRELINE_KEPT, FLAWS_LEFT, Trade
 
-QUESTIONS = {"thin_iou": "Thin parts", "iou": "Whole object"}
-NEGLIGIBLE = 0.5  # points of IoU
+NEGLIGIBLE = 0.5  # in points
 
 
 def interval(difference: Difference, digits: int = 1) -> str:
@@ -16,9 +19,9 @@ def interval(difference: Difference, digits: int = 1) -> str:
     return {0: "–", 1: mean}.get(difference.count, f"{mean} ({low} to {high})")
 
 
-def verdict(difference: Difference) -> str:
-    """Say what cooperative cut's gain over graph cut shows, and no more."""
-    leader = "Cooperative cut" if difference.mean > 0 else "Graph cut"
+def verdict(difference: Difference, rival: str = "graphcut") -> str:
+    """Say what cooperative cut's gain over a rival shows, and no more."""
+    leader = METHODS["coopcut" if difference.mean > 0 else rival]
     if abs(difference.mean) < NEGLIGIBLE:
         return "About the same"
     if difference.count == 1:
@@ -26,6 +29,56 @@ def verdict(difference: Difference) -> str:
     if difference.is_clear:
         return f"{leader} is better"
     return f"{leader} is ahead, but that could be chance"
+
+
+def answers(trade: Trade) -> list[str]:
+    """Say how the methods compare when equally clean and, with a truth, which λ work."""
+    lines = [_ours(trade), _as_clean(trade, "graphcut"), _as_clean(trade, "remove-small")]
+    if trade.is_scored:
+        return [*lines, _ranges(trade)]
+    return [*lines, "With no truth, a longer skeleton may be real or may be noise: look at both."]
+
+
+def _ours(trade: Trade) -> str:
+    flaws, uncut = (f"{round(trade.flaws(it), 1):,g}" for it in (trade.ours, trade.uncut))
+    each = " an image" if len(trade.ours) > 1 else ""
+    kind = "specks and pinholes" if trade.is_scored else "pieces and holes"
+    kept = _kept(trade, trade.kept(trade.ours).mean())
+    return (
+        f"At smoothness {trade.smoothness:g}, cooperative cut leaves {flaws} {kind}{each} "
+        f"where a threshold leaves {uncut}, and keeps {kept}."
+    )
+
+
+def _kept(trade: Trade, kept: float) -> str:
+    return (
+        f"{kept:.0f}% of the centreline" if trade.is_scored else f"{kept:,.0f} pixels of skeleton"
+    )
+
+
+def _as_clean(trade: Trade, rival: str) -> str:
+    if (match := trade.as_clean(rival)) is None:
+        return f"{METHODS[rival]} is never as clean, at any setting that was tried."
+    said = f"{METHODS[rival]}, when as clean, keeps {_kept(trade, match.kept)}."
+    if not trade.is_scored:
+        return said
+    return (
+        f"{said} {verdict(match.gain, rival)}: {interval(match.gain)} points for cooperative cut."
+    )
+
+
+def _ranges(trade: Trade) -> str:
+    def span(method: str) -> str:
+        if (ends := trade.working_range(method)) is None:
+            return "at no smoothness"
+        low, high = ends
+        return f"at {low:g} alone" if low == high else f"from {low:g} to {high:g}"
+
+    return (
+        f"Cooperative cut works {span('coopcut')}, and graph cut {span('graphcut')}: that is, it "
+        f"removes {1 - FLAWS_LEFT:.0%} of the threshold's flaws and keeps "
+        f"{CENTRELINE_KEPT:.0%} of its centreline."
+    )
 
 
 def ordering(summary: Summary) -> str:
@@ -38,26 +91,23 @@ def ordering(summary: Summary) -> str:
     return "does not hold"
 
 
-def untuned(summary: Summary, name: str) -> str:
-    """Give both scores at the user's own λ, since the best ones cannot be found without a truth."""
-    smoothness = summary.sweeps[0].settings.smoothness
-    theirs, ours = (mean_score(summary.at(it, smoothness), name) for it in ("graphcut", "coopcut"))
-    return f"Both at smoothness {smoothness:g}: graph cut {theirs:.1f}, cooperative cut {ours:.1f}."
+def pixel_errors(summary: Summary) -> str:
+    """Give the paper's measure: each cut's pixel error at the one λ that gives it the least."""
+    errors = summary.lowest_errors()
+    return (
+        f"pixel error {errors['graphcut']:.2f}% for graph cut, {errors['one-group']:.2f}% with one "
+        f"group and {errors['coopcut']:.2f}% for cooperative cut, on "
+        f"{counted(len(summary.sweeps), 'image')}. The paper's ordering {ordering(summary)}."
+    )
 
 
-def headlines(summary: Summary) -> list[dict]:
-    """Return the answer to each question, with both methods at their best single λ."""
+def best_scores(summary: Summary) -> list[str]:
+    """Give both methods' overlaps at the single λ that the truth shows to be best for each."""
     ours, theirs = summary.best_single("coopcut"), summary.best_single("graphcut")
     return [
-        {
-            "question": question,
-            "score": name,
-            "verdict": verdict(gain(ours, theirs, name)),
-            "gain": gain(ours, theirs, name),
-            "graphcut": mean_score(theirs, name),
-            "coopcut": mean_score(ours, name),
-            "untuned": untuned(summary, name),
-        }
-        for name, question in QUESTIONS.items()
+        f"{SCORES[name]}, each at its best smoothness: graph cut {mean_score(theirs, name):.1f}, "
+        f"cooperative cut {mean_score(ours, name):.1f}, difference "
+        f"{interval(gain(ours, theirs, name))}. {verdict(gain(ours, theirs, name))}."
+        for name in ("thin_iou", "iou")
         if not math.isnan(mean_score(ours, name))
     ]

@@ -1,66 +1,88 @@
 """The comparison as one HTML file, with its charts and pictures inside it."""
 
+import base64
+import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from io import BytesIO
 from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from coopcut._shared.progress import Monitor
-from coopcut.evaluate import findings, pictures
+from coopcut.evaluate import charts, findings, pictures
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, mean_of_known
 from coopcut.evaluate.shadings import SHADINGS
 from coopcut.evaluate.subjects import Loaders, Subject
 from coopcut.evaluate.summary import Summary, gain, mean_score
-from coopcut.evaluate.sweeps import METHODS, Sweep, Trial
+from coopcut.evaluate.sweeps import CUTS, METHODS, Sweep, Trial, removed_size
+from coopcut.evaluate.trade import TRADED, Trade
 from coopcut.settings import Settings
 
-INKS = {"graphcut": "#6b7280", "one-group": "#7fb2e5", "coopcut": "#0b5cad"}
-CHARTS = {"error": "Wrong pixels (%)", "thin_error": "Thin parts missed (%)"}
+INKS = {
+    "graphcut": "#6b7280",
+    "one-group": "#7fb2e5",
+    "coopcut": "#0b5cad",
+    "remove-small": "#c2710c",
+}
+MOST_PICTURED = 20  # Each image's sliders take about half a megabyte.
 # Pixel errors in percent on their own shaded images, by Jegelka and Bilmes (CVPR 2011).
 PUBLISHED = {
     "Grey": (14.03, 11.58, 3.63),
     "Colour": (3.41, 2.95, 1.69),
     "High-frequency": (2.56, 1.49, 1.27),
 }
+SLIDERS = """
+for (const slider of document.querySelectorAll("input[type=range]")) {
+  const frames = slider.parentElement.querySelectorAll(".frame");
+  slider.oninput = () => frames.forEach((frame, at) => frame.hidden = at != slider.value);
+}
+"""
+
+
+@dataclass(frozen=True)
+class Section:
+    """What was found under one shading: each image's sweep, and the paper's model's."""
+
+    shading: str | None
+    sweeps: dict[str, Sweep]
+    trade: Trade
+    published: Summary | None
 
 
 def render(
-    sweeps: dict[str | None, dict[str, Sweep]],
+    sections: Sequence[Section],
     loaders: Loaders,
     problems: Sequence[tuple[str, str]],
     settings: Settings,
     monitor: Monitor,
 ) -> str:
-    sections: list[dict[str, Any]] = []
-    for shading, results in sweeps.items():
-        scored = [it for it in results.values() if it.is_scored]
-        summary = Summary(scored) if scored else None
-        images: list[dict[str, Any]] = []
-        best = {it: summary.best_single(it)[0].smoothness for it in METHODS} if summary else {}
-        for name, result in results.items():
-            monitor.report("Drawing", (len(sections) + len(images) / len(results)) / len(sweeps))
-            images.append(_image(name, loaders[name]().under(shading), result, best))
-        section = {"shading": shading and SHADINGS[shading], "images": images, "summary": summary}
-        sections.append(section | (_scores(summary, settings) if summary else {}))
-
+    """Return the page."""
+    parts = [
+        _section(section, loaders, monitor.part(index / len(sections), (index + 1) / len(sections)))
+        for index, section in enumerate(sections)
+    ]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(number=_number, interval=findings.interval)
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     return template.render(
-        sections=sections,
+        sections=parts,
         problems=problems,
         changes=settings.changes(),
         methods=METHODS,
+        cuts=CUTS,
         scores=SCORES,
         lower_is_better=LOWER_IS_BETTER,
-        inks=INKS,
         colors=pictures.COLORS,
         published=PUBLISHED,
+        script=SLIDERS,
+        script_hash=base64.b64encode(hashlib.sha256(SLIDERS.encode()).digest()).decode(),
     )
 
 
@@ -68,40 +90,75 @@ def _number(value: float, digits: int = 1) -> str:
     return "–" if math.isnan(value) else f"{value:,.{digits}f}".replace("-", "−")
 
 
-def _scores(summary: Summary, settings: Settings) -> dict[str, Any]:
-    single = {method: summary.best_single(method) for method in METHODS}
-    each = {method: summary.best_each(method) for method in METHODS}
-    ends = summary.grid[0], summary.grid[-1]
-    lowest = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
+def _setting(method: str, smoothness: float) -> str:
+    if method == "remove-small":
+        return f"≤ {removed_size(smoothness)} pixels"
+    return f"λ {smoothness:g}"
+
+
+def _section(section: Section, loaders: Loaders, monitor: Monitor) -> dict[str, Any]:
+    trade, inks = section.trade, {method: INKS[method] for method in TRADED}
+    shown = {method: trade.shown_smoothness(method) for method in TRADED}
+
+    def dispute(name: str) -> float:
+        theirs, ours = (
+            section.sweeps[name].at(it, shown[it]).mask for it in ("graphcut", "coopcut")
+        )
+        return np.count_nonzero(theirs != ours) / max(np.count_nonzero(theirs | ours), 1)
+
+    names, images = sorted(section.sweeps, key=dispute, reverse=True)[:MOST_PICTURED], []
+    for done, name in enumerate(names):
+        monitor.report("Drawing", done / len(names))
+        subject, result = loaders[name]().under(section.shading), section.sweeps[name]
+        images.append(_image(name, subject, result))
+    curves = [("The trade", _chart(partial(charts.draw_trade, trade=trade, inks=inks)))]
+    if trade.is_scored:
+        curves += _score_charts(trade.summary, ["centreline"], ["graphcut", "coopcut"])
     return {
+        "shading": section.shading and SHADINGS[section.shading],
+        "count": len(section.sweeps),
+        "answered": len(trade.ours),
+        "answers": findings.answers(trade),
+        "charts": curves,
+        "best": _best(trade) if trade.is_scored else None,
+        "paper": _paper(section.published) if section.published else None,
+        "images": images,
+    }
+
+
+def _best(trade: Trade) -> dict[str, Any]:
+    summary = trade.summary
+    return {
+        "lines": findings.best_scores(summary),
+        "single": _table({method: summary.best_single(method) for method in METHODS}),
+        "each": _table({method: summary.best_each(method) for method in METHODS}),
+        "yours": _row("coopcut", trade.ours),
+    }
+
+
+def _paper(summary: Summary) -> dict[str, Any]:
+    ours, theirs = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
+    return {
+        "errors": summary.lowest_errors(),
         "ordering": findings.ordering(summary),
-        "headlines": findings.headlines(summary),
-        "charts": [
-            (label, _chart(summary, name, single))
-            for name, label in CHARTS.items()
-            if not math.isnan(mean_score(single["coopcut"], name))
-        ],
-        "single": _table(single),
-        "each": _table(each),
-        "yours": _row("coopcut", summary.at("coopcut", settings.smoothness)),
-        "at_an_end": [METHODS[it] for it in METHODS if single[it][0].smoothness in ends],
-        "error_gain": gain(next(lowest), next(lowest), "error"),
+        "error_gain": gain(ours, theirs, "error"),
+        "line": findings.pixel_errors(summary),
+        "charts": _score_charts(summary, ["error", "thin_error"], CUTS),
     }
 
 
 def _row(method: str, trials: list[Trial]) -> dict[str, Any]:
-    values = sorted({trial.smoothness for trial in trials})
+    low, high = (end(trial.smoothness for trial in trials) for end in (min, max))
     return {
         "method": method,
-        "smoothness": f"{values[0]:g}" + f" to {values[-1]:g}" * (len(values) > 1),
+        "setting": " to ".join(dict.fromkeys(_setting(method, it) for it in (low, high))),
         "scores": {name: mean_score(trials, name) for name in SCORES},
-        "energy": mean_of_known(trial.energy for trial in trials),
         "seconds": mean_of_known(trial.seconds for trial in trials),
     }
 
 
 def _table(chosen: dict[str, list[Trial]]) -> dict[str, Any]:
-    rivals = {"graphcut": "minus graph cut", "one-group": "minus one group"}
+    rivals = {"graphcut": "minus graph cut", "remove-small": "minus removing"}
     return {
         "rows": [_row(method, trials) for method, trials in chosen.items()],
         "gains": {
@@ -111,44 +168,54 @@ def _table(chosen: dict[str, list[Trial]]) -> dict[str, Any]:
     }
 
 
-def _chart(summary: Summary, name: str, single: dict[str, list[Trial]]) -> str:
-    figure = Figure(figsize=(5.6, 3.1), layout="constrained")
-    panel = figure.subplots()
-    for method, title in METHODS.items():
-        style = "--" if method == "one-group" else "-"
-        curve, ink = summary.curve(method, name), INKS[method]
-        panel.plot(summary.grid, curve, style, color=ink, linewidth=2.2, label=title, clip_on=False)
-        best = single[method][0].smoothness
-        panel.plot(best, curve[summary.grid.index(best)], "o", color=ink, clip_on=False)
-    panel.set(xscale="log", xlabel="Smoothness (λ)", ylabel=CHARTS[name], ylim=(0, None))
-    panel.xaxis.set_major_formatter("{x:g}")
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.grid(axis="y", color="#e5e7eb")
+def _score_charts(
+    summary: Summary, names: Sequence[str], methods: Sequence[str]
+) -> list[tuple[str, str]]:
+    inks = {method: INKS[method] for method in methods}
+    return [
+        (SCORES[name], _chart(partial(charts.draw_score, summary=summary, name=name, inks=inks)))
+        for name in names
+        if not math.isnan(summary.curve("coopcut", name)[0])
+    ]
+
+
+def _chart(draw: Callable[[Axes], None]) -> str:
+    figure = Figure(figsize=(5.6, 3.3), layout="constrained")
+    draw(axes := figure.subplots())
+    axes.grid(axis="y", color="#e5e7eb")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9, columnspacing=1)
     file = BytesIO()
     figure.savefig(file, format="png", dpi=200)
     return pictures.data_uri(file.getvalue(), "png")
 
 
-def _image(name: str, subject: Subject, result: Sweep, best: dict[str, float]) -> dict[str, Any]:
-    truth = subject.truth
-    if truth is None:
-        ours = result.at("coopcut", result.settings.smoothness)
-        reference = ours.mask
-        trials = [ours if it == "coopcut" else result.closest(it, reference) for it in METHODS]
-        masks = [trial.mask for trial in trials]
-    else:
-        trials = [result.at(method, best[method]) for method in METHODS]
-        reference, masks = truth.labels, [truth.as_labels(trial.mask) for trial in trials]
+def _image(name: str, subject: Subject, result: Sweep) -> dict[str, Any]:
+    """Return an image's pictures, with each method first shown as clean as ours is on it."""
+    truth, trade = subject.truth, Trade([result])
+    shown = {method: result.at(method, trade.shown_smoothness(method)) for method in TRADED}
+
+    def labels(trial: Trial) -> np.ndarray:
+        return truth.as_labels(trial.mask) if truth else trial.mask
+
+    reference = truth.labels if truth else shown["coopcut"].mask
+    masks = [labels(trial) for trial in shown.values()]
+    views = pictures.Views(subject, masks, reference, result.settings.background)
     return {
         "name": name,
         "has_truth": truth is not None,
         "has_unscored": truth is not None and not truth.scored.all(),
         "has_several": len(np.unique(reference[reference > 0])) > 1,
         "simulated": subject.simulated,
-        "trials": [
-            (trial, np.count_nonzero(mask != reference))
-            for trial, mask in zip(trials, masks, strict=True)
+        "views": views,
+        "columns": [
+            {
+                "method": method,
+                "first": result.of(method).index(first),
+                "frames": [
+                    (trial, _setting(method, trial.smoothness), views.of_mask(labels(trial)))
+                    for trial in result.of(method)
+                ],
+            }
+            for method, first in shown.items()
         ],
-        "strips": pictures.strips(subject, masks, reference, result.settings.background),
     }

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass
 from io import BytesIO
 
 import numpy as np
@@ -35,54 +34,59 @@ OBJECT_STROKES = np.array(
 )
 
 
-@dataclass(frozen=True)
-class Strip:
-    """A row of data URIs: the image, and then each mask."""
-
-    caption: str
-    pictures: list[str]
-
-
-def strips(
-    subject: Subject, masks: Sequence[np.ndarray], reference: np.ndarray, background: int | None
-) -> list[Strip]:
-    """Return the whole picture, and a close-up of the thin parts or else of the differences.
+class Views:
+    """The whole picture, and a close-up of where some masks differ most, as data URIs.
 
     A volume's masks are seen through its whole depth, and its close-up is of one slice.
+
+    Attributes
+    ----------
+    photos, captions
+        Those of the two views of the image.
     """
-    truth, spacing = subject.truth, subject.spacing
-    scored = slice_stack(truth.scored if truth else np.ones(reference.shape, bool), spacing)
-    stacks = [slice_stack(it, spacing) for it in masks]
-    wanted, strokes = slice_stack(reference, spacing), slice_stack(subject.scribbles, spacing)
-    disputed = np.any([it != stacks[0] for it in stacks], axis=0)
-    thin = slice_stack(truth.thin, spacing) if truth else np.zeros_like(disputed)
-    interest = next(
-        (it for it in (thin * (1 + 4 * disputed.view(np.uint8)), disputed) if it.any()), wanted > 0
-    )
-    plane = int(interest.sum(axis=(1, 2)).argmax())
-    window = _busiest_window(interest[plane])
 
-    is_volume = reference.ndim == 3
-    depth_axis = int(np.argmax(spacing)) if is_volume and spacing is not None else 0
-    pixels = np.moveaxis(subject.image, depth_axis, 0) if is_volume else subject.image[None]
-    steps = np.ones(reference.ndim) if spacing is None else np.array(spacing, float)
-    steps = np.delete(steps, depth_axis) if is_volume else steps
-    painted = int(np.count_nonzero(strokes, axis=(1, 2)).argmax())
-    overview = _photo(_as_rgb(pixels[painted]), strokes[painted], background, steps)
-    if not is_volume:
-        _outline(overview, window, wanted.shape[1:])
-    whole = [_kinds(it.max(0), (wanted * scored).max(0), scored.max(0)) for it in stacks]
-    close = [_kinds(it[plane], wanted[plane], scored[plane])[window] for it in stacks]
-    detail = _photo(_as_rgb(pixels[plane])[window], None, background, steps)
+    def __init__(
+        self,
+        subject: Subject,
+        masks: Sequence[np.ndarray],
+        reference: np.ndarray,
+        background: int | None,
+    ) -> None:
+        truth, spacing = subject.truth, subject.spacing
+        self._spacing, self._wanted = spacing, slice_stack(reference, spacing)
+        self._scored = slice_stack(
+            truth.scored if truth else np.ones(reference.shape, bool), spacing
+        )
+        disputed = slice_stack(np.any([mask != masks[0] for mask in masks], axis=0), spacing)
+        interest = disputed if disputed.any() else self._wanted > 0
+        self._plane = int(interest.sum(axis=(1, 2)).argmax())
+        self._window = _busiest_window(interest[self._plane])
 
-    captions = ["Whole image", "Close-up of the " + ("thin parts" if thin.any() else "differences")]
-    if is_volume:
-        captions[0] = f"Strokes on slice {painted}, and masks seen through all {len(wanted)} slices"
-        captions[1] += f", on slice {plane}"
-    return [
-        Strip(caption, [_uri(photo, "jpeg"), *(_uri(_drawn(it, steps), "png") for it in kinds)])
-        for caption, photo, kinds in zip(captions, (overview, detail), (whole, close), strict=True)
-    ]
+        is_volume = reference.ndim == 3
+        depth_axis = int(np.argmax(spacing)) if is_volume and spacing is not None else 0
+        pixels = np.moveaxis(subject.image, depth_axis, 0) if is_volume else subject.image[None]
+        steps = np.ones(reference.ndim) if spacing is None else np.array(spacing, float)
+        self._steps = np.delete(steps, depth_axis) if is_volume else steps
+        strokes = slice_stack(subject.scribbles, spacing)
+        painted = int(np.count_nonzero(strokes, axis=(1, 2)).argmax())
+        whole = _photo(_as_rgb(pixels[painted]), strokes[painted], background, self._steps)
+        close = _photo(_as_rgb(pixels[self._plane])[self._window], None, background, self._steps)
+        self.captions = ["Whole image", "Close-up of where the methods differ most"]
+        if is_volume:
+            self.captions[0] = (
+                f"Strokes on slice {painted}, and masks seen through all {len(strokes)} slices"
+            )
+            self.captions[1] += f", on slice {self._plane}"
+        else:
+            _outline(whole, self._window, strokes.shape[1:])
+        self.photos = [_uri(whole, "jpeg"), _uri(close, "jpeg")]
+
+    def of_mask(self, mask: np.ndarray) -> list[str]:
+        """Return the two views of a mask."""
+        stack, wanted, scored = slice_stack(mask, self._spacing), self._wanted, self._scored
+        whole = _kinds(stack.max(axis=0), (wanted * scored).max(axis=0), scored.max(axis=0))
+        close = _kinds(*(it[self._plane][self._window] for it in (stack, wanted, scored)))
+        return [_uri(_drawn(kinds, self._steps), "png") for kinds in (whole, close)]
 
 
 def data_uri(content: bytes, kind: str) -> str:

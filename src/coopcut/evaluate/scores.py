@@ -1,4 +1,4 @@
-"""How well a mask matches the truth. Every score is a percentage, and distances are in pixels."""
+"""How well a mask matches the truth. Scores are percentages or counts, and distances pixels."""
 
 import math
 from collections.abc import Iterable
@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
-from skimage.morphology import skeletonize
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
+from coopcut.evaluate.topology import count_touched, label_gaps, label_pieces, skeleton
 from coopcut.inputs.prompts import whole_numbers
 
 SCORES = {
@@ -20,8 +20,12 @@ SCORES = {
     "thin_error": "Thin-part error",
     "boundary_f": "Boundary F",
     "cldice": "clDice",
+    "centreline": "Centreline kept",
+    "flaws": "Flaws",
+    "piece_error": "Error in pieces",
 }
-LOWER_IS_BETTER = ("error", "thin_error")
+COUNTED = ("flaws", "piece_error")  # The others are percentages.
+LOWER_IS_BETTER = ("error", "thin_error", *COUNTED)
 
 UNSCORED = 128  # in a truth whose only other values are 0 and 255
 ONLY_OBJECT = 2
@@ -92,16 +96,18 @@ class Truth:
     def score(self, mask: ArrayLike, names: Iterable[str] = SCORES) -> dict[str, float]:
         """Return the named `SCORES`. Thin scores are NaN if under 50 pixels of truth are thin."""
         found = self.as_labels(mask)
-        pairs = [
-            (part, (found == (label or ONLY_OBJECT)) & self.scored)
-            for label, part in self._parts.items()
-        ]
+        whole = [(part, found == (label or ONLY_OBJECT)) for label, part in self._parts.items()]
+        pairs = [(part, mask & self.scored) for part, mask in whole]
         scores = {}
         for name in names:
             if name not in SCORES:
                 raise InputError(f"There is no score {name!r}. Choose from {', '.join(SCORES)}.")
             if name == "error":
                 scores[name] = _percent(found != self.labels, self.scored)
+            elif name in COUNTED:
+                scores[name] = float(sum(getattr(part, name)(it) for part, it in whole))
+            elif name == "centreline":
+                scores[name] = mean_of_known(part.centreline(it) for part, it in whole)
             else:
                 scores[name] = mean_of_known(getattr(part, name)(it) for part, it in pairs)
         return scores
@@ -117,17 +123,29 @@ class Truth:
 
 
 def score(mask: ArrayLike, truth: ArrayLike) -> dict[str, float]:
-    """Return all `SCORES` of one mask. For many masks, build a `Truth` once."""
+    """Score one mask. For many masks, build a `Truth` once.
+
+    Parameters
+    ----------
+    mask, truth : ([planes,] rows, columns)
+        0 is background in both.
+
+    Returns
+    -------
+    dict
+        A value for each of `SCORES`.
+    """
     return Truth(truth).score(mask)
 
 
 def mean_of_known(values: Iterable[float]) -> float:
+    """Return the mean of the values that are not NaN, or NaN if there are none."""
     known = [value for value in values if not math.isnan(value)]
     return sum(known) / len(known) if known else math.nan
 
 
 class _Part:
-    """One true object. Each score takes a boolean mask that is False where unscored."""
+    """One true object. Each score takes a boolean mask, which for overlaps is False if unscored."""
 
     def __init__(self, extent: np.ndarray, scored: np.ndarray) -> None:
         self._extent, self._scored, self._wanted = extent, scored, extent & scored
@@ -155,7 +173,7 @@ class _Part:
 
     @cached_property
     def _centre_lines(self) -> np.ndarray:
-        return _centre_lines(self._wanted)
+        return skeleton(self._wanted)
 
     def iou(self, found: np.ndarray) -> float:
         return _percent(found & self._wanted, found | self._wanted)
@@ -178,8 +196,28 @@ class _Part:
 
     def cldice(self, found: np.ndarray) -> float:
         """The F-measure of each mask holding the other's centre lines (Shit and others, 2021)."""
-        precision = _percent(self._wanted, _centre_lines(found))
+        precision = _percent(self._wanted, skeleton(found))
         return _harmonic_mean(precision, _percent(found, self._centre_lines))
+
+    @cached_property
+    def _piece_count(self) -> int:
+        return count_touched(label_pieces(self._extent)[0], self._wanted)
+
+    def centreline(self, found: np.ndarray) -> float:
+        """The share of the true skeleton that lies within a pixel of the mask."""
+        neighbours = np.ones((3,) * found.ndim, bool)
+        near = ndimage.binary_dilation(found, neighbours, mask=self._centre_lines)
+        return _percent(near, self._centre_lines)
+
+    def flaws(self, found: np.ndarray) -> int:
+        """How many pieces touch no true object, and how many holes no true background."""
+        (pieces, piece_count), (gaps, gap_count) = label_pieces(found), label_gaps(found)
+        specks = piece_count - count_touched(pieces, found & (self._extent | ~self._scored))
+        return specks + gap_count - count_touched(gaps, ~self._wanted & ~found)
+
+    def piece_error(self, found: np.ndarray) -> int:
+        """How far the number of pieces is from the true number."""
+        return abs(count_touched(label_pieces(found)[0], found & self._scored) - self._piece_count)
 
 
 def _percent(these: np.ndarray, among: np.ndarray) -> float:
@@ -199,15 +237,6 @@ def _within(pixels: np.ndarray, radius: float) -> np.ndarray:
 
 def _rim(mask: np.ndarray) -> np.ndarray:
     return mask & ~ndimage.binary_erosion(mask, border_value=1)
-
-
-def _centre_lines(mask: np.ndarray) -> np.ndarray:
-    lines = skeletonize(mask)
-    if lines.any() or not mask.any():
-        return lines
-    # Thinning in 3-D can erase a block of even width altogether.
-    depth = ndimage.distance_transform_edt(mask)
-    return depth == depth.max()
 
 
 def _unscored(values: np.ndarray, strokes: np.ndarray, objects: list[int]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from coopcut.evaluate.scores import mean_of_known
-from coopcut.evaluate.sweeps import METHODS, Sweep, Trial, best_index
+from coopcut.evaluate.sweeps import CUTS, Sweep, Trial, best_index
 
 CONFIDENCE = 0.95
 
@@ -24,6 +24,7 @@ class Difference:
 
     @property
     def is_clear(self) -> bool:
+        """Whether the interval leaves out zero."""
         return self.low > 0 or self.high < 0
 
 
@@ -39,24 +40,28 @@ def paired_difference(these: Sequence[float], those: Sequence[float]) -> Differe
 
 
 def mean_score(trials: Iterable[Trial], name: str) -> float:
+    """Return a score's mean over the trials that have it."""
     return mean_of_known(trial.scores[name] for trial in trials)
 
 
 def gain(these: Sequence[Trial], those: Sequence[Trial], name: str) -> Difference:
+    """Return the paired difference in a score: `these` − `those`."""
     return paired_difference([it.scores[name] for it in these], [it.scores[name] for it in those])
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Scored sweeps over one grid. Each choice of λ below gives one trial for each image."""
+    """Sweeps over one grid. Each choice of λ below gives one trial for each image."""
 
     sweeps: Sequence[Sweep]
 
     @property
     def grid(self) -> list[float]:
+        """The values of λ."""
         return [trial.smoothness for trial in self.sweeps[0].of(self.sweeps[0].trials[0].method)]
 
     def at(self, method: str, smoothness: float) -> list[Trial]:
+        """Return the method's trials at the λ nearest to this."""
         return [sweep.at(method, smoothness) for sweep in self.sweeps]
 
     def curve(self, method: str, name: str) -> list[float]:
@@ -73,7 +78,7 @@ class Summary:
 
     def lowest_errors(self) -> dict[str, float]:
         """Return each method's pixel error at its best single λ, as the paper's table has it."""
-        return {it: mean_score(self.best_single(it, "error"), "error") for it in METHODS}
+        return {it: mean_score(self.best_single(it, "error"), "error") for it in CUTS}
 
     def ordering_holds(self) -> bool:
         """Whether, as in the paper, one group beats graph cut and many groups beat one."""

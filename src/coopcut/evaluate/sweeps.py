@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, Truth
+from coopcut.evaluate.topology import count_parts, without_small_parts
+from coopcut.inputs.prompts import Box
 from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 
@@ -20,7 +23,10 @@ METHODS = {
     "graphcut": "Graph cut",
     "one-group": "Cooperative cut, one group",
     "coopcut": "Cooperative cut",
+    "remove-small": "Removing small objects",
 }
+CUTS = ("graphcut", "one-group", "coopcut")
+PIXELS_A_SMOOTHNESS = 7  # So that one grid serves both, and the default λ stands for about 40.
 # Graph cut pays full price for boundary, so its best λ lies far below the cooperative cut's.
 GRID_POWERS = np.arange(-7, 5) / 3
 MOST_SMOOTHNESS = 10_000
@@ -28,7 +34,18 @@ MOST_SMOOTHNESS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One cut. `seconds` leaves out the work that all share, and `scores` needs a truth."""
+    """One mask of a sweep.
+
+    Attributes
+    ----------
+    method, smoothness, energy
+    seconds
+        Without the work that all trials share.
+    scores
+        Against the truth, if there is one.
+    counts
+        Of pieces, holes and skeleton pixels, if there is none.
+    """
 
     method: str
     smoothness: float
@@ -36,6 +53,7 @@ class Trial:
     seconds: float
     scores: dict[str, float]
     _packed: tuple[bytes, np.dtype, tuple[int, ...]] = field(repr=False)
+    counts: dict[str, float] = field(default_factory=dict)
 
     @property
     def mask(self) -> np.ndarray:
@@ -46,16 +64,21 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """The trials of one image, by method and then by rising smoothness."""
+    """The trials of one image, by method and then by rising smoothness.
+
+    `uncut` is the threshold of the unary term, from which every method starts.
+    """
 
     trials: list[Trial]
     settings: Settings
+    uncut: Trial | None = None
 
     @property
     def is_scored(self) -> bool:
         return bool(self.trials[0].scores)
 
     def of(self, method: str) -> list[Trial]:
+        """Return one method's trials."""
         return [trial for trial in self.trials if trial.method == method]
 
     def at(self, method: str, smoothness: float) -> Trial:
@@ -69,12 +92,9 @@ class Sweep:
         trials = self.of(method)
         return trials[best_index([trial.scores[by] for trial in trials], by)]
 
-    def closest(self, method: str, mask: np.ndarray) -> Trial:
-        """Return the method's trial that differs least from a mask: a fair rival with no truth."""
-        return min(self.of(method), key=lambda trial: np.count_nonzero(trial.mask != mask))
-
 
 def best_index(scores: Sequence[float], name: str) -> int:
+    """Return the place of the best value of this score."""
     merits = np.multiply(scores, -1 if name in LOWER_IS_BETTER else 1)
     return int(np.nan_to_num(merits, nan=-math.inf).argmax())
 
@@ -86,23 +106,46 @@ def smoothness_grid(centre: float) -> list[float]:
     return sorted({min(value, MOST_SMOOTHNESS) for value in values})
 
 
+def removed_size(smoothness: float) -> int:
+    """Return the size, in pixels, of the largest piece or hole that "remove-small" removes."""
+    return int(PIXELS_A_SMOOTHNESS * smoothness)
+
+
 def sweep(
     image: ArrayLike,
-    scribbles: ArrayLike,
+    scribbles: ArrayLike | None,
     truth: ArrayLike | Truth | None = None,
     *,
+    box: Box | None = None,
+    initial: ArrayLike | None = None,
     methods: Iterable[str] = METHODS,
     grid: Iterable[float] | None = None,
     scores: Iterable[str] = SCORES,
     monitor: Monitor | None = None,
     **options: Any,
 ) -> Sweep:
-    """Segment one image by each method at each smoothness, and score the masks against a truth.
+    """Segment one image by each method at each smoothness, on the same unary terms.
 
-    `grid` lists the values of λ, and is by default the `smoothness_grid` round the settings'.
-    `options` are those of `Segmenter`.
+    Parameters
+    ----------
+    image, scribbles, box, initial, monitor
+        As for `segment`.
+    truth
+        A true mask. With none, each mask's pieces, holes and skeleton are counted.
+    methods
+        Some of `METHODS`.
+    grid
+        The values of λ. By default it is the `smoothness_grid` round the settings'.
+    scores
+        Some of `SCORES`.
+    **options
+        Those of `Segmenter`.
+
+    Returns
+    -------
+    Sweep
     """
-    monitor, methods, scores = monitor or Monitor(), list(methods), list(scores)
+    monitor, methods, names = monitor or Monitor(), list(methods), list(scores)
     segmenter = Segmenter(image, **options)
     segmenter.configure(split=False)  # The scores are of kinds, whatever a model would number.
     settings = segmenter.settings
@@ -111,27 +154,55 @@ def sweep(
         raise InputError(f"Give at least one smoothness, and methods from {', '.join(METHODS)}.")
     if truth is not None and not isinstance(truth, Truth):
         truth = Truth(truth, scribbles, settings.background)
+    judge = _Judge(truth, names)
 
-    trials: list[Trial] = []
-    count = len(methods) * len(values)
-    for method in methods:
-        segmenter.configure(
-            method="graphcut" if method == "graphcut" else "coopcut",
-            groups=1 if method == "one-group" else settings.groups,
-            smoothness=0,
-        )
-        # This quick cut fills the caches, so that no trial's time includes them.
-        done = len(trials) / count
-        segmenter.update(scribbles, monitor=monitor.part(done, done, METHODS[method]))
-        for smoothness in values:
-            within = monitor.part(len(trials) / count, len(trials) / count, METHODS[method])
-            within.report(METHODS[method], 0)
-            segmenter.configure(smoothness=smoothness)
-            start = time.perf_counter()
-            mask = segmenter.update(scribbles, monitor=within)
-            seconds = time.perf_counter() - start
-            marks = {} if truth is None else truth.score(mask, scores)
-            packed = zlib.compress(mask.tobytes(), 1), mask.dtype, mask.shape
-            trials.append(Trial(method, smoothness, segmenter.energy, seconds, marks, packed))
+    def cut(method: str, smoothness: float, within: Monitor) -> Trial:
+        segmenter.configure(**_settings_of(method, settings), smoothness=smoothness)
+        start = time.perf_counter()
+        mask = segmenter.update(scribbles, box=box, initial=initial, monitor=within)
+        return judge.trial(method, smoothness, segmenter.energy, time.perf_counter() - start, mask)
+
+    def remove_small(smoothness: float) -> Trial:
+        start = time.perf_counter()
+        mask = without_small_parts(uncut.mask, removed_size(smoothness))
+        return judge.trial("remove-small", smoothness, math.nan, time.perf_counter() - start, mask)
+
+    # This also fills the caches, so that no other trial's time includes the unary term.
+    uncut = cut("threshold", 0, monitor.part(0, 0, "Learning from the strokes"))
+    trials = []
+    for done, (method, smoothness) in enumerate(product(methods, values)):
+        share = done / (len(methods) * len(values))
+        within = monitor.part(share, share, METHODS[method])
+        within.report(METHODS[method], 0)
+        is_cut = method != "remove-small"
+        trials.append(cut(method, smoothness, within) if is_cut else remove_small(smoothness))
     monitor.report("Compared", 1.0)
-    return Sweep(trials, settings)
+    return Sweep(trials, settings, uncut)
+
+
+def _settings_of(method: str, settings: Settings) -> dict[str, Any]:
+    if method == "one-group":
+        return {"method": "coopcut", "groups": 1, "grouping": "difference"}
+    return {
+        "method": "coopcut" if method == "coopcut" else "graphcut",
+        "groups": settings.groups,
+        "grouping": settings.grouping,
+    }
+
+
+class _Judge:
+    """Makes trials, and measures each distinct mask once."""
+
+    def __init__(self, truth: Truth | None, names: list[str]) -> None:
+        self._truth, self._names = truth, names
+        self._seen: dict[bytes, dict[str, float]] = {}
+
+    def trial(
+        self, method: str, smoothness: float, energy: float, seconds: float, mask: np.ndarray
+    ) -> Trial:
+        data, truth = zlib.compress(mask.tobytes(), 1), self._truth
+        if data not in self._seen:
+            self._seen[data] = truth.score(mask, self._names) if truth else count_parts(mask)
+        scores, counts = (self._seen[data], {}) if truth else ({}, self._seen[data])
+        packed = data, mask.dtype, mask.shape
+        return Trial(method, smoothness, energy, seconds, scores, packed, counts)

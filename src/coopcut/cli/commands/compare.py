@@ -48,9 +48,9 @@ def command(
 ) -> None:
     """Compare graph cut with cooperative cut, and write a page that shows where they differ."""
     from coopcut._shared.errors import InputError
-    from coopcut.evaluate import SCORES, SHADINGS, compare
+    from coopcut.evaluate import SHADINGS, compare
     from coopcut.evaluate.comparison import PAGE, TABLE
-    from coopcut.evaluate.findings import headlines, interval, ordering
+    from coopcut.evaluate.findings import answers, pixel_errors
 
     if method is not None:
         raise InputError("A comparison runs every method. Leave out --method.")
@@ -68,19 +68,12 @@ def command(
             **settings,
         )
     for shading in found.sweeps:
-        if (summary := found.summary(shading)) is None:
-            continue
         if shading:
-            errors = ", ".join(f"{n} {it:.2f}%" for n, it in summary.lowest_errors().items())
-            holds = ordering(summary)
-            say(f"{SHADINGS[shading]}: pixel error {errors}. The paper's ordering {holds}.")
-            continue
-        for line in headlines(summary):
-            say(
-                f"{SCORES[line['score']]}, each at its best smoothness: graph cut "
-                f"{line['graphcut']:.1f}, cooperative cut {line['coopcut']:.1f}, difference "
-                f"{interval(line['gain'])}. {line['verdict']}.\n  {line['untuned']}"
-            )
+            say(f"{SHADINGS[shading]}:")
+        for line in answers(found.trade(shading)):
+            say(line)
+        if published := found.published_summary(shading):
+            say(f"With the paper's own model: {pixel_errors(published)}")
     for name, message in found.problems[:MOST_PROBLEMS_SHOWN]:
         say(f"Not compared: {name}: {message}", err=True)
     say(f"Open {out / PAGE} in a browser. Every number is in {out / TABLE}.")

@@ -9,9 +9,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from skimage.measure import block_reduce
 
-from coopcut.evaluate.scores import SCORES
+from coopcut.evaluate.charts import draw_score, draw_trade
 from coopcut.evaluate.sweeps import METHODS
-from coopcut.plugin.state.actions.comparison import COLORS, COMPARED, ComparisonState
+from coopcut.plugin.state.actions.comparison import COLORS, COMPARED, TRADE, ComparisonState
 
 THUMBNAIL = 160
 HEIGHT = 330
@@ -26,18 +26,21 @@ class ComparePlot:
         self.canvas = FigureCanvasQTAgg(self.figure)
         self.canvas.setStyleSheet("background: transparent")
         self.canvas.setFixedHeight(HEIGHT)
-        self.canvas.setToolTip("Click a point to see that method at that smoothness.")
+        self.canvas.setToolTip(
+            "A star is a curve's best point, and a ring the one shown. Click another to see it."
+        )
+        self._grid: list[float] = []
 
         def pick(event: Any) -> None:
-            on_pick(event.artist.get_gid(), event.artist.get_xdata()[event.ind[0]])
+            on_pick(event.artist.get_gid(), self._grid[event.ind[0]])
 
         self.canvas.mpl_connect("pick_event", pick)
 
-    def draw(self, comparison: ComparisonState, score: str) -> None:
+    def draw(self, comparison: ComparisonState) -> None:
         self.figure.clear()
         if comparison.outcome is not None:
             self._draw_masks(comparison)
-            self._draw_sweep(comparison, score)
+            self._draw_sweep(comparison)
         self.canvas.draw_idle()
 
     def _draw_masks(self, comparison: ComparisonState) -> None:
@@ -52,28 +55,25 @@ class ComparePlot:
             title = f"{METHODS[method]}, λ {comparison.chosen[method].smoothness:g}"
             axes.set_title(title, color=COLORS[method], fontsize=8, pad=3)
 
-    def _draw_sweep(self, comparison: ComparisonState, score: str) -> None:
-        outcome = comparison.outcome
-        assert outcome
-        axes = self.figure.add_axes((0.18, 0.12, 0.79, 0.38), facecolor="none", xscale="log")
-        for method in COMPARED:
-            trials, color = outcome.sweep.of(method), COLORS[method]
-            x = [trial.smoothness for trial in trials]
-            y = (
-                [trial.scores[score] for trial in trials]
-                if outcome.sweep.is_scored
-                else outcome.areas[method]
-            )
-            axes.plot(x, y, ".-", color=color, gid=method, picker=True, pickradius=5)
-            at = trials.index(comparison.chosen[method])
-            axes.plot(x[at], y[at], "o", color=color, fillstyle="none", markersize=9)
-        name = SCORES[score] if outcome.sweep.is_scored else "Area kept"
-        axes.set_xlabel("Smoothness (λ)", color=INK, fontsize=8, labelpad=1)
-        axes.set_ylabel(f"{name} (%)", color=INK, fontsize=8)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.minorticks_off()
+    def _draw_sweep(self, comparison: ComparisonState) -> None:
+        assert comparison.outcome
+        trade, inks = comparison.outcome.trade, {method: COLORS[method] for method in COMPARED}
+        self._grid = trade.summary.grid
+        axes = self.figure.add_axes((0.18, 0.12, 0.79, 0.38), facecolor="none")
+        if comparison.plotted == TRADE:
+            draw_trade(axes, trade, inks | {"remove-small": INK})
+            removal = [line for line in axes.lines if line.get_gid() == "remove-small"]
+            axes.legend(handles=removal, fontsize=7, frameon=False, labelcolor=INK)
+        else:
+            draw_score(axes, trade.summary, comparison.plotted, inks)
+        for line in [line for line in axes.lines if line.get_gid() in COMPARED]:
+            trial = comparison.chosen[str(line.get_gid())]
+            x, y = np.asarray(line.get_xydata())[self._grid.index(trial.smoothness)]
+            axes.plot(x, y, "o", color=line.get_color(), fillstyle="none", markersize=14)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.label.set(color=INK, fontsize=8)
+        axes.xaxis.labelpad = 1
         axes.tick_params(colors=INK, labelsize=7)
-        axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(INK)
 
 

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 from coopcut.evaluate.scores import SCORES
-from coopcut.plugin.state.actions.comparison import SCORED, ComparisonState
+from coopcut.plugin.state.actions.comparison import SCORED, TRADE, ComparisonState
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.compare_plot import ComparePlot
@@ -26,9 +26,8 @@ class CompareWidget(Docked):
             "Truth", "A true mask to score both methods against.", lambda _: session.poke()
         )
         self.score = parts.Choice(
-            "Plot", "The score to plot against smoothness.", lambda _: session.poke()
+            "Plot", "The curve to draw and choose by.", parts.acting(session, comparison.plot)
         )
-        self.score.offer([(SCORES[name], name) for name in SCORED], SCORED[0])
         button = partial(parts.button, session)
         self.compare = button(
             "Compare",
@@ -72,9 +71,11 @@ class CompareWidget(Docked):
         self.show_progress(comparison.runner.progress if is_busy else None)
         self.cancel.enabled = is_busy
         self.summary.value = comparison.summary()
+        curves = [("Thin parts against flaws", TRADE), *((SCORES[name], name) for name in SCORED)]
+        self.score.offer(curves, comparison.plotted)
         parts.show(self.score, outcome is not None and outcome.sweep.is_scored)
         parts.show(self._figure, outcome is not None)
         parts.show(self.adopt, outcome is not None)
-        if (drawn := (comparison.chosen, self.score.chosen)) != self._drawn:
+        if (drawn := (comparison.chosen, comparison.plotted)) != self._drawn:
             self._drawn = drawn
-            self.plot.draw(comparison, self.score.chosen)
+            self.plot.draw(comparison)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from napari.layers import Layer
@@ -10,7 +9,9 @@ from napari.utils.colormaps import CyclicLabelColormap
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut.evaluate.findings import answers
 from coopcut.evaluate.sweeps import Sweep, Trial, sweep
+from coopcut.evaluate.trade import TRADE_SCORES, TRADED, Trade
 from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.request import Request
 from coopcut.plugin.state.layers import origin
@@ -19,6 +20,7 @@ from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.session import Session
 
 COMPARED = ("graphcut", "coopcut")
+TRADE = "trade"  # The curve of thin parts against flaws, which needs no truth.
 SCORED = ("error", "iou", "thin_iou")
 BOTH, ONLY_COOPCUT, ONLY_GRAPHCUT = 1, 2, 3
 COLORS = {"both": "#ffffff", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
@@ -26,12 +28,9 @@ COLORS = {"both": "#ffffff", "coopcut": "#ff8c00", "graphcut": "#00b7ff"}
 
 @dataclass(frozen=True, eq=False)
 class ComparisonResult:
-    """`areas` is each trial's share of the image, and `chosen` the trials to show first."""
-
     request: Request
     sweep: Sweep
-    areas: dict[str, list[float]]
-    chosen: dict[str, Trial]
+    trade: Trade
 
 
 class ComparisonState:
@@ -40,6 +39,7 @@ class ComparisonState:
         self.runner = session.new_runner()
         self.overlays = Overlays()
         self.outcome: ComparisonResult | None = None
+        self.plotted = TRADE
         self.chosen: dict[str, Trial] = {}
         self.difference = np.zeros((1, 1), np.uint8)
         self._space: Workspace | None = None
@@ -47,7 +47,7 @@ class ComparisonState:
 
     def start(self, truth: Layer | None = None) -> None:
         space, request = self._session.need_space(), self._session.request()
-        if len(request.painted) < 2:
+        if not request.is_enough:
             raise InputError("Paint on an object and on the background first.")
         true = None
         if truth is not None:
@@ -56,28 +56,40 @@ class ComparisonState:
 
         def work(monitor: Monitor) -> Iterator[ComparisonResult]:
             compilation.wait(monitor)
-            pixels, known = request.read(), None if true is None else np.asarray(true)
-            options: dict[str, Any] = request.options | {"methods": COMPARED, "scores": SCORED}
-            swept = sweep(pixels, request.strokes, known, monitor=monitor, **options)
-            areas = {
-                method: [100 * (t.mask > 0).mean() for t in swept.of(method)] for method in COMPARED
-            }
-            ours = swept.at("coopcut", request.settings.smoothness)
-            # At one λ, graph cut pays far more for boundary, so each gets its own.
-            if known is None:
-                chosen = {"graphcut": swept.closest("graphcut", ours.mask), "coopcut": ours}
-            else:
-                chosen = {method: swept.best(method) for method in COMPARED}
-            yield ComparisonResult(request, swept, areas, chosen)
+            swept = sweep(
+                request.read(),
+                request.strokes if request.painted else None,
+                None if true is None else np.asarray(true),
+                box=request.box,
+                initial=None if request.initial is None else np.asarray(request.initial),
+                methods=TRADED,
+                scores=(*TRADE_SCORES, *SCORED),
+                monitor=monitor,
+                **request.options,
+            )
+            yield ComparisonResult(request, swept, Trade([swept]))
 
         def finish(outcome: ComparisonResult) -> None:
-            self.outcome, self._space, self.chosen = outcome, space, dict(outcome.chosen)
-            self._show()
+            self.outcome, self._space = outcome, space
+            self.plot(self.plotted if outcome.sweep.is_scored else TRADE)
 
         self.runner.start("Comparing", work, finish)
 
+    def plot(self, name: str) -> None:
+        """Choose the curve, `TRADE` or a score, and show each method at its best point on it."""
+        self.plotted = name
+        if (outcome := self.outcome) is None:
+            return
+        self.chosen = {
+            method: outcome.sweep.at(method, outcome.trade.shown_smoothness(method))
+            if name == TRADE
+            else outcome.sweep.best(method, name)
+            for method in COMPARED
+        }
+        self._show()
+
     def choose(self, method: str, smoothness: float) -> None:
-        if self.outcome is not None:
+        if self.outcome is not None and method in COMPARED:
             self.chosen = self.chosen | {method: self.outcome.sweep.at(method, smoothness)}
             self._show()
 
@@ -96,10 +108,11 @@ class ComparisonState:
             self._shown_with = self._session.settings
 
     def follow(self) -> None:
-        """Forget a comparison of other strokes, or of another image."""
+        """Forget a comparison of other prompts, or of another image."""
         if self.outcome is not None:
             old, new = self.outcome.request, self._session.live.request
-            if self._space is not self._session.space or (new and new.digests != old.digests):
+            has_changed = new and (new.digests, new.box) != (old.digests, old.box)
+            if self._space is not self._session.space or has_changed:
                 self.clear()
             elif self._shown_with != self._session.settings:
                 self._give_way()
@@ -125,12 +138,8 @@ class ComparisonState:
         if self.outcome is None:
             return "Paint strokes in the Segment widget, then press Compare."
         counts = np.bincount(self.difference.ravel(), minlength=4)
-        rule = (
-            "Each starts at its best λ for this truth."
-            if self.outcome.sweep.is_scored
-            else "Graph cut starts at the λ that comes closest to cooperative cut."
+        shown = (
+            f"As shown, only cooperative cut keeps {counts[ONLY_COOPCUT]:,} pixels (orange), "
+            f"and only graph cut {counts[ONLY_GRAPHCUT]:,} (blue)."
         )
-        return (
-            f"Only cooperative cut keeps {counts[ONLY_COOPCUT]:,} pixels (orange), "
-            f"and only graph cut {counts[ONLY_GRAPHCUT]:,} (blue). {rule}"
-        )
+        return " ".join([*answers(self.outcome.trade), shown])
