@@ -11,6 +11,9 @@ contributions:
     - id: napari-coopcut.tripod
       title: Open the tripod sample
       python_name: coopcut.plugin.sample_data:tripod
+    - id: napari-coopcut.retina
+      title: Open the retina sample
+      python_name: coopcut.plugin.sample_data:retina
     - id: napari-coopcut.beetle
       title: Open the beetle sample
       python_name: coopcut.plugin.sample_data:beetle
@@ -62,6 +65,9 @@ contributions:
     - key: tripod
       display_name: Tripod (photo)
       command: napari-coopcut.tripod
+    - key: retina
+      display_name: Retina (photo, RGB)
+      command: napari-coopcut.retina
     - key: beetle
       display_name: Beetle (generated, RGB)
       command: napari-coopcut.beetle

@@ -71,6 +71,28 @@ def tripod() -> Sample:
     return Sample("tripod", image, _strokes(image.shape, objects, others))
 
 
+def retina() -> Sample:
+    """A real fundus photograph at half size: scikit-image's `retina` (CC0, by Mikael Häggström)."""
+    image = data.retina()[:1410, :1410].reshape(705, 2, 705, 2, 3).mean(axis=(1, 3))
+    vessels = [
+        [(168, 290), (170, 325), (177, 350), (200, 384), (209, 402), (211, 435), (216, 462)],
+        [(548, 150), (572, 176), (592, 212), (603, 232), (607, 270)],
+        [(257, 383), (268, 400), (290, 428)],
+    ]
+    others = [
+        [(110, 290), (145, 310)],
+        [(340, 230), (350, 255)],
+        [(345, 325), (355, 385)],
+        [(500, 560), (560, 560)],
+        [(20, 20), (60, 100), (125, 135)],
+        [(690, 690), (600, 625)],
+        [(310, 130), (345, 135)],
+    ]
+    shape = image.shape[:2]
+    scribbles = (2 * _near(shape, vessels, 1) + _near(shape, others, 3)).astype(np.uint8)
+    return Sample("retina", _as_bytes(image / 255), scribbles, channel_axis=-1)
+
+
 def beetle() -> Sample:
     """A generated insect with long legs, on speckled ground."""
     rng, shape = np.random.default_rng(3), (360, 480)
@@ -132,7 +154,7 @@ def nuclei() -> Sample:
     Its truth numbers them from 1.
     """
     rng, shape, spacing = np.random.default_rng(2), (24, 128, 128), (2.0, 1.0, 1.0)
-    places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32(spacing)
+    places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.array(spacing, np.float32)
     centers = [np.array([24.0, 64, 64])]
     while len(centers) < 24:
         step = rng.normal(size=3) * (0.4, 1, 1)
@@ -160,6 +182,6 @@ def nuclei() -> Sample:
 
 
 THIN_SAMPLES: dict[str, Callable[[], Sample]] = {
-    make.__name__: make for make in (tripod, beetle, neuron, vessel)
+    make.__name__: make for make in (tripod, retina, beetle, neuron, vessel)
 }
 SAMPLES = THIN_SAMPLES | {"nuclei": nuclei}

@@ -1,6 +1,9 @@
 import csv
 import hashlib
 import re
+from base64 import b64encode
+from hashlib import sha256
+from html import unescape
 
 import numpy as np
 import pytest
@@ -10,7 +13,8 @@ import coopcut
 from coopcut import Cancelled, InputError, Monitor
 from coopcut.cli import main
 from coopcut.evaluate import METHODS, Difference, Summary, Sweep, Trial, smoothness_grid, sweep
-from coopcut.evaluate.findings import ordering, untuned, verdict
+from coopcut.evaluate.findings import ordering, verdict
+from coopcut.evaluate.sweeps import CUTS
 
 AWKWARD = "=a & 'b' {{7}} é"
 
@@ -46,23 +50,22 @@ def test_the_sweep_shows_the_shrinking_bias(lollipop):
     assert found.at("coopcut", shrunk[0].smoothness).scores["thin_error"] < 10
 
 
-def test_the_users_own_smoothness_is_reported_beside_the_best(lollipop):
-    found = sweep(*lollipop(), grid=[3, 3000], smoothness=3000)
-    theirs, ours = (found.at(it, 3000).scores["thin_iou"] for it in ("graphcut", "coopcut"))
-    assert theirs < found.at("graphcut", 3).scores["thin_iou"]
-    assert f"3000: graph cut {theirs:.1f}, cooperative cut {ours:.1f}" in untuned(
-        Summary([found]), "thin_iou"
-    )
-
-
 def test_each_trial_is_what_segment_gives(lollipop):
     image, strokes, _ = lollipop()
-    found = sweep(image, strokes, grid=[3, 3000])
-    changes = {"graphcut": {"method": "graphcut"}, "one-group": {"groups": 1}, "coopcut": {}}
+    changes = {
+        "graphcut": {"method": "graphcut"},
+        "one-group": {"groups": 1, "grouping": "difference"},
+        "coopcut": {},
+    }
+    box = np.s_[6:42, 2:70]
+    found = sweep(image, strokes, box=box, grid=[3, 3000], methods=changes)
     assert len(found.trials) == 6
     for it in found.trials:
-        alone = coopcut.segment(image, strokes, smoothness=it.smoothness, **changes[it.method])
+        alone = coopcut.segment(
+            image, strokes, box=box, smoothness=it.smoothness, **changes[it.method]
+        )
         assert np.array_equal(it.mask, alone)
+    assert np.array_equal(found.uncut.mask, coopcut.segment(image, strokes, box=box, smoothness=0))
 
 
 def test_the_grid_holds_its_centre_and_a_hundredth_of_it():
@@ -91,7 +94,7 @@ def test_best_single_setting_is_not_best_for_each_image():
     ],
 )
 def test_the_papers_ordering(errors, said):
-    pairs = zip(METHODS, errors, strict=True)
+    pairs = zip(CUTS, errors, strict=True)
     trials = [Trial(method, 1, 0, 0, {"error": error}, None) for method, error in pairs]
     assert ordering(Summary([Sweep(trials, coopcut.Settings())])) == said
 
@@ -109,13 +112,18 @@ def test_a_folder_gives_a_table_and_a_self_contained_page(folders, tmp_path):
         run(images, "--scribbles", strokes, "--truth", truth, "--out", out, "--smoothness", 7) == 0
     )
     rows, html = table(out), page(out)
-    assert len(rows) == 2 * len(METHODS) * len(smoothness_grid(7))
+    assert len(rows) == 2 * ((len(METHODS) + len(CUTS)) * len(smoothness_grid(7)) + 2)
+    rows = [row for row in rows if row["preset"] == "default"]
     assert {row["image"] for row in rows} == {"plain.png", f"'{AWKWARD}.png"}
     best = [row for row in rows if row["best_single_setting"] == "1"]
     assert len(best) == 2 * len(METHODS)
     assert all(float(row["iou"]) > 90 for row in best)
     assert "=a &amp; &#39;b&#39; {{7}} é.png" in html
     assert "Best for each image" in html
+    assert html.index("At smoothness 7, cooperative") < html.index("<h2>The paper's own model")
+    assert html.count('<input type="range"') == 2 * 3
+    (script,) = re.findall("<script>(.*)</script>", html, re.DOTALL)
+    assert f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" in unescape(html)
     assert set(re.findall(r'(?:src|href)="(.{5})', html)) == {"data:"}
 
 
@@ -126,8 +134,11 @@ def test_with_no_truth_masks_are_shown_and_a_bad_file_is_reported(folders, tmp_p
     assert "Not compared: plain.png" in capsys.readouterr().err
     assert {row["iou"] for row in table(tmp_path / "out")} == {""}
     html = page(tmp_path / "out")
-    assert html.count("<img") == 8
-    assert "pixels differ" in html
+    assert html.count('<div class="frame">') == 3
+    assert "pixels of skeleton" in html
+    assert [row["pieces"] for row in table(tmp_path / "out") if row["smoothness"] == "6.0"] == [
+        "1"
+    ] * 4
 
 
 def test_shading_reports_the_ordering(lollipop, tmp_path):
@@ -137,7 +148,7 @@ def test_shading_reports_the_ordering(lollipop, tmp_path):
     assert energies[0] != energies[1]
     said = re.findall("<b>(holds[^<]*|does not hold)</b>", page(tmp_path))
     assert [it == "holds" for it in said] == [
-        found.summary(it).ordering_holds() for it in ("ramp", "shadow")
+        found.published_summary(it).ordering_holds() for it in ("ramp", "shadow")
     ]
 
 

@@ -65,9 +65,11 @@ class Comparison:
         scored = [it for it in sweeps.values() if it.is_scored]
         return Summary(scored) if scored else None
 
-    def trade(self, shading: str | None = None) -> Trade:
-        """Return the thin parts kept against the flaws left, under this shading or the first."""
-        return Trade(list(self.sweeps[shading or next(iter(self.sweeps))].values()))
+    def trades(self, shading: str | None = None) -> list[Trade]:
+        """Return thin parts kept against flaws left: for any images with a truth, then the rest."""
+        sweeps = self.sweeps[shading or next(iter(self.sweeps))].values()
+        kinds = ([it for it in sweeps if it.is_scored == is_scored] for is_scored in (True, False))
+        return [Trade(kind) for kind in kinds if kind]
 
     def published_summary(self, shading: str | None = None) -> Summary | None:
         """Return what `summary` does, for the paper's own model."""
@@ -88,7 +90,7 @@ class Comparison:
 
         folder = Path(out)
         sections = [
-            Section(shading, sweeps, self.trade(shading), self.published_summary(shading))
+            Section(shading, sweeps, self.trades(shading), self.published_summary(shading))
             for shading, sweeps in self.sweeps.items()
         ]
         page = render(sections, self.loaders, self.problems, self.settings, monitor or Monitor())

@@ -31,6 +31,12 @@ def verdict(difference: Difference, rival: str = "graphcut") -> str:
     return f"{leader} is ahead, but that could be chance"
 
 
+def heading(trade: Trade) -> str:
+    """Say which images a trade is of."""
+    truth = "a truth" if trade.is_scored else "no truth"
+    return f"On {counted(len(trade.ours), 'image')} with {truth}"
+
+
 def answers(trade: Trade) -> list[str]:
     """Say how the methods compare when equally clean and, with a truth, which λ work."""
     lines = [_ours(trade), _as_clean(trade, "graphcut"), _as_clean(trade, "remove-small")]

@@ -52,7 +52,7 @@ class Section:
 
     shading: str | None
     sweeps: dict[str, Sweep]
-    trade: Trade
+    trades: list[Trade]
     published: Summary | None
 
 
@@ -97,38 +97,49 @@ def _setting(method: str, smoothness: float) -> str:
 
 
 def _section(section: Section, loaders: Loaders, monitor: Monitor) -> dict[str, Any]:
-    trade, inks = section.trade, {method: INKS[method] for method in TRADED}
-    shown = {method: trade.shown_smoothness(method) for method in TRADED}
-
-    def dispute(name: str) -> float:
-        theirs, ours = (
-            section.sweeps[name].at(it, shown[it]).mask for it in ("graphcut", "coopcut")
-        )
-        return np.count_nonzero(theirs != ours) / max(np.count_nonzero(theirs | ours), 1)
-
-    names, images = sorted(section.sweeps, key=dispute, reverse=True)[:MOST_PICTURED], []
-    for done, name in enumerate(names):
-        monitor.report("Drawing", done / len(names))
+    names = sorted(section.sweeps, key=lambda name: -_dispute(section.sweeps[name]))
+    pictured, images, first = names[:MOST_PICTURED], [], section.trades[0]
+    for done, name in enumerate(pictured):
+        monitor.report("Drawing", done / len(pictured))
         subject, result = loaders[name]().under(section.shading), section.sweeps[name]
         images.append(_image(name, subject, result))
+    return {
+        "shading": section.shading and SHADINGS[section.shading],
+        "count": len(names),
+        "trades": [_trade(trade) for trade in section.trades],
+        "best": _best(first) if first.is_scored else None,
+        "paper": _paper(section.published) if section.published else None,
+        "images": images,
+    }
+
+
+def _dispute(result: Sweep) -> float:
+    """Return the share of their pixels on which the two cuts differ, when equally clean."""
+    trade = Trade([result])
+    theirs, ours = (
+        result.at("graphcut", trade.shown_smoothness("graphcut")).mask,
+        trade.ours[0].mask,
+    )
+    return int(np.count_nonzero(theirs != ours)) / (int(np.count_nonzero(theirs | ours)) or 1)
+
+
+def _trade(trade: Trade) -> dict[str, Any]:
+    inks = {method: INKS[method] for method in TRADED}
     curves = [("The trade", _chart(partial(charts.draw_trade, trade=trade, inks=inks)))]
     if trade.is_scored:
         curves += _score_charts(trade.summary, ["centreline"], ["graphcut", "coopcut"])
     return {
-        "shading": section.shading and SHADINGS[section.shading],
-        "count": len(section.sweeps),
-        "answered": len(trade.ours),
+        "heading": findings.heading(trade),
         "answers": findings.answers(trade),
         "charts": curves,
-        "best": _best(trade) if trade.is_scored else None,
-        "paper": _paper(section.published) if section.published else None,
-        "images": images,
+        "is_scored": trade.is_scored,
     }
 
 
 def _best(trade: Trade) -> dict[str, Any]:
     summary = trade.summary
     return {
+        "count": len(trade.ours),
         "lines": findings.best_scores(summary),
         "single": _table({method: summary.best_single(method) for method in METHODS}),
         "each": _table({method: summary.best_each(method) for method in METHODS}),

@@ -46,12 +46,11 @@ class Trade:
     Parameters
     ----------
     sweeps
-        Those that have a truth are used, if any do.
+        One for each image, either all with a truth or all without.
     """
 
     def __init__(self, sweeps: Sequence[Sweep]) -> None:
-        self.is_scored = any(sweep.is_scored for sweep in sweeps)
-        self.summary = Summary([it for it in sweeps if it.is_scored == self.is_scored])
+        self.is_scored, self.summary = sweeps[0].is_scored, Summary(sweeps)
         self.smoothness = sweeps[0].settings.smoothness
         self.ours = self.summary.at("coopcut", self.smoothness)
         self.uncut = [sweep.uncut for sweep in self.summary.sweeps if sweep.uncut]

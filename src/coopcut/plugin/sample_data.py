@@ -5,6 +5,7 @@ from functools import partial
 from coopcut.plugin.state.layers.opening import sample_layers
 
 tripod = partial(sample_layers, "tripod")
+retina = partial(sample_layers, "retina")
 beetle = partial(sample_layers, "beetle")
 neuron = partial(sample_layers, "neuron")
 vessel = partial(sample_layers, "vessel")

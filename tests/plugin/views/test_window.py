@@ -160,8 +160,14 @@ def test_compare_plots_errors_against_a_truth(viewer, settle, scene):
     settle(widget)
     *masks, sweep = widget.plot.figure.axes
     assert [it.get_title().partition(",")[0] for it in masks] == ["Graph cut", "Cooperative cut"]
-    trials = widget.comparison.outcome.sweep.of("graphcut")
-    assert list(sweep.lines[0].get_ydata()) == [trial.scores["error"] for trial in trials]
+    assert sweep.get_ylabel() == "Centreline kept (%)"
+    assert "Graph cut, when as clean" in widget.summary.value
+    widget.score.choose("error")
+    settle(widget)
+    curve, best = widget.plot.figure.axes[-1].lines[:2]
+    errors = [trial.scores["error"] for trial in widget.comparison.outcome.sweep.of("graphcut")]
+    assert list(curve.get_ydata()) == errors
+    assert best.get_ydata() == min(errors) == widget.comparison.chosen["graphcut"].scores["error"]
     assert scene.matches(viewer.layers["difference"].data, scene.first)
     widget.adopt.native.click()
     assert widget.session.settings.smoothness == widget.comparison.chosen["coopcut"].smoothness

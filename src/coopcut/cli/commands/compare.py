@@ -50,7 +50,7 @@ def command(
     from coopcut._shared.errors import InputError
     from coopcut.evaluate import SHADINGS, compare
     from coopcut.evaluate.comparison import PAGE, TABLE
-    from coopcut.evaluate.findings import answers, pixel_errors
+    from coopcut.evaluate.findings import answers, heading, pixel_errors
 
     if method is not None:
         raise InputError("A comparison runs every method. Leave out --method.")
@@ -70,8 +70,10 @@ def command(
     for shading in found.sweeps:
         if shading:
             say(f"{SHADINGS[shading]}:")
-        for line in answers(found.trade(shading)):
-            say(line)
+        for trade in found.trades(shading):
+            say(heading(trade))
+            for line in answers(trade):
+                say(f"  {line}")
         if published := found.published_summary(shading):
             say(f"With the paper's own model: {pixel_errors(published)}")
     for name, message in found.problems[:MOST_PROBLEMS_SHOWN]:

@@ -2,6 +2,8 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import coopcut
+from coopcut.evaluate.findings import answers
+from coopcut.plugin.state.actions import prompts
 from coopcut.plugin.state.actions.comparison import (
     BOTH,
     ONLY_COOPCUT,
@@ -18,6 +20,7 @@ def test_compare_colors_what_each_method_alone_keeps(desk, scene):
     comparison.set_open(True)
     comparison.start(desk.viewer.add_labels(scene.first.astype(int)))
     desk.wait()
+    comparison.plot("iou")
     assert comparison.chosen["coopcut"].scores["iou"] == max(
         trial.scores["iou"] for trial in comparison.outcome.sweep.of("coopcut")
     )
@@ -39,3 +42,15 @@ def test_compare_colors_what_each_method_alone_keeps(desk, scene):
     comparison.follow()
     assert "difference" not in desk.layers
     assert desk.space.segmentation.visible
+
+
+def test_compare_honours_a_box_and_says_what_the_command_does(desk, scene):
+    desk.open(scene.image)
+    desk.do(prompts.start_from, desk.viewer.add_shapes([[[19, 25], [36, 44]]]))
+    comparison = ComparisonState(desk.session)
+    comparison.set_open(True)
+    comparison.start()
+    desk.wait()
+    assert_array_equal(comparison.chosen["coopcut"].mask, desk.mask)
+    assert scene.matches(comparison.difference, scene.second)
+    assert comparison.summary().startswith(" ".join(answers(comparison.outcome.trade)))
