@@ -20,3 +20,13 @@ def test_the_library_imports_no_window_and_nothing_gpl():
     loaded = loaded_by("import coopcut; [getattr(coopcut, name) for name in coopcut.__all__]")
     assert "coopcut.segmentation.segmenter" in loaded
     assert not loaded & {"napari", "qtpy", "PyQt6", "magicgui", "maxflow", "torch", "distributed"}
+
+
+def test_a_png_needs_no_other_formats_library(tmp_path):
+    path = str(tmp_path / "a.png")
+    loaded = loaded_by(
+        f"import numpy; from coopcut import io; io.write_mask({path!r}, numpy.eye(9, dtype='u1')); "
+        f"io.read_case({path!r}, {path!r})"
+    )
+    assert "PIL" in loaded
+    assert not loaded & {"pint", "dask", "zarr", "nibabel", "tifffile", "SimpleITK", "numba"}

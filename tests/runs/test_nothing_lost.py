@@ -72,6 +72,9 @@ def test_each_scene_gets_a_mask_and_a_changed_companion_a_new_one(add, scene, no
     Path("images/b.raw").write_bytes(images[0].tobytes())
     assert not run().failed
     np.testing.assert_array_equal(io.read_mask("out/a/position 1.png"), 2 * truths[1])
+    for _ in range(2):
+        one = coopcut.segment_folder("images/a.tif/position 1", "one", scribbles="strokes")
+        assert [row.status for row in one.rows] == ["ok"]
     no_processes.clear()
     Path("images/b.raw").write_bytes((images[0] + 1).tobytes())
     run()

@@ -293,7 +293,7 @@ def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
     if out.is_file():
         raise InputError(f"{out} is a file. The masks of a folder need a folder.")
     for role, path in inputs.items():
-        if out.exists() and out.samefile(path):
+        if out.exists() and path.exists() and out.samefile(path):
             raise InputError(f"{out} holds the {role}. Give the masks a folder of their own.")
 
 
