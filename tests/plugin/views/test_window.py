@@ -195,8 +195,8 @@ def test_tracing_with_the_mouse_and_a_project_through_the_file_menu(
     assert_array_equal(coopcut.io.read_mask(tmp_path / "mask.png"), mask)
     viewer.layers.save(str(tmp_path / "a.coopcut"), plugin=PLUGIN)
     widget.project.close.native.click()
-    assert not viewer.layers
-    qtbot.wait(100)  # napari crashes on Mesa if its canvas is emptied and resized in one frame.
+    settle(widget)
+    assert not viewer.layers["segmentation"].data.any()
     viewer.window.remove_dock_widget(docked)
     viewer.open(tmp_path / "a.coopcut", plugin=PLUGIN)
     settle(widget)

@@ -67,8 +67,8 @@ class ProjectPanel:
         )
         self.close = button(
             session,
-            "Close",
-            "Close the project's images, and start afresh. Recover… finds what was not saved.",
+            "New",
+            "Put this project away, and start another. Recover… finds what was not saved.",
             partial(projects.close_project, session),
         )
         self.widget = parts.stack(

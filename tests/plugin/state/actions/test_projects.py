@@ -190,7 +190,7 @@ def test_one_project_does_not_run_into_the_next(desk, scene, tmp_path):
         desk.do(projects.save_project, tmp_path / f"{name}.coopcut")
         if name == "a":
             desk.do(projects.close_project)
-            assert not desk.layers
+            assert not desk.strokes.any()
     desk.do(projects.open_project, tmp_path / "a.coopcut")
     (work,) = whole_project(desk.session, desk.session.images.spaces).images
     assert work.facts.path == tmp_path / "a" / "0.tif"

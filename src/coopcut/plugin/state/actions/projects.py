@@ -75,6 +75,7 @@ def _open_one_image(session: Session, project: Project, path: Path, is_recovered
 
 
 def _open_study(session: Session, project: Project, path: Path | None) -> None:
+    left_over = session.images.source if session.study.is_begun else None
     if session.study.is_begun:
         close_project(session)
     session.recovery.flush()
@@ -90,6 +91,9 @@ def _open_study(session: Session, project: Project, path: Path | None) -> None:
                 open_image(session, work)
         except InputError as error:
             missing.append(str(error))
+    used = [layer for space in session.images.spaces for layer in space.source.layers]
+    if left_over is not None and used and left_over.image not in used:
+        session.images.close(left_over)
     if missing:
         notifications.show_warning(f"{missing[0]} Its work stays in the project.")
 
@@ -123,11 +127,18 @@ def open_image(session: Session, work: ImageWork) -> None:
 
 
 def close_project(session: Session) -> None:
-    """Close every image that has work, and start afresh. Unsaved work can be recovered."""
+    """Start afresh, with only the image in hand and no work. Unsaved work can be recovered.
+
+    One image stays, since napari can crash as its canvas loses points and all else at once.
+    """
     session.cancel()
     session.recovery.flush()
-    for space in list(session.images.spaces):
-        session.images.close(space.source)
+    images, in_hand = session.images, session.images.source
+    for space in list(images.spaces):
+        if in_hand is not None and space.source.image in in_hand.layers:
+            images.close_work(space.source)
+        else:
+            images.close(space.source)
     session.study, session.correction = Study(), NO_CORRECTION
     session.model = session.model_path = None
     session.recovery.note_new_project()

@@ -33,7 +33,7 @@ class Images:
     closing
         Emitted with a workspace whose layers may be about to go.
     closed
-        Emitted with a workspace whose image has gone.
+        Emitted with a workspace that has been given up.
     told
         Emitted with a line for the status.
     """
@@ -154,16 +154,28 @@ class Images:
 
     def close(self, source: LayerSource) -> None:
         """Remove an image and the layers that were made on it."""
-        spaces = [space for space in self.spaces if space.source.image in source.layers]
-        for space in spaces:
-            space.absorb_paint()
+        self.close_work(source)
         for layer in source.layers:
             roles.remove(self._layers, layer)
         self._drop_deleted()
-        for space in spaces:
+
+    def close_work(self, source: LayerSource) -> None:
+        """Remove the layers that were made on an image, and choose it no longer."""
+        for space in [space for space in self.spaces if space.source.image in source.layers]:
+            space.absorb_paint()
+            self._drop(space)
             start = [space.start] if space.start and "role" in origin.notes(space.start) else []
             for layer in (*space.own.values(), *start):
                 roles.remove(self._layers, layer)
+        if self.source is not None and self.source.image in source.layers:
+            self.source = None
+            self._on_change()
+
+    def _drop(self, space: Workspace) -> None:
+        self.closed.emit(space)
+        self.spaces.remove(space)
+        if space is self.space:
+            self._leave()
 
     def _offer(self, layer: Layer) -> None:
         try:
@@ -178,10 +190,7 @@ class Images:
             if (left := self._remains(space.source)) is not None:
                 space.source = left
             else:
-                self.closed.emit(space)
-                self.spaces.remove(space)
-                if space is self.space:
-                    self._leave()
+                self._drop(space)
         self.source = self.source and self._remains(self.source)
         self.refusal = self.refusal if self.source else ""
 
