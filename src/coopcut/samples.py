@@ -8,13 +8,22 @@ import numpy as np
 from scipy import ndimage
 from skimage import data, draw
 
+__all__ = ["SAMPLES", "Sample", "beetle", "neuron", "nuclei", "tripod", "vessel"]
+
 Point = tuple[float, ...]
 Line = Sequence[Point]
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """An image with strokes (1 background, 2 object) and, if it is generated, its true mask."""
+    """An image with strokes (1 background, 2 object) and, if it is generated, its true mask.
+
+    Attributes
+    ----------
+    name, truth
+    image, scribbles, channel_axis, spacing
+        As `coopcut.segment` takes them.
+    """
 
     name: str
     image: np.ndarray
@@ -57,7 +66,12 @@ def _as_bytes(image: np.ndarray) -> np.ndarray:
 
 
 def tripod() -> Sample:
-    """A real photo: scikit-image's `camera` (CC0, by Lav Varshney)."""
+    """A real photo: scikit-image's `camera` (CC0, by Lav Varshney).
+
+    Returns
+    -------
+    Sample
+    """
     image = data.camera()
     objects = [
         [(150, 228), (90, 200), (180, 130), (300, 80), (480, 80)],
@@ -94,7 +108,12 @@ def retina() -> Sample:
 
 
 def beetle() -> Sample:
-    """A generated insect with long legs, on speckled ground."""
+    """A generated insect with long legs, on speckled ground.
+
+    Returns
+    -------
+    Sample
+    """
     rng, shape = np.random.default_rng(3), (360, 480)
     body = np.zeros(shape, bool)
     body[draw.ellipse(180, 225, 30, 55)] = body[draw.ellipse(180, 292, 17, 22)] = True
@@ -117,7 +136,12 @@ _HIPS = ((195, 2.3), (225, 1.65), (255, 1.0))
 
 
 def neuron() -> Sample:
-    """A generated fluorescent cell with branching neurites, in 16 bits with photon noise."""
+    """A generated fluorescent cell with branching neurites, in 16 bits with photon noise.
+
+    Returns
+    -------
+    Sample
+    """
     rng, shape = np.random.default_rng(5), (400, 400)
     trunks = [_wander(rng, (200, 200), angle, 14, 0.16) for angle in np.arange(5) * 1.257]
     twigs = [
@@ -135,7 +159,12 @@ def neuron() -> Sample:
 
 
 def vessel() -> Sample:
-    """A generated branching tube, in a volume whose slices are two pixels apart."""
+    """A generated branching tube, in a volume whose slices are two pixels apart.
+
+    Returns
+    -------
+    Sample
+    """
     rng, shape = np.random.default_rng(0), (64, 96, 96)
     trunk = [(32, 10, 48), (32, 45, 46)]
     branches = [[trunk[1], (40, 65, 30), (54, 90, 18)], [trunk[1], (24, 62, 66), (10, 88, 80)]]
@@ -151,7 +180,10 @@ def vessel() -> Sample:
 def nuclei() -> Sample:
     """Generated fluorescent nuclei, many of which touch, in a volume with slices two pixels apart.
 
-    Its truth numbers them from 1.
+    Returns
+    -------
+    Sample
+        Its truth numbers the 24 nuclei.
     """
     rng, shape, spacing = np.random.default_rng(2), (24, 128, 128), (2.0, 1.0, 1.0)
     places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.array(spacing, np.float32)

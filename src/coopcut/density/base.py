@@ -77,8 +77,8 @@ class PotentialEstimator(BaseEstimator, ABC):
         self._check_parameters()
         fresh = clone(self)
         fresh._fit(as_samples(fresh, X, reset=True), monitor or Monitor())
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: it for name, it in vars(fresh).items() if name.endswith("_")})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: it for name, it in vars(fresh).items() if name.endswith("_")})
         return self
 
     def _checked(self, X: ArrayLike, *, missing: bool = False) -> np.ndarray:

@@ -63,7 +63,7 @@ class Hills:
         pairs, which = np.unique(lower * len(self._regions) + higher, return_inverse=True)
         patches = _patches(which, depth[ends].max(axis=0), border[ends].max(axis=0))
         self._contacts = [
-            (*divmod(pair, len(self._regions)), patch)
+            (pair // len(self._regions), pair % len(self._regions), patch)
             for pair, patch in zip(pairs.tolist(), patches, strict=True)
         ]
 
