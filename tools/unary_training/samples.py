@@ -21,26 +21,29 @@ from unary_training.studio import Studio
 COARSE_SIDE, CROP, CROPS = 96, 80, 4
 # Each kind's share of the scenes, and how often it is in color.
 KINDS = {
-    things.subject: (0.24, 0.85),
-    things.wiry: (0.09, 0.8),
-    things.organ: (0.12, 0.12),
-    specimens.fibres: (0.24, 0.45),
-    specimens.cells: (0.17, 0.3),
-    specimens.tissue: (0.1, 0.2),
-    specimens.phases: (0.04, 0.5),
+    things.subject: (0.24, 0.88),
+    things.wiry: (0.09, 0.85),
+    things.organ: (0.11, 0.1),
+    specimens.fibres: (0.25, 0.5),
+    specimens.branched_cell: (0.05, 0.4),
+    specimens.cells: (0.14, 0.3),
+    specimens.tissue: (0.09, 0.2),
+    specimens.phases: (0.03, 0.5),
 }
 # Each format's share: the overview's side, how many times larger the image is, and the slices.
 FORMATS = {
-    (96, 1, 1): 0.05,
-    (192, 1, 1): 0.28,
-    (288, 1, 1): 0.28,
+    (96, 1, 1): 0.04,
+    (192, 1, 1): 0.25,
+    (288, 1, 1): 0.27,
     (384, 1, 1): 0.12,
-    (480, 1, 1): 0.06,
+    (480, 1, 1): 0.08,
     (192, 2, 1): 0.06,
+    (288, 2, 1): 0.02,
     (192, 3, 1): 0.02,
     (96, 4, 1): 0.02,
     (96, 1, 14): 0.08,
-    (192, 1, 8): 0.03,
+    (192, 1, 8): 0.02,
+    (96, 2, 8): 0.02,
 }
 # The last two take a second to fit, and give much the same odds as the others.
 APPEARANCE_MODELS = {"mixture": 0.87, "histogram": 0.12, "kernel-pca": 0.005, "gibbs": 0.005}

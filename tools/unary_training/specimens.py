@@ -38,13 +38,13 @@ def spots(studio, count, radius, stretch=0.25):
     return layer.coverage * layer.strength
 
 
-def mounted(studio, signal, objects, roughness):
+def mounted(studio, signal, objects, roughness, bounded=0.3):
     """Return a picture of a signal of about unit strength on a slide, and that strength.
 
     The slide has dirt and uneven light, and may end at a well, a leaf's edge or a field stop,
-    beyond which the objects are erased.
+    beyond which the objects are erased. `bounded` is the probability of such an edge.
     """
-    contrast, sign = studio.scale(0.06, 0.6), studio.pick(-1, 1)
+    contrast, sign = studio.scale(0.035, 0.6), studio.pick(-1, 1)
     stain = sign * contrast * studio.tint(studio.pick(0.1, 0.3, 0.6))
     level = studio.color() * 0.5 + (0.05 + 0.45 * studio.chance(0.3) if sign > 0 else 0.5)
     picture = studio.material(contrast * roughness, level)
@@ -56,13 +56,15 @@ def mounted(studio, signal, objects, roughness):
         dirt = spots(studio, count, studio.scale(1, 2 + studio.side / 7 / count**0.5))
         softness = studio.pick(0, 1, 4, 8)
         tint = stain * studio.between(-1.5, 0.7 if softness > 1 else 0.2)
+        if softness > 1 and studio.chance(0.3):
+            dirt = 3 * (dirt - studio.blur(dirt, 2 * softness))  # Dust out of focus is a ring.
         picture += studio.blur(dirt, softness) * (tint + contrast * (studio.tint(0.4) - 1))
     picture += signal * stain
     if studio.chance(0.5):
         rows, columns = np.indices(studio.shape[1:], f32) / studio.side - 0.5
         fall = (rows - studio.between(-0.2, 0.2)) ** 2 + (columns - studio.between(-0.2, 0.2)) ** 2
         picture *= np.exp(-studio.between(0, 2.5) * fall + 0.1 * studio.noise(studio.side / 2))
-    if studio.chance(0.35):
+    if studio.chance(bounded):
         field, centre = Layer(studio), studio.places(1, 0.42)[0]
         wobble, power = studio.pick((0, 2.0), (0, 2.0), (0, 5.0), (0.15, 2.0), (0.25, 2.0))
         field.add_blob(centre, studio.side * studio.between(0.3, 0.58), 1, 1, 0.12, wobble, power)
@@ -107,7 +109,7 @@ def _fibre_layer(studio, radius):
 
 def fibres(studio):
     """Vessels, roots, neurites, veins or cracks, of which the finest fade into the noise."""
-    radius = studio.scale(1, 2.5 + studio.side / 50)
+    radius = studio.scale(0.8, 2.5 + studio.side / 55)
     layer = _fibre_layer(studio, radius)
     density = layer.coverage * layer.strength
     if studio.chance(0.6):
@@ -129,19 +131,48 @@ def fibres(studio):
             other = _fibre_layer(studio, radius * studio.scale(0.7, 2)).coverage
             blurred = studio.blur(other, radius * 2 + 2) * studio.between(0.2, 0.8)
             signal += blurred if kind == "blurred" else other * studio.between(-0.8, -0.1)
-    if studio.chance(0.3):
-        grit = spots(studio, int(studio.scale(5, 120)), radius * studio.scale(0.5, 2))
-        signal += grit * studio.between(0.3, 1.1)
+    for _ in range(studio.pick(0, 0, 0, 1, 2)):
+        grit = spots(studio, int(studio.scale(5, 250)), radius * studio.scale(0.5, 2), 0.35)
+        signal += grit * studio.between(0.3, 1.3) * (1 - layer.coverage)
     objects = layer.mask(studio.between(-0.05, 0.45)).astype(np.int32)
     clutter = studio.scale(0.02, 0.4)
-    picture, contrast = mounted(studio, signal, objects, clutter * studio.scale(0.4, 1))
+    picture, contrast = mounted(studio, signal, objects, clutter * studio.scale(0.4, 1), 0.45)
     if studio.chance(0.15):
         # Opaque, as roots are in soil.
         picture = backdrop(studio) if studio.chance(0.4) else studio.material(0.08)
         picture += fallen_leaves(studio, 0, studio.scale(0.02, 0.12), studio.side / 25)
-        paint(picture, studio.material(0.03), np.minimum(density * 1.5, 1) * (objects > 0))
-    hands = ("middle", "middle", "middle", "middle", "loose")
+        grit = spots(studio, int(studio.scale(5, 300)), radius * studio.scale(0.5, 1.5), 0.35)
+        cover = np.maximum(np.minimum(density * 1.5, 1) * (objects > 0), grit)
+        paint(picture, studio.material(0.03), cover)
+    hands = ("middle", "middle", "along", "along", "loose", "loose")
     return Scene(picture, objects, hands, contrast * clutter * studio.scale(0.2, 1), alike=0.4)
+
+
+def branched_cell(studio):
+    """A neuron, a fibroblast or an amoeba, whose arms are much fainter than its body."""
+    centre, layer = studio.places(1, 0.3)[0], Layer(studio)
+    radius = studio.side * studio.scale(0.03, 0.14)
+    arm = max(radius * studio.scale(0.08, 0.45), 0.7)
+    layer.add_blob(centre, radius, stretch=0.25, power=2.0)
+    habit = {"branching": studio.pick(0, 1, 3), "bend": studio.scale(0.5, 3) / studio.side}
+    starts, length = [centre] * studio.pick(2, 3, 5, 7), studio.side * studio.between(0.3, 0.7)
+    segments = grow(studio, starts, arm, length, taper=studio.between(0.4, 1), **habit)
+    segments[:, 6] += (
+        radius / 2 * np.exp(-np.linalg.norm(segments[:, :3] - centre, axis=1) / radius)
+    )
+    layer.add_tubes(segments)
+    coverage = layer.coverage
+    density = coverage * (0.4 + 0.6 * layer.bulge)
+    density *= (1 + studio.pattern(widest=radius) * studio.scale(0.05, 0.5)).clip(0, 3)
+    signal = seen_by(studio, studio.pick(*OPTICS[4:], "rim"), density, coverage, arm * 1.5)
+    body = studio.blur((layer.depth / radius * 2).clip(0, 1), radius / 2)
+    faint = studio.scale(0.15, 1)
+    signal *= faint + (1 - faint) * (3 * body).clip(0, 1)
+    signal = studio.blur(signal, studio.scale(0.3, 0.5 + arm / 2))
+    objects = layer.mask(studio.between(0, 0.3 + arm / 5)).astype(np.int32)
+    clutter = studio.scale(0.01, 0.15)
+    picture, contrast = mounted(studio, signal, objects, clutter, 0.1)
+    return Scene(picture, objects, ("middle", "middle", "sparse"), contrast * clutter)
 
 
 def _cell_layer(studio, radius, form, crowding):
@@ -218,7 +249,7 @@ def cells(studio):
 
 def tissue(studio):
     """Packed cells with organelles. The walls, the organelles or some of the cells are wanted."""
-    rng, radius = studio.rng, studio.scale(max(6, studio.side / 35), studio.side / 7)
+    rng, radius = studio.rng, studio.scale(max(8, studio.side / 28), studio.side / 6)
     layer = Layer(studio, margin=2.5 * radius)
     room = studio.side**2 * (1 + studio.thickness / (2 * radius)) / radius**2
     places = studio.places(int(room) + 4)

@@ -5,7 +5,7 @@ import numba
 import numpy as np
 
 OWN, REST = 2, 1
-HANDS = ("middle", "sparse", "broad", "close", "dabs", "loose")
+HANDS = ("middle", "sparse", "broad", "close", "dabs", "along", "loose")
 
 
 def room_in(region):
@@ -50,8 +50,12 @@ def lines(studio, room, count, length, clearance, starts=None, bend=0.02):
     rng, painted = studio.rng, np.zeros(room.shape, bool)
     clearance = min(clearance, room.max() * studio.between(0.5, 0.95))
     choices = np.flatnonzero((room >= clearance) & (room > 0) if starts is None else starts)
+    begun = np.full((1, 2), -1e4)
     for _ in range(count if choices.size else 0):
-        y, x = np.unravel_index(rng.choice(choices), room.shape)
+        # People spread their strokes out.
+        places = np.transpose(np.unravel_index(rng.choice(choices, 3), room.shape))
+        y, x = places[np.linalg.norm(places[:, None] - begun, axis=2).min(axis=1).argmax()]
+        begun = np.vstack([begun, (y, x)])
         turns = rng.normal(0, bend, int(length * studio.between(0.3, 0.7)) + 1)
         comfort = np.minimum(room, max(clearance, 1.5))
         least = max(0.9, min(room[y, x], clearance) * studio.pick(0.3, 0.5, 0.7))
@@ -75,21 +79,29 @@ def _brush(studio, hand):
 def paint_object(studio, hand, target, count):
     side, room = studio.side, room_in(target)
     size = max(target.sum() ** 0.5, 4)
-    if hand == "loose":
-        path = lines(studio, room, count * studio.pick(1, 3, 6), side / 2, studio.scale(1, 3))
+    if hand in ("along", "loose"):
+        # Any branch may be followed, and not only the thickest.
+        length, clearance = side * studio.scale(0.2, 0.8), studio.scale(1, 4)
+        path = lines(studio, room, count * studio.pick(1, 2, 5), length, clearance)
+        if hand == "along":
+            return brushed(path, _brush(studio, hand), room) & target
         shift = studio.rng.integers(-1, 2, 2)
-        return np.roll(brushed(path, studio.between(1, 3)), shift, (0, 1))
+        return np.roll(brushed(path, studio.between(1, 2.7)), shift, (0, 1))
     length = 2 if hand == "dabs" else side * studio.scale(0.12, 0.7)
     length = min(length, size * studio.between(0.7, 2.5)) if room.max() > size / 8 else length
     bend = studio.pick(0.005, 0.02) if hand == "sparse" else studio.pick(0.01, 0.04, 0.1)
     if hand == "close" and studio.chance(0.5):
         length, bend = size * studio.between(2, 8), 0.25
-    path = lines(studio, room, count, length, side * studio.scale(0.02, 0.1), bend=bend)
+    clearance = side * studio.scale(0.06 if hand == "sparse" else 0.02, 0.2)
+    path = lines(studio, room, count, length, clearance, bend=bend)
     return brushed(path, _brush(studio, hand), room) & target
 
 
 def paint_background(studio, hand, clear, target):
     """Return strokes where `clear`, some of which hands place by the target's outline."""
+    if hand == "loose":
+        # A loose hand also runs over the hairs that it does not see.
+        clear = clear | (cv2.blur(target.view(np.uint8) * np.uint8(255), (5, 5)) < 90)
     side, room, radius = studio.side, room_in(clear), _brush(studio, hand)
     away = cv2.distanceTransform((~target).view(np.uint8), cv2.DIST_L2, 5)
     path, count = np.zeros(clear.shape, bool), studio.pick(1, 2, 3, 4, 4, 6)

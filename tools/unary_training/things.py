@@ -86,10 +86,18 @@ def _coat(studio, centre, radius):
         color = (base * studio.between(0.4, 1.4) + studio.tint(spread) - 1).clip(0, 1)
         color = studio.color() if studio.chance(0.25) else color
         paint(coat, studio.material(color=color), studio.blur(patch.coverage, studio.pick(0, 0, 3)))
-    if studio.chance(0.2):
+    if studio.chance(0.35):
+        # Bands across the body, as clothes, paint or plumage make them.
+        angle, (rows, columns) = studio.between(0, np.pi), np.indices(studio.shape[1:], f32)
+        along = (rows - centre[1]) * np.sin(angle) + (columns - centre[2]) * np.cos(angle)
+        along = along.astype(f32) + studio.noise(radius) * (radius * studio.pick(0, 0.15))
+        for cut in np.sort(studio.rng.uniform(-1.1, 1.1, studio.pick(1, 2, 3))) * radius:
+            paint(coat, studio.material(), (along - f32(cut)).clip(0, 1))
+    if studio.chance(0.25):
         coat = 0.55 * coat + 0.55 * studio.photo()
-    elif studio.chance(0.15):
-        coat += fallen_leaves(studio, 0, studio.scale(0.04, 0.2), max(radius / 4, studio.side / 25))
+    elif studio.chance(0.35):
+        size = max(radius * studio.scale(0.1, 0.5), studio.side / 40)
+        coat += fallen_leaves(studio, 0, studio.scale(0.05, 0.3), size)
     return coat
 
 
@@ -109,7 +117,7 @@ def _cast_shadow(studio, picture, coverage):
 def subject(studio):
     """An animal or a tool: one object of several colors, perhaps with others like it."""
     picture, centre = backdrop(studio), studio.places(1, 0.28)[0]
-    radius = studio.side * studio.between(0.06, 0.32)
+    radius = studio.side * studio.between(0.07, 0.34)
     layer, coat = body(studio, centre, radius, limbs=0.55), _coat(studio, centre, radius)
     objects, coverage = np.zeros(studio.shape, np.int32), layer.coverage
     for label, place in enumerate(studio.places(studio.pick(0, 0, 0, 1, 3)), 2):
@@ -131,7 +139,8 @@ def subject(studio):
 
 def wiry(studio):
     """An insect, a plant or a wheel: one object that is mostly thin parts."""
-    picture = studio.blur(backdrop(studio), studio.pick(0, 0, 2, 6))
+    plain = studio.chance(0.3)
+    picture = studio.material() if plain else studio.blur(backdrop(studio), studio.pick(0, 0, 2, 6))
     centre, layer = studio.places(1, 0.25)[0], Layer(studio)
     radius = studio.side * studio.scale(0.025, 0.16)
     for _ in range(studio.pick(0, 1, 1, 2)):
@@ -172,8 +181,13 @@ def organ(studio):
         other = body(studio, place, radius * studio.between(0.4, 1.3), limbs=0.1)
         paint(picture, base + shift * studio.between(-1.5, 1.5), other.coverage)
     layer = body(studio, centre, radius, limbs=0.08) if studio.chance(0.5) else Layer(studio)
-    layer.add_blob(centre, radius, stretch=0.5, power=2.0)
-    layer.warp(radius * studio.pick(0, 0.15, 0.4), radius * 2.5)
+    if studio.chance(0.15):
+        headings = studio.between(0, np.pi) + np.array([0, np.pi])
+        habit = {"bend": 0.25 / radius, "headings": headings, "variety": 0.1}
+        layer.add_tubes(grow(studio, [centre] * 2, radius * 0.45, radius * 2, **habit))
+    else:
+        layer.add_blob(centre, radius, stretch=0.4, power=2.0)
+    layer.warp(radius * studio.pick(0, 0.15, 0.3), radius * studio.pick(2.5, 2.5, 2.5, 0.7))
     if studio.chance(0.15):
         wall = layer.depth.max() * studio.between(0.25, 0.55)
         paint(picture, base + shift * studio.between(-2, 2), layer.coverage)
