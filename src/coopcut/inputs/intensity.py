@@ -9,11 +9,14 @@ import numpy as np
 from coopcut._numerics.grid import Grid
 from coopcut._numerics.kernels import over_spans
 from coopcut._shared.errors import InputError
+from coopcut.inputs.seeds import BACKGROUND, Samples
 
 SAMPLED_EDGES = 24_000
 OUTLYING = 0.002  # The share at each end that does not set the range, such as hot pixels.
 LEVELS = 4096
 MOST_COLORS = 8
+TELLING_CHANNELS = 3  # Past `MOST_COLORS`, so many that strokes point at are kept as they are.
+LOWEST, HIGHEST = -2, 3  # Colors are clipped here.
 PIXELS_AT_ONCE = 32_768
 
 
@@ -46,18 +49,37 @@ class IntensityScale:
     projection: np.ndarray | None = None  # (colour, channel)
 
     @classmethod
-    def fit(cls, ends: np.ndarray, extremes: np.ndarray | None = None) -> Self:
+    def fit(
+        cls, ends: np.ndarray, extremes: np.ndarray | None = None, strokes: Samples | None = None
+    ) -> Self:
         """Learn from raw (end, edge, channel) values.
 
         `extremes` (least or greatest, channel) gives a range to a channel that is flat in them.
+        The raw values under any `strokes` are kept within the range, and within the projection.
         """
         low, span = robust_range(ends)
         if extremes is not None:
             span = np.where(span > 0, span, np.ptp(extremes.astype(float), axis=0))
-        scale = cls(low, np.where(span > 0, span, 1.0))
+        span = np.where(span > 0, span, 1.0)
+        objects = [values for label, values in (strokes or {}).items() if label != BACKGROUND]
+        scale = cls(*_widened_to(objects, low, span))
         if len(low) <= MOST_COLORS:
             return scale
-        return cls(scale.low, scale.span, shared_axes(*map(scale.apply, ends))[:MOST_COLORS])
+        telling = _telling_channels(objects, ends)
+        tails, heads = (scale.apply(end[None])[:, 0] for end in ends)
+        others = np.setdiff1d(np.arange(len(low)), telling)
+        shared = shared_axes(tails[others], heads[others])[: MOST_COLORS - len(telling)]
+        identity = np.eye(len(low))
+        return cls(scale.low, scale.span, np.vstack([identity[telling], shared @ identity[others]]))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, IntensityScale):
+            return NotImplemented
+        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
+    def apply_to_samples(self, samples: Samples) -> Samples:
+        """Return the colors of raw samples."""
+        return {label: self.apply(raw.T[None])[:, 0] for label, raw in samples.items()}
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Return float32 (colour, ...) for raw (..., channel) values."""
@@ -89,11 +111,39 @@ class IntensityScale:
         levels -= self.low[:, None, None]
         levels *= (LEVELS / self.span)[:, None, None]
         levels += 2**0.5 - 1
-        np.floor(levels, out=levels).clip(-2 * LEVELS, 3 * LEVELS, out=levels)
+        np.floor(levels, out=levels).clip(LOWEST * LEVELS, HIGHEST * LEVELS, out=levels)
         levels /= LEVELS
         if self.projection is None:
             return levels
         return np.einsum("kc,c...->k...", self.projection, levels - 0.5) + 0.5
+
+
+def _widened_to(
+    objects: list[np.ndarray], low: np.ndarray, span: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a range that holds objects too sparse to have set it.
+
+    It grows by doublings, so that one more stroke seldom changes it.
+    """
+    if not objects:
+        return low, span
+    usual = (np.array([np.median(values.astype(float), axis=1) for values in objects]) - low) / span
+    above, below = (
+        2 ** np.floor(np.log2(np.maximum(1.5 * far, 1)) + 1e-6) - 1
+        for far in (usual.max(axis=0), 1 - usual.min(axis=0))
+    )
+    return low - below * span, span * (1 + above + below)
+
+
+def _telling_channels(objects: list[np.ndarray], ends: np.ndarray) -> np.ndarray:
+    """Return the channels in which some object differs most from the image as a whole."""
+    if not objects:
+        return np.zeros(0, int)
+    means = np.array([values.mean(axis=1, dtype=float) for values in objects])
+    spread = ends[0].std(axis=0, dtype=float)
+    gaps = np.abs(means - ends[0].mean(axis=0, dtype=float)).max(axis=0)
+    scores = np.divide(gaps, spread, out=np.where(gaps > 0, np.inf, 0), where=spread > 0)
+    return np.sort(np.argsort(-scores.round(6), kind="stable")[:TELLING_CHANNELS])
 
 
 def robust_range(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

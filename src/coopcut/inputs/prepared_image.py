@@ -7,6 +7,7 @@ import numpy as np
 
 from coopcut._numerics.grid import Grid, Triple, pool
 from coopcut.inputs.intensity import IntensityScale, robust_range, sample_edges, shared_axes
+from coopcut.inputs.seeds import Samples, joined_samples, sample_under
 
 MOST_POOLED_CELLS = {2: 450_000, 3: 2_200_000}
 
@@ -16,13 +17,18 @@ def pooling_factors(grid: Grid) -> Triple:
     return grid.factors_for(MOST_POOLED_CELLS[grid.ndim])
 
 
-def fit_scale(raws: list[np.ndarray], grids: list[Grid]) -> IntensityScale:
-    """Learn one scale for several (depth, rows, columns, channel) images."""
+def fit_scale(raws: list[np.ndarray], grids: list[Grid], seeds: list[np.ndarray]) -> IntensityScale:
+    """Learn one scale for several (depth, rows, columns, channel) images and the seeds on them."""
     samples = [raw[tuple(sample_edges(grid))] for raw, grid in zip(raws, grids, strict=True)]
-    ends = np.concatenate(samples, axis=1)
-    if robust_range(ends)[1].all():
-        return IntensityScale.fit(ends)
-    return IntensityScale.fit(ends, np.concatenate([channel_extremes(raw) for raw in raws]))
+    ends, extremes = np.concatenate(samples, axis=1), None
+    if not robust_range(ends)[1].all():
+        extremes = np.concatenate([channel_extremes(raw) for raw in raws])
+    return IntensityScale.fit(ends, extremes, joined_samples(map(raw_samples, raws, seeds)))
+
+
+def raw_samples(raw: np.ndarray, seeds: np.ndarray) -> Samples:
+    """Return a sample of the raw values under each label."""
+    return sample_under(seeds, np.moveaxis(raw, -1, 0))
 
 
 def channel_extremes(raw: np.ndarray) -> np.ndarray:
@@ -69,7 +75,7 @@ class PreparedImage:
     raw : (depth, rows, columns, channel)
     grid
     scale
-        A model's scale. By default one is fitted to this image.
+        A model's scale. Otherwise one from `fit_scale`.
 
     Attributes
     ----------
@@ -78,9 +84,9 @@ class PreparedImage:
         The colours of a sample of edges.
     """
 
-    def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale | None = None) -> None:
+    def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale) -> None:
         self.grid = grid
-        self.colors = (scale or fit_scale([raw], [grid])).apply(raw)
+        self.colors = scale.apply(raw)
         self.ends = self.colors[:, *sample_edges(grid)]
 
     @cached_property

@@ -1,13 +1,11 @@
 """What the user says about the objects: strokes, a box, or a first mask. Checked and indexed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import distance_transform_edt
 
-from coopcut._numerics.grid import Grid
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import is_soft_mask, labels_in
 from coopcut._shared.limits import MOST_OBJECTS
@@ -34,7 +32,7 @@ class Prompts:
     initial
         The first object's probability in a first mask.
     instances
-        The first mask, where it tells several objects apart.
+        The labels of strokes or of a first mask, where they tell objects of one kind apart.
     """
 
     seeds: np.ndarray
@@ -65,16 +63,20 @@ class Prompts:
         is_prompted = box is not None or initial is not None
         if not is_prompted and not taught:
             check_enough_labels(painted, background)
+        probability = instances = None
+        if len(objects) > MOST_OBJECTS and background in painted and not taught:
+            instances, objects = _numbered_dabs(strokes, background), objects[:1]
+            strokes = np.where(instances > 0, objects[0], strokes)
         seeds = index_seeds(strokes, objects, background)
         inside = None if box is None else inside_box(box, layout)
-        probability = instances = None
         unnamed = 3 if background == 2 else 2
         if initial is not None:
             probability, named = _read_initial(np.asarray(initial).reshape(shape), background)
             names = [] if taught or named is None else labels_in(named)
             if named is not None and len(names) > 1:
                 # They are refined as one object, and told apart again afterwards.
-                instances = np.where(seeds > BACKGROUND, strokes, named).astype(np.int64)
+                instances = np.where(seeds > BACKGROUND, strokes, named)
+                instances = instances.astype(np.min_scalar_type(instances.max()))
                 seeds, objects = np.minimum(seeds, FIRST_OBJECT), []
             elif names and names[0] not in (1, 255, background):
                 unnamed = names[0]
@@ -93,18 +95,23 @@ class Prompts:
         """The number of objects, and one more for any background."""
         return len(self.objects) + int(self.has_background)
 
-    def values_of(self, indices: np.ndarray, grid: Grid) -> np.ndarray:
-        """Return the mask in which object i, given as i + 1, has the user's value for it."""
-        if self.instances is None:
-            return mask_values(self.objects).take(indices)
-        nearest = distance_transform_edt(
-            self.instances == 0,
-            sampling=grid.unit_spacing,
-            return_distances=False,
-            return_indices=True,
-        )
-        values = np.where(indices > 0, self.instances[tuple(nearest)], 0)
-        return values.astype(np.min_scalar_type(self.instances.max()))
+    def merged(self, kinds: np.ndarray) -> Self:
+        """Return prompts with one object for each kind, given the table from labels to kinds."""
+        own = kinds[FIRST_OBJECT : FIRST_OBJECT + len(self.objects)]
+        firsts = np.unique(own, return_index=True)[1]
+        if len(firsts) == len(own):
+            return self
+        is_shared = np.bincount(own)[own] > 1
+        dabs = np.insert(mask_values(self.objects) * np.append(False, is_shared), 0, 0)
+        objects = tuple(self.objects[first] for first in firsts)
+        return replace(self, seeds=kinds[self.seeds], objects=objects, instances=dabs[self.seeds])
+
+    def pointed_at(self) -> np.ndarray:
+        """Return the seeds, with the inside of any first mask as the first object's."""
+        if self.initial is None:
+            return self.seeds
+        is_inside = (self.initial > 0.5) & (self.seeds == UNSEEDED)
+        return np.where(is_inside, np.uint8(FIRST_OBJECT), self.seeds)
 
     def fixed(self) -> np.ndarray:
         """Return the seeds that the cut must obey: the strokes, and background round a box."""
@@ -146,6 +153,17 @@ def index_seeds(strokes: np.ndarray, objects: list[int], background: int | None)
         if value is not None:
             np.copyto(seeds, np.uint8(label), where=strokes == value)
     return seeds
+
+
+def _numbered_dabs(strokes: np.ndarray, background: int | None) -> np.ndarray:
+    """Return the objects' strokes, of which there are so many that they must number objects."""
+    if np.count_nonzero(strokes) > strokes.size / 2 or is_soft_mask(strokes):
+        raise InputError(
+            f"The scribbles pass the limit of {MOST_OBJECTS} labels, and look like an image or a "
+            "mask. Check that they are strokes, or give a label image as the initial mask."
+        )
+    dabs = np.where(strokes == background, 0, strokes)
+    return dabs.astype(np.min_scalar_type(dabs.max()))
 
 
 def check_enough_labels(painted: list[int], background: int | None) -> None:

@@ -48,9 +48,9 @@ def may_be_none(name: str) -> bool:
     return field is not None and type(None) in get_args(field.annotation)
 
 
-def format_settings(settings: Settings) -> str:
+def format_settings(settings: Settings, omitted: set[str] | None = None) -> str:
     """Return every setting as the text of a file that `read_settings` reads."""
     return "".join(
         f"{name} = {json.dumps('none' if value is None else value)}\n"
-        for name, value in settings.model_dump().items()
+        for name, value in settings.model_dump(exclude=omitted).items()
     )

@@ -1,7 +1,7 @@
 """What is learned on some images and applied to others, and its file."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from coopcut.boundary import EdgeModel
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.layout import Layout
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
+from coopcut.learning.acquisition import Acquisition
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
 from coopcut.unary.appearance.color_term import ColorTerm
@@ -49,6 +50,8 @@ class Model:
         What masks taught it of the objects' shape, if anything.
     usual_pixels
         The usual object's size, if the masks numbered each one.
+    acquisition
+        The training images' bit depth and pixel size. Images that differ are refused.
     """
 
     settings: Settings
@@ -63,6 +66,7 @@ class Model:
     novelty_detector: "NoveltyDetector | None" = None
     shapes: "ShapePrior | None" = None
     usual_pixels: float | None = None
+    acquisition: Acquisition = field(default_factory=Acquisition)
 
     @property
     def channels(self) -> int | None:
@@ -94,6 +98,12 @@ class Model:
                 f"this one is {kind(layout.grid.ndim, layout.channels)}. Check the channel axis, "
                 "or train a model on images like this one."
             )
+        self.acquisition.check_pixel_size(layout.grid)
+
+    def check_intensities(self, ends: np.ndarray) -> None:
+        """Refuse an image, given its raw (end, edge, channel) values, that is in other units."""
+        if self.scale:
+            self.acquisition.check_intensities(ends, self.scale)
 
     def check_settings(self, settings: Settings) -> None:
         for name in self.taught_settings:
@@ -127,6 +137,7 @@ class Model:
             "has_background": self.has_background,
             "ndim": self.ndim,
             "side": self.side,
+            **self.acquisition.to_meta(),
             "usual_pixels": self.usual_pixels,
             "sigma": self.edge_model.sigma if self.edge_model else None,
         }
@@ -167,7 +178,7 @@ class Model:
             raise ValueError("it holds NaN or infinity")
         settings, objects = Settings.of(**meta["settings"]), tuple(map(int, meta["objects"]))
         has_background = bool(meta["has_background"])
-        parts: dict[str, Any] = {}
+        parts: dict[str, Any] = {"acquisition": Acquisition.from_meta(meta)}
         if usual_pixels := meta.get("usual_pixels"):
             parts["usual_pixels"] = float(usual_pixels)
         if correction := archive.folder(arrays, "correction"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from skimage.measure import label as label_regions
 
 from coopcut._numerics.grid import Grid
 from coopcut._shared import limits
@@ -13,9 +14,10 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import MOST_KINDS, is_soft_mask, labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel
-from coopcut.inputs.intensity import SAMPLED_EDGES, sample_edges
+from coopcut.inputs.intensity import SAMPLED_EDGES, IntensityScale, sample_edges
+from coopcut.inputs.kinds import are_arbitrary, kinds_of
 from coopcut.inputs.layout import Layout, as_array
-from coopcut.inputs.prepared_image import PreparedImage, brightness_axis, fit_scale
+from coopcut.inputs.prepared_image import PreparedImage, brightness_axis, fit_scale, raw_samples
 from coopcut.inputs.prompts import (
     Box,
     Prompts,
@@ -25,7 +27,8 @@ from coopcut.inputs.prompts import (
     whole_numbers,
 )
 from coopcut.inputs.raw_image import RawImage, make_correction
-from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED, joined_samples
+from coopcut.learning.acquisition import Acquisition
 from coopcut.learning.model import Model
 from coopcut.learning.novelty_detector import NoveltyDetector, describe_patches
 from coopcut.learning.object_size import usual_pixels
@@ -78,7 +81,8 @@ def train(
         Strokes for each image, as for `segment`.
     masks
         In place of strokes, each image's full mask, with 0 for background. Each other value is
-        a kind of object. Binary masks (0/1 or 0/255, where 128 is unknown), soft masks, and
+        a kind of object, unless three or more number objects that look alike. Binary
+        masks (0/1 or 0/255, where 128 is unknown), soft masks, and
         those with more than 16 values give the label 2. Masks that number each object give a
         model that has `split=True`.
     shapes
@@ -174,8 +178,13 @@ def _fit_appearance(
     for example, layout, own in zip(examples, layouts, prompts, strict=True):
         image = RawImage(as_array(example.image), layout, correction)
         raws.append(image.read(own.seeds if settings.shading else None, monitor))
-    scale = fit_scale(raws, grids)
+    scale = fit_scale(raws, grids, [own.seeds for own in prompts])
     _check_same_units(raws, grids, prompts)
+    if len(prompts[0].objects) > (2 if are_masks else 1) and settings.unary_kind != "color":
+        kinds = _kinds(raws, prompts, scale)
+        prompts = [replace(own.merged(kinds), instances=None) for own in prompts]
+        if are_masks and len(prompts[0].objects) == 1:
+            prompts = [replace(own, objects=(FIRST_OBJECT,)) for own in prompts]
     ends = scale.apply(_sampled_ends(raws, grids))
 
     axis, training_sets, patches = brightness_axis(ends), [], []
@@ -210,7 +219,18 @@ def _fit_appearance(
         term=term,
         correction=correction,
         novelty_detector=NoveltyDetector.fit(patches),
+        acquisition=Acquisition.of(raws, grids),
     )
+
+
+def _kinds(raws: list[np.ndarray], prompts: list[Prompts], scale: IntensityScale) -> np.ndarray:
+    """Return the table from labels to kinds, for labels that may only number like objects."""
+    pairs = list(zip(raws, prompts, strict=True))
+    samples = [scale.apply_to_samples(raw_samples(raw, own.fixed())) for raw, own in pairs]
+    # A number belongs to one object in each image, while a kind usually has several.
+    labels = sum(len(it.keys() - {BACKGROUND}) for it in samples)
+    pieces = sum(label_regions(own.seeds * (own.seeds > BACKGROUND)).max() for own in prompts)
+    return kinds_of(joined_samples(samples), pieces < 1.5 * labels and are_arbitrary(samples))
 
 
 def _sampled_ends(raws: list[np.ndarray], grids: list[Grid]) -> np.ndarray:
@@ -239,7 +259,7 @@ def _checked_layouts(examples: Sequence[Example], name: str) -> list[Layout]:
 def _check_same_units(raws: list[np.ndarray], grids: list[Grid], prompts: list[Prompts]) -> None:
     """Refuse images whose objects one shared intensity scale would flatten."""
     spans = {
-        number: fit_scale([raw], [grid]).span.max()
+        number: fit_scale([raw], [grid], [own.seeds]).span.max()
         for number, (raw, grid, own) in enumerate(zip(raws, grids, prompts, strict=True), 1)
         if own.seeds.max() > BACKGROUND
     }

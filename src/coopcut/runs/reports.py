@@ -84,9 +84,11 @@ def _write_objects(path: Path, record: Record, rows: list[Row]) -> None:
 
 def _settings(job: Job, inputs: dict[str, object]) -> str:
     notes = "".join(f"# {name}: {it!r}\n" for name, it in inputs.items() if it is not None)
+    # Left unset, it is "scribbled" for an image and "alike" for a time series.
+    unset = {"find"} - job.settings.keys()
     return (
         f"# The settings of this run, by napari-coopcut {version('napari-coopcut')}. "
-        f"Use them again with --settings.\n{notes}{format_settings(job.full_settings())}"
+        f"Use them again with --settings.\n{notes}{format_settings(job.full_settings(), unset)}"
     )
 
 

@@ -4,12 +4,13 @@ import numpy as np
 from skimage.measure import label as connected_pieces
 
 from coopcut.inputs.prepared_image import PreparedImage
-from coopcut.inputs.prompts import Prompts
+from coopcut.inputs.prompts import Prompts, mask_values
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.learning.model import Model
 from coopcut.measure.colors import number_apart
 from coopcut.measure.splitting.automatic import split_objects
 from coopcut.measure.splitting.cleaning import clean_objects
+from coopcut.segmentation.like_objects import divide_kinds
 from coopcut.settings import Settings
 
 
@@ -26,7 +27,9 @@ def finish_labels(
     `borders` is the probability that a pixel lies between two touching objects.
     """
     grid = image.grid
-    labels = prompts.values_of(indices, grid)
+    labels = mask_values(prompts.objects).take(indices)
+    if prompts.instances is not None:
+        labels = divide_kinds(labels, prompts.instances, image.colors, grid, borders)
     if not settings.changes_objects:
         return labels
     shape, spacing = grid.shape[-grid.ndim :], grid.spacing[-grid.ndim :]

@@ -8,10 +8,12 @@ from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut import Edges, make_solver
-from coopcut.inputs.intensity import IntensityScale
-from coopcut.inputs.prepared_image import PreparedImage
+from coopcut.inputs.intensity import sample_edges
+from coopcut.inputs.kinds import kinds_of
+from coopcut.inputs.prepared_image import PreparedImage, fit_scale
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.raw_image import RawImage
+from coopcut.inputs.seeds import sample_under
 from coopcut.learning.model import Model
 from coopcut.segmentation.components import drop_unseeded_components
 from coopcut.segmentation.minimization import Cut, cut_labels
@@ -42,6 +44,7 @@ def run_pipeline(
 ) -> Segmentation:
     """Segment an image. A step whose inputs `cache` has just seen is not run again."""
     image = prepare_image(raw, prompts, settings, model, cache, monitor)
+    prompts = merge_like_labels(image, prompts, settings, model)
     unary = build_unary(image, prompts, settings, model, cache)
     odds = unary.log_odds(monitor)
     edges = weigh_edges(image, settings, model, cache, monitor)
@@ -65,7 +68,21 @@ def prepare_image(
 ) -> PreparedImage:
     """Correct the colours, divide out any shading, and scale the intensities."""
     shading_seeds = prompts.seeds if settings.shading else None
-    return cache.call(_read, raw, shading_seeds, model.scale if model else None, monitor=monitor)
+    values, grid = cache.call(_read, raw, shading_seeds, monitor=monitor), raw.layout.grid
+    if model and model.scale:
+        model.check_intensities(values[tuple(sample_edges(grid))])
+        return cache.call(PreparedImage, values, grid, model.scale)
+    scale = fit_scale([values], [grid], [prompts.pointed_at()])
+    return cache.call(PreparedImage, values, grid, scale)
+
+
+def merge_like_labels(
+    image: PreparedImage, prompts: Prompts, settings: Settings, model: Model | None
+) -> Prompts:
+    """Make labels that look alike one object, so that they do not fight one another."""
+    if len(prompts.objects) == 1 or not UnaryRecipe.of(settings, model).uses_networks:
+        return prompts
+    return prompts.merged(kinds_of(sample_under(prompts.fixed(), image.colors)))
 
 
 def build_unary(
@@ -86,11 +103,9 @@ def weigh_edges(
     return cache.call(_edges, image, edge_model)
 
 
-def _read(
-    raw: RawImage, shading_seeds: np.ndarray | None, scale: IntensityScale | None, monitor: Monitor
-) -> PreparedImage:
+def _read(raw: RawImage, shading_seeds: np.ndarray | None, monitor: Monitor) -> np.ndarray:
     monitor.report("Reading the image", 0)
-    return PreparedImage(raw.read(shading_seeds, monitor.part(0, 0.05)), raw.layout.grid, scale)
+    return raw.read(shading_seeds, monitor.part(0, 0.05))
 
 
 def _edges(image: PreparedImage, edge_model: EdgeModel) -> Edges:

@@ -10,6 +10,7 @@ from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut.inputs.kinds import MOST_FOUND_APART
 from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
@@ -17,9 +18,16 @@ from coopcut.learning.model import Model
 from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.lock import correct_locked
 from coopcut.segmentation.objects import finish_labels
-from coopcut.segmentation.pipeline import Segmentation, build_unary, prepare_image, run_pipeline
+from coopcut.segmentation.pipeline import (
+    Segmentation,
+    build_unary,
+    merge_like_labels,
+    prepare_image,
+    run_pipeline,
+)
 from coopcut.segmentation.preview import preview_indices
 from coopcut.settings import Settings
+from coopcut.unary.builder import UnaryRecipe
 
 if TYPE_CHECKING:
     from coopcut.color import ColorMap
@@ -140,11 +148,12 @@ class Segmenter:
         """
         monitor, (raw, prompts) = monitor or Monitor(), self._check(scribbles, box, initial)
         image = prepare_image(raw, prompts, self.settings, self.model, self._cache, monitor)
-        unary = build_unary(image, prompts, self.settings, self.model, self._cache)
-        indices = preview_indices(unary, prompts, self._last, monitor)
+        kinds = merge_like_labels(image, prompts, self.settings, self.model)
+        unary = build_unary(image, kinds, self.settings, self.model, self._cache)
+        indices = preview_indices(unary, kinds, self._last, monitor)
         if indices is None:
             return self._update(raw, prompts, monitor)
-        labels = finish_labels(indices, image, prompts, self.settings, self.model)
+        labels = finish_labels(indices, image, kinds, self.settings, self.model)
         return labels.reshape(raw.layout.shape)
 
     def explain(self) -> Explanation:
@@ -175,7 +184,11 @@ class Segmenter:
     def _update(self, raw: RawImage, prompts: Prompts, monitor: Monitor) -> np.ndarray:
         result = run_pipeline(raw, prompts, self.settings, self.model, self._cache, monitor)
         self._last, self.left_out, self.energy = result, result.left_out, result.cut.energy
-        labels = finish_labels(result.indices, result.image, prompts, self.settings, self.model)
+        parts_objects = self.settings.split or result.prompts.instances is not None
+        borders = result.unary.borders(monitor) if parts_objects else None
+        labels = finish_labels(
+            result.indices, result.image, result.prompts, self.settings, self.model, borders
+        )
         return labels.reshape(raw.layout.shape)
 
     def _correct(
@@ -209,7 +222,10 @@ class Segmenter:
             )
         taught = (model.objects, model.has_background) if model else ((), False)
         prompts = Prompts.of(layout, scribbles, box, initial, self.settings.background, *taught)
-        self._check_size(layout, prompts.label_count)
+        # Many labels that number objects are merged into a few kinds.
+        is_merged = UnaryRecipe.of(self.settings, model).uses_networks and prompts.has_background
+        most = MOST_FOUND_APART + 1 if is_merged else prompts.label_count
+        self._check_size(layout, min(prompts.label_count, most))
         if self._raw is None or self._raw.layout != layout:
             self._raw, self._last = RawImage(self._array, layout, self._correction), None
         return self._raw, prompts

@@ -83,7 +83,7 @@ class UnaryBuilder:
     """The unary term of one image under one set of prompts. Each part is computed once.
 
     Build it with `of` for an image that is held whole. Tiles give only the pooled image and
-    prompts, and may then ask only for `term`.
+    prompts, and may then ask only for `term` and `pooled_odds`.
     """
 
     def __init__(
@@ -140,6 +140,10 @@ class UnaryBuilder:
         if not self._recipe.uses_networks or self._recipe.kind == "alike":
             return 0
         return self._scribbled.count_look_alikes(pool(indices > 0, self._pooled.factors))
+
+    def pooled_odds(self, monitor: Monitor) -> np.ndarray:
+        """Return the networks' log-odds for each object, on the pooled image."""
+        return np.array([answer[0] for answer in self._scribbled.answers(monitor)])
 
     def borders(self, monitor: Monitor) -> np.ndarray | None:
         """Return the probability that a pixel lies between two touching objects, if it is known."""

@@ -8,18 +8,8 @@ import numpy as np
 from coopcut._numerics.grid import Triple, pool
 from coopcut.inputs.prepared_image import PreparedImage
 from coopcut.inputs.prompts import Prompts
-from coopcut.unary.appearance.base import MOST_SAMPLES, points_at, sample_of
-
-
-def drawn(pixels: np.ndarray) -> np.ndarray:
-    """Return, in order, the flat indices with the lowest hashes.
-
-    Drawing from each tile's draw gives what drawing from the whole image does.
-    """
-    if pixels.size > MOST_SAMPLES:
-        hashes = pixels.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / golden ratio
-        pixels = pixels[hashes <= np.partition(hashes, MOST_SAMPLES - 1)[MOST_SAMPLES - 1]]
-    return np.sort(pixels)
+from coopcut.inputs.seeds import Samples, joined_samples, sample_under
+from coopcut.unary.appearance.base import sample_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +17,20 @@ class PooledSeeds:
     """For each label that is painted, the pooled cells that it touches and its colours."""
 
     cells: dict[int, np.ndarray]
-    colors: dict[int, np.ndarray]
+    colors: Samples
 
     @classmethod
     def of(cls, plane: np.ndarray, colors: np.ndarray, factors: Triple) -> Self:
-        seeds = cls({}, {})
-        for label in range(1, int(plane.max()) + 1):
-            if (painted := plane == label).any():
-                seeds.cells[label] = pool(painted, factors) > 0
-                seeds.colors[label] = points_at(colors, drawn(np.flatnonzero(painted)))
-        return seeds
+        samples = sample_under(plane, colors)
+        return cls({label: pool(plane == label, factors) > 0 for label in samples}, samples)
+
+    def merged(self, kinds: np.ndarray) -> Self:
+        """Return the seeds of each kind, given the table from labels to kinds."""
+        cells: dict[int, np.ndarray] = {}
+        for label, painted in self.cells.items():
+            cells[int(kinds[label])] = cells.get(int(kinds[label]), False) | painted
+        colors = joined_samples({int(kinds[label]): it} for label, it in self.colors.items())
+        return type(self)(cells, colors)
 
     def with_more(self, label: int, cells: np.ndarray, overview_colors: np.ndarray) -> Self:
         """Return the seeds with these cells added."""

@@ -13,15 +13,18 @@ from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut.energy import GroupCost
 from coopcut.cut.search import Candidate, Descent
 from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.kinds import kinds_of
+from coopcut.inputs.prompts import mask_values
 from coopcut.inputs.raw_image import make_correction
 from coopcut.runs.job import Job
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.shared_terms import pooled_image_and_seeds, sample_intensities
+from coopcut.runs.tiles.shared_terms import pooled_image_and_cells, sample_intensities
 from coopcut.runs.tiles.strokes import Strokes
 from coopcut.runs.tiles.tiling import LazyImage
+from coopcut.runs.tiles.values import Values
 from coopcut.runs.tiles.work import TileCutter
 from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
-from coopcut.unary.seeds import PooledPrompts
+from coopcut.unary.seeds import PooledPrompts, PooledSeeds
 from coopcut.unary.term import UnaryTerm
 
 # A cut feels a tile's rim for a distance that grows with λ. These bound the overlap, in pixels.
@@ -46,34 +49,47 @@ def check_tileable(job: Job, has_initial: bool) -> None:
 
 def cut_tiles(
     passes: Passes, image: LazyImage, strokes: Strokes, job: Job, monitor: Monitor
-) -> Iterator[tuple[Window, np.ndarray]]:
-    """Run every pass, and return the tiles of object indices."""
+) -> tuple[Iterator[tuple[Window, np.ndarray]], Strokes, Values]:
+    """Run every pass. Return the tiles of object indices, their strokes, and their labels."""
     settings, model, grid = job.full_settings(), job.model, image.grid
+    raw_ends, extremes, samples = sample_intensities(passes, image, strokes)
     correction = make_correction(job.color_map, job.reference, model.correction if model else None)
+    if correction:
+        correct = correction.fitted_to(raw_ends[0])
+        image = replace(image, correct=correct)
+        raw_ends, extremes = correct(raw_ends), correct(extremes)
+        samples = {label: correct(values.T).T for label, values in samples.items()}
+    if model and model.scale:
+        model.check_intensities(raw_ends)
+    scale = (
+        model.scale if model and model.scale else IntensityScale.fit(raw_ends, extremes, samples)
+    )
+    ends, edge_model = scale.apply(raw_ends), model.edge_model_for(settings) if model else None
+    edge_model = edge_model or EdgeModel.fit(ends, settings.groups, settings.grouping)
+
     term: UnaryTerm | None = model.term if model else None
-    scale = model.scale if model else None
-    edge_model = model.edge_model_for(settings) if model else None
-    if strokes.array is not None or correction or not edge_model:
-        raw_ends, extremes = sample_intensities(passes, image)
-        if correction:
-            correct = correction.fitted_to(raw_ends[0])
-            image = replace(image, correct=correct)
-            raw_ends, extremes = correct(raw_ends), correct(extremes)
-        scale = scale or IntensityScale.fit(raw_ends, extremes)
-        ends = scale.apply(raw_ends)
-        edge_model = edge_model or EdgeModel.fit(ends, settings.groups, settings.grouping)
-        if strokes.array is not None:
-            pooled, seeds = pooled_image_and_seeds(passes, image, scale, ends, strokes)
-            prompts = PooledPrompts(seeds, strokes.legend.objects)
-            term = UnaryBuilder(pooled, prompts, UnaryRecipe.of(settings, model)).term(monitor)
+    values = Values(mask_values(strokes.objects), {})
+    if strokes.array is not None:
+        pooled, cells = pooled_image_and_cells(passes, image, scale, ends, strokes)
+        seeds, recipe = (
+            PooledSeeds(cells, scale.apply_to_samples(samples)),
+            UnaryRecipe.of(settings, model),
+        )
+        if recipe.uses_networks:
+            strokes = replace(strokes, kinds=(kinds := kinds_of(seeds.colors)))
+            seeds = seeds.merged(kinds)
+        unary = UnaryBuilder(pooled, PooledPrompts(seeds, strokes.objects), recipe)
+        term = unary.term(monitor)
+        if recipe.uses_networks:
+            values = Values.of_kinds(strokes, cells, pooled, unary.pooled_odds(monitor))
     assert term
-    assert scale
 
     prices = Prices.of(settings, grid, model.side if model else None)
     overlap = int(np.clip(2 * prices.smoothness, *OVERLAP[grid.ndim]))
     cutter = TileCutter(image, scale, edge_model, term, settings, prices, overlap)
     last_pass = (_cut_together if prices.are_shared else _cut_apart)(passes, cutter, strokes)
-    return ((window, answer["indices"]) for window, answer in passes.answers(last_pass, "indices"))
+    answers = passes.answers(last_pass, "indices")
+    return ((window, answer["indices"]) for window, answer in answers), strokes, values
 
 
 def _cut_apart(passes: Passes, cutter: TileCutter, strokes: Strokes) -> str:

@@ -186,12 +186,12 @@ class _TiledRun:
     def labels(self, pool: Pool, record: Record) -> Iterator[tuple[Window, np.ndarray]]:
         """Yield each tile of the mask."""
         passes = Passes(self.windows, pool, self.memory, record, self.key, self.monitor)
-        strokes, grid = self.strokes, self.image.grid
-        tiles = cut_tiles(passes, self.image, strokes, self.job, self.monitor)
+        grid = self.image.grid
+        tiles, strokes, values = cut_tiles(passes, self.image, self.strokes, self.job, self.monitor)
         if strokes.array is None or not keeps_only_seeded(self.job.full_settings(), strokes.legend):
             for done, (window, indices) in enumerate(tiles):
                 self.monitor.report("Writing", done / len(self.windows))
-                yield window, self.values[indices]
+                yield window, values.at(window, indices)
             return
         store = zarr.create_array(
             record.folder / "components.zarr",
@@ -202,7 +202,7 @@ class _TiledRun:
         )
         components = TiledComponents(store, grid, self.monitor)
         for window, indices in components.drop_unseeded(tiles, strokes.prompts_at):
-            yield window, self.values[indices]
+            yield window, values.at(window, indices)
         self.left_out = components.left_out
 
 

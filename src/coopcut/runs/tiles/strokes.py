@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.grid import Grid, Window
+from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
+from coopcut._shared.limits import MOST_OBJECTS
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.layout import Layout, LazyArray
 from coopcut.inputs.prompts import Prompts, index_seeds, whole_numbers
@@ -25,6 +27,7 @@ class Strokes:
     grid: Grid
     background: int | None
     legend: Prompts
+    kinds: np.ndarray | None = None  # The table from labels to kinds, once it is known.
 
     @classmethod
     def of(
@@ -36,6 +39,11 @@ class Strokes:
                 monitor.report("Reading the strokes", done / len(windows))
                 values = whole_numbers("scribbles", read_window(array, grid, window))
                 painted.update(labels_in(values))
+        if len(painted) > MOST_OBJECTS:
+            raise InputError(
+                f"The scribbles hold {len(painted)} labels, and in tiles the limit is "
+                f"{MOST_OBJECTS}. Give objects of one kind one label."
+            )
         pixels, background = np.array([[0, *painted]]), job.full_settings().background
         taught = (job.model.objects, job.model.has_background) if job.model else ((), False)
         legend = Prompts.of(Layout.of(pixels, None, None), pixels, None, None, background, *taught)
@@ -48,4 +56,12 @@ class Strokes:
         else:
             values = read_window(self.array, self.grid, window)[..., 0]
             seeds = index_seeds(values, list(self.legend.objects), self.background)
-        return replace(self.legend, seeds=seeds)
+        prompts = replace(self.legend, seeds=seeds)
+        return (
+            prompts if self.kinds is None else replace(prompts.merged(self.kinds), instances=None)
+        )
+
+    @property
+    def objects(self) -> tuple[int, ...]:
+        """The value of each object that the cut knows, which stands for all of its kind."""
+        return self.legend.objects if self.kinds is None else self.legend.merged(self.kinds).objects

@@ -5,47 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from coopcut._numerics.grid import Triple, Window, pool
+from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
 from coopcut.inputs.prepared_image import channel_extremes, pool_colors
 from coopcut.inputs.prompts import Prompts
+from coopcut.inputs.seeds import drawn, pixels_by_label
 from coopcut.runs.tiles.tiling import LazyImage, corner_of
 from coopcut.segmentation.minimization import cut_labels, first_labels, minimize_labels, unary_cost
 from coopcut.settings import Settings
-from coopcut.unary.seeds import drawn
 from coopcut.unary.term import UnaryTerm
 
 Answer = dict[str, np.ndarray]
 
 
-def sample_tile(image: LazyImage, window: Window) -> Answer:
-    """Return the tile's part of the sampled edges' raw values, and each channel's extremes."""
-    raw, places = image.raw(window), sample_edges(image.grid).reshape(3, -1)
-    places = places - corner_of(window)[:, None]
+def sample_tile(image: LazyImage, window: Window, seeds: np.ndarray) -> Answer:
+    """Return the tile's extremes, and its raw values at the sampled edges and under the strokes."""
+    raw, corner = image.raw(window), corner_of(window)[:, None]
+    places = sample_edges(image.grid).reshape(3, -1) - corner
     here = ((places >= 0) & (places < np.array(raw.shape[:3])[:, None])).all(axis=0)
-    return {
+    answer = {
         "ends": np.flatnonzero(here),
         "values": raw[tuple(places[:, here])],
         "extremes": channel_extremes(raw),
     }
+    for label, pixels in pixels_by_label(seeds).items():
+        places = np.array(np.unravel_index(pixels, seeds.shape)) + corner
+        pixels = drawn(np.ravel_multi_index(tuple(places), image.grid.shape))
+        places = np.array(np.unravel_index(pixels, image.grid.shape)) - corner
+        answer[f"pixels/{label}"], answer[f"strokes/{label}"] = pixels, raw[*places].T
+    return answer
 
 
 def pool_tile(
     image: LazyImage, scale: IntensityScale, factors: Triple, window: Window, seeds: np.ndarray
 ) -> Answer:
     """Return the tile's part of the pooled image and of the pooled seeds."""
-    colors = scale.apply(image.raw(window))
-    answer = {"pooled": pool_colors(colors, factors)}
-    corner = corner_of(window)[:, None]
-    for label in np.unique(seeds[seeds > 0]):
-        places = np.array(np.nonzero(seeds == label)) + corner
-        pixels = drawn(np.ravel_multi_index(tuple(places), image.grid.shape))
-        places = np.array(np.unravel_index(pixels, image.grid.shape)) - corner
-        answer[f"cells/{label}"] = pool(seeds == label, factors) > 0
-        answer[f"pixels/{label}"], answer[f"colors/{label}"] = pixels, colors[:, *places]
-    return answer
+    cells = {f"cells/{label}": pool(seeds == label, factors) > 0 for label in labels_in(seeds)}
+    return cells | {"pooled": pool_colors(scale.apply(image.raw(window)), factors)}
 
 
 @dataclass(frozen=True, eq=False)

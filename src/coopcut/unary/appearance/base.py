@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-MOST_SAMPLES = 2000
+from coopcut.inputs.seeds import MOST_SAMPLES
 
 
 class Appearance(Protocol):

@@ -1,0 +1,91 @@
+"""Kinds of image on which the default unary term must not go wrong."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import draw
+
+import coopcut
+from coopcut.inputs import prepared_image
+
+
+def iou(mask, truth):
+    return ((mask > 0) & truth).sum() / ((mask > 0) | truth).sum()
+
+
+def wheel(side, width):
+    truth, middle = np.zeros((side, side), bool), side // 2
+    for angle in np.arange(8) * np.pi / 4 + 0.2:
+        end = (middle + (middle - 20) * np.array([np.sin(angle), np.cos(angle)])).astype(int)
+        truth[draw.line(middle, middle, *end)] = True
+    hub = np.hypot(*np.ogrid[-middle:middle, -middle:middle]) < side / 10
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[middle - 2 : middle + 3, middle - side // 20 : middle + side // 20] = 2
+    strokes[5:10, 30:-30] = 1
+    return ndimage.maximum_filter(truth, width) & ~hub, hub, strokes
+
+
+@pytest.mark.parametrize("noise", [0, 10])
+@pytest.mark.parametrize(("width", "cells"), [(1, 450_000), (2, 450_000), (1, 12_000)])
+def test_the_spokes_of_a_wheel_are_kept(noise, width, cells, monkeypatch):
+    monkeypatch.setitem(prepared_image.MOST_POOLED_CELLS, 2, cells)
+    spokes, hub, strokes = wheel(300, width)
+    image = np.where(spokes | hub, 200, 40) + np.random.default_rng(0).normal(0, noise, hub.shape)
+    plain = coopcut.segment(image, strokes, method="graphcut", smoothness=200)
+    assert (plain[spokes] > 0).mean() < 0.5
+    mask = coopcut.segment(image, strokes)
+    assert (mask[spokes] > 0).mean() > 0.98
+    assert iou(mask, spokes | hub) > 0.95
+
+
+@pytest.mark.parametrize("shade", [0, 255])
+def test_a_plain_frame_changes_little(shade):
+    rng, truth = np.random.default_rng(0), np.hypot(*np.ogrid[-75:75, -100:100]) < 35
+    inside, outside = (
+        ndimage.gaussian_filter(rng.normal(size=(150, 200, 3)), (sigma, sigma, 0)) * sigma * 70
+        for sigma in (6, 15)
+    )
+    image = np.where(truth[..., None], inside + [150, 120, 100], outside + [115, 125, 115])
+    image = (image + rng.normal(0, 4, image.shape)).clip(0, 255).astype(np.uint8)
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[74:77, 80:120], strokes[50:100, 30:33] = 2, 1
+    framed = np.pad(image, [(8, 8), (8, 8), (0, 0)], constant_values=shade)
+    mask = coopcut.segment(framed, np.pad(strokes, 8))
+    assert iou(mask, np.pad(truth, 8)) > iou(coopcut.segment(image, strokes), truth) - 0.03 > 0.8
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sparse_object_far_beyond_the_noise_keeps_its_detail(sign):
+    distance = np.hypot(*np.ogrid[-256:256, -256:256])
+    nucleus = np.roll(distance < 5, 2, axis=1)
+    image = np.random.default_rng(0).normal(0, 3, nucleus.shape) + 400 * (distance < 10)
+    strokes = np.zeros(nucleus.shape, np.uint8)
+    strokes[256, 255:262], strokes[230, 230:290], strokes[248, 254:258] = 2, 1, 1
+    assert iou(coopcut.segment(sign * (image + 2500 * nucleus), strokes), nucleus) > 0.9
+
+
+@pytest.mark.parametrize("channels", [9, 40])
+def test_the_channel_that_the_strokes_point_at_is_kept(channels):
+    rng, truth = np.random.default_rng(0), np.hypot(*np.ogrid[-64:64, -64:64]) < 10
+    image = 20 * ndimage.gaussian_filter(rng.normal(size=(128, 128, channels)), (6, 6, 0))
+    image[..., 4] = rng.normal(size=truth.shape) + 6 * truth
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[64, 57:71], strokes[8, 15:115] = 2, 1
+    assert iou(coopcut.segment(image, strokes, channel_axis=-1), truth) > 0.85
+
+
+def test_background_strokes_on_something_else_do_not_grow_the_object():
+    rng, truth = np.random.default_rng(0), np.zeros((200, 260), bool)
+    for start in range(20, 170, 35):
+        truth[draw.line(10, start, 190, start + 20)] = True
+    truth = ndimage.maximum_filter(truth, 3)
+    soil = 90 + 60 * ndimage.gaussian_filter(rng.normal(size=(200, 260, 3)), (1.5, 1.5, 1))
+    image = soil + truth[..., None] * [60, 50, 30]
+    image[:, 200:230], image[:, 230:] = [20, 30, 40], rng.uniform(0, 255, (200, 30, 1))
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[40:120, :45][truth[40:120, :45]], strokes[20:80, 50] = 2, 1
+    more = strokes.copy()
+    more[10:190, 204:256:7] = 1
+    before, after = (coopcut.segment(image, it, find="alike")[:, :200] for it in (strokes, more))
+    assert np.count_nonzero(after) < 1.05 * np.count_nonzero(before)
+    assert iou(after, truth[:, :200]) > 0.85
