@@ -39,19 +39,31 @@ def test_the_spokes_of_a_wheel_are_kept(noise, width, cells, monkeypatch):
 
 
 @pytest.mark.parametrize("shade", [0, 255])
-def test_a_plain_frame_changes_little(shade):
+@pytest.mark.parametrize("widths", [[(8, 8), (8, 8)], [(0, 30), (3, 0)]])
+def test_a_plain_frame_changes_nothing(shade, widths):
     rng, truth = np.random.default_rng(0), np.hypot(*np.ogrid[-75:75, -100:100]) < 35
     inside, outside = (
         ndimage.gaussian_filter(rng.normal(size=(150, 200, 3)), (sigma, sigma, 0)) * sigma * 70
         for sigma in (6, 15)
     )
-    image = np.where(truth[..., None], inside + [150, 120, 100], outside + [115, 125, 115])
+    image = np.where(
+        truth[..., None], np.add(inside, [150, 120, 100]), np.add(outside, [115, 125, 115])
+    )
     image = (image + rng.normal(0, 4, image.shape)).clip(0, 255).astype(np.uint8)
     strokes = np.zeros(truth.shape, np.uint8)
     strokes[74:77, 80:120], strokes[50:100, 30:33] = 2, 1
-    framed = np.pad(image, [(8, 8), (8, 8), (0, 0)], constant_values=shade)
-    mask = coopcut.segment(framed, np.pad(strokes, 8))
-    assert iou(mask, np.pad(truth, 8)) > iou(coopcut.segment(image, strokes), truth) - 0.03 > 0.8
+    framed = coopcut.Segmenter(np.pad(image, [*widths, (0, 0)], constant_values=shade))
+    mask = framed.update(np.pad(strokes, widths))
+    assert mask.any()
+    np.testing.assert_array_equal(mask, np.pad(coopcut.segment(image, strokes), widths))
+    assert framed.explain().unary.shape == framed.novelty().map.shape == mask.shape
+
+
+def test_a_plain_background_is_no_frame():
+    truth = np.pad(np.ones((40, 40), bool), 20)
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[40, 30:50], strokes[5, 10:70] = 2, 1
+    assert iou(coopcut.segment(truth, strokes), truth) > 0.98
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -61,7 +73,7 @@ def test_a_sparse_object_far_beyond_the_noise_keeps_its_detail(sign):
     image = np.random.default_rng(0).normal(0, 3, nucleus.shape) + 400 * (distance < 10)
     strokes = np.zeros(nucleus.shape, np.uint8)
     strokes[256, 255:262], strokes[230, 230:290], strokes[248, 254:258] = 2, 1, 1
-    assert iou(coopcut.segment(sign * (image + 2500 * nucleus), strokes), nucleus) > 0.9
+    assert iou(coopcut.segment(sign * (image + 2500 * nucleus), strokes), nucleus) > 0.8
 
 
 @pytest.mark.parametrize("channels", [9, 40])

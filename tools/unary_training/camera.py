@@ -13,7 +13,7 @@ def photograph(studio, scene):
         picture = _drawing(studio, scene)
     elif studio.chance(0.95):
         picture = _sensed(studio, _out_of_focus(studio, picture), scene.noise)
-    if studio.chance(0.08):
+    if studio.chance(0.05):
         frame = np.ones(studio.shape[1:], bool)
         top, bottom, left, right = studio.rng.integers(0, studio.side // 9, 4)
         frame[top : studio.side - bottom, left : studio.side - right] = False

@@ -73,7 +73,7 @@ def make_scene(rng):
         studio = Studio(rng, side * factor, depth, float(gap), int(channels))
         scene = kind(studio)
         pixels = photograph(studio, scene)
-        if 0.001 < (scene.objects > 0).mean() < 0.9:
+        if 0.0003 < (scene.objects > 0).mean() < 0.9:
             return studio, scene, pixels, (1, factor, factor)
 
 

@@ -214,12 +214,16 @@ def cells(studio):
     """Nuclei, bacteria, worms or grains, which may touch, beside objects of another kind."""
     form = studio.pick("round", "round", "round", "round", "rod", "rod", "worm")
     widest = studio.side / (9 if form == "round" else 35)
-    radius = studio.scale(max(3 if form == "round" else 2, studio.side / 90), widest)
-    crowding = studio.scale(0.01, 0.3 if form == "worm" else 4)
+    radius = studio.scale(max(3 if form == "round" else 2, studio.side / 130), widest)
+    crowding = studio.scale(studio.pick(0.001, 0.02, 0.02), 0.3 if form == "worm" else 4)
     layer = _cell_layer(studio, radius, form, crowding)
     seam = (layer.depth - layer.rival) / 2
     if studio.chance(0.35) and form != "worm":
         layer.depth = np.minimum(layer.depth + radius / 4, seam - studio.between(0, 1))
+    if form == "round" and studio.chance(0.12):
+        is_hollow = studio.rng.random(layer.label.max() + 1) < studio.pick(0.2, 1)
+        wall = layer.radius * studio.between(0.4, 0.8) - layer.depth
+        layer.depth = np.where(is_hollow[layer.label], np.minimum(layer.depth, wall), layer.depth)
     coverage = layer.coverage
     density = coverage * layer.strength
     density *= 1 + studio.pick(0, 0.3, 0.6, 0.85, -0.6) * (layer.bulge ** studio.pick(1, 3) - 1)
@@ -230,6 +234,11 @@ def cells(studio):
     signal = seen_by(studio, studio.pick(*OPTICS), density, coverage, radius)
     if studio.chance(0.3):
         signal += studio.blur(density, radius * studio.scale(0.5, 3)) * studio.between(0, 0.7)
+    if form == "round" and studio.chance(0.25):
+        # The cells round these nuclei are no part of what is wanted.
+        outer = studio.blur(coverage, radius * studio.between(0.5, 1.2))
+        outer = (outer * (1 + 0.3 * studio.noise(2 * radius)) * 10 * radius - radius).clip(0, 1)
+        signal += outer * (1 - coverage) * studio.between(0.1, 0.55)
     if studio.chance(0.3):
         specks = spots(studio, int(studio.scale(3, 60)), max(radius / 6, 0.8))
         signal += specks * studio.between(0.3, 1.5) * (1 - coverage)
@@ -244,7 +253,7 @@ def cells(studio):
         core = (layer.depth - radius * (0.5 + 0.15 * studio.noise(radius))).clip(0, 1)
         picture += core * (objects > 0) * (contrast * studio.pick(-1, 1) * studio.tint(0.5))
     noise = contrast * clutter * studio.scale(0.3, 1.5)
-    return Scene(picture, objects, ("middle", "middle", "dabs"), noise, alike=0.7)
+    return Scene(picture, objects, ("middle", "middle", "dabs"), noise, alike=0.6)
 
 
 def tissue(studio):

@@ -3,9 +3,10 @@
 import cv2
 import numba
 import numpy as np
+from scipy import ndimage
 
 OWN, REST = 2, 1
-HANDS = ("middle", "sparse", "broad", "close", "dabs", "along", "loose")
+HANDS = ("middle", "sparse", "broad", "close", "dabs", "along", "loose", "every")
 
 
 def room_in(region):
@@ -123,9 +124,24 @@ def paint_background(studio, hand, clear, target):
     return brushed(path & clear, radius, room) & clear
 
 
+def dab_most(studio, objects):
+    """Return a dab in the middle of most objects, each in the slice where it is widest."""
+    apart = objects * (ndimage.minimum_filter(objects, (1, 3, 3)) == objects)
+    room = np.array([room_in(plane > 0) for plane in apart])
+    labels = np.unique(apart)[1:]
+    labels = labels[studio.rng.random(len(labels)) < studio.pick(0.5, 1, 1)]
+    dabs = np.zeros(objects.shape, bool)
+    for place in ndimage.maximum_position(room, apart, labels):
+        dabs[place] = True
+    radius = studio.pick(0.5, 1.5, 1.5, 2.5)
+    return np.array([brushed(dab, radius, it) for dab, it in zip(dabs, room, strict=True)])
+
+
 def paint_strokes(studio, scene, alike):
     """Return strokes, and the numbered objects that they ask for."""
     rng, objects, hand = studio.rng, scene.objects, studio.pick(*scene.hands)
+    if not alike and objects.max() > 4 and studio.chance(0.4):
+        hand = "every"
     areas = np.bincount(objects.ravel()).astype(float)
     areas[0] = 0
     count = min(studio.pick(1, 1, 2, 3, 3, 6), np.count_nonzero(areas))
@@ -147,6 +163,10 @@ def paint_strokes(studio, scene, alike):
                 count = studio.pick(1, 1, 2, 3, 3, 5) if len(chosen) == 1 else 1
                 count = studio.pick(1, 1, 2) if hand == "sparse" else count
                 strokes[z][paint_object(studio, hand, target, count)] = OWN
+    if hand == "every":
+        strokes[strokes == OWN] = 0
+        strokes[dab_most(studio, objects)] = OWN
+        is_chosen = objects > 0
     if not alike:
         wanted = objects * np.isin(objects, objects[(strokes == OWN) & is_chosen])
     return strokes, wanted

@@ -30,6 +30,12 @@ def body(studio, centre, radius, limbs):
             variety=studio.pick(0, 0.25),
         )
         layer.add_tubes(segments)
+    for _ in range(studio.pick(1, 1, 3) * studio.chance(0.15)):
+        hole = Layer(studio)
+        hole.add_blob(
+            centre + rng.normal(0, 0.4 * radius, 3) * flat, radius * studio.scale(0.1, 0.5)
+        )
+        layer.depth = np.minimum(layer.depth, -hole.depth)
     return layer
 
 

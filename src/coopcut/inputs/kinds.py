@@ -29,8 +29,9 @@ def kinds_of(samples: Samples, are_numbered: bool | None = None) -> np.ndarray:
         return table
     if are_numbered is None:
         are_numbered = len(labels) > FEW_LABELS
-    tree = linkage(squareform(_differences(samples, labels), checks=False), "average")
-    groups = fcluster(tree, SAME_KIND_IF_NUMBERED if are_numbered else SAME_KIND, "distance")
+    differences = _differences(samples, labels, are_numbered)
+    tree = linkage(squareform(differences, checks=False), "average")
+    groups = fcluster(tree, 1, "distance")
     if are_numbered and groups.max() > MOST_FOUND_APART:
         groups = fcluster(tree, MOST_FOUND_APART, "maxclust")
     in_order = list(dict.fromkeys(groups))
@@ -59,9 +60,12 @@ def _appearance(colors: np.ndarray) -> np.ndarray:
     return np.append(colors.mean(axis=1), np.linalg.norm(colors.std(axis=1)) / 2)
 
 
-def _differences(samples: Samples, labels: list[int]) -> np.ndarray:
+def _differences(samples: Samples, labels: list[int], are_numbered: bool) -> np.ndarray:
+    """Return how far apart each two labels look, where 1 is the most that one kind allows."""
     looks = np.array([_appearance(samples[label]) for label in labels])
-    ground = _appearance(samples[BACKGROUND])
-    contrasts = np.linalg.norm(looks - ground, axis=1) + 1e-3
-    gaps = np.linalg.norm(looks[:, None] - looks, axis=2)
-    return gaps / np.maximum.outer(contrasts, contrasts)
+    contrasts = np.linalg.norm(looks - _appearance(samples[BACKGROUND]), axis=1) + 1e-3
+    allowed = SAME_KIND_IF_NUMBERED * contrasts
+    if not are_numbered:
+        # Flat colors can be told apart however close they are.
+        allowed = np.minimum(SAME_KIND * contrasts, 4 * looks[:, -1] + 0.02)
+    return np.linalg.norm(looks[:, None] - looks, axis=2) / np.maximum.outer(allowed, allowed)

@@ -159,8 +159,8 @@ def _numbered_dabs(strokes: np.ndarray, background: int | None) -> np.ndarray:
     """Return the objects' strokes, of which there are so many that they must number objects."""
     if np.count_nonzero(strokes) > strokes.size / 2 or is_soft_mask(strokes):
         raise InputError(
-            f"The scribbles pass the limit of {MOST_OBJECTS} labels, and look like an image or a "
-            "mask. Check that they are strokes, or give a label image as the initial mask."
+            "The scribbles look like an image or a mask: for any but small dabs, the limit is "
+            f"{MOST_OBJECTS} labels. Check that they are strokes, or give them as the initial mask."
         )
     dabs = np.where(strokes == background, 0, strokes)
     return dabs.astype(np.min_scalar_type(dabs.max()))

@@ -1,13 +1,14 @@
 """The user's image as it is given, and its colour correction, which comes before all else."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from coopcut import color
 from coopcut._shared.progress import Monitor
+from coopcut.inputs.frame import Frame
 from coopcut.inputs.intensity import check_finite, sample_edges
 from coopcut.inputs.layout import Layout, LazyArray
 from coopcut.inputs.seeds import BACKGROUND
@@ -32,6 +33,13 @@ class RawImage:
     array: LazyArray
     layout: Layout
     correction: "Correction | None"
+
+    def without(self, frame: Frame) -> Self:
+        """Return the picture within a frame."""
+        if not frame:
+            return self
+        picture = frame.crop(self.layout.channels_last(self.array))[0]
+        return type(self)(picture, Layout.of(picture, -1, self.layout.spacing), self.correction)
 
     def read(self, shading_seeds: np.ndarray | None, monitor: Monitor) -> np.ndarray:
         """Return (depth, rows, columns, channel) values, checked and corrected.

@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from coopcut.inputs.frame import Frame
 from coopcut.segmentation.pipeline import Segmentation
+from coopcut.unary.term import SURE
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +44,8 @@ class Explanation:
                 spared[tail] += cut_weights * (1 - found.rates[edges.groups[way, d][ends[0]]])
         discount = np.divide(spared, full, out=np.full_like(full, np.nan), where=full > 0)
         return cls(*(plane.reshape(shape) for plane in (odds.max(axis=0), groups, discount)))
+
+    def framed(self, frame: Frame) -> Self:
+        """Return it for the picture with its frame, which is surely background."""
+        unary, discount = frame.pad(self.unary, -SURE), frame.pad(self.discount, np.nan)
+        return type(self)(unary, frame.pad(self.edge_groups), discount)

@@ -24,14 +24,27 @@ def divide_kinds(
     for kind in np.unique(kinds[(dabs > 0) & (kinds > 0)]):
         (box,) = ndimage.find_objects((kinds == kind).view(np.uint8))
         window, _ = grid.with_margin(box, MARGIN)
-        part = window if grid.ndim == 3 else (0, *window[1:])
-        mask = kinds[part] == kind
-        divided = divide_objects(
-            mask,
-            dabs[part] * mask,
-            np.moveaxis(colors[:, *part], 0, -1),
-            spacing=grid.spacing[-grid.ndim :],
-            borders=None if borders is None else borders[part],
-        )
-        labels[part][mask] = divided[mask]
+        mask = kinds[window] == kind
+        own = dabs[window] * mask
+        if 2 * np.count_nonzero(own) > np.count_nonzero(mask):
+            # Whole objects, from a first mask or the frame before, keep the borders between them.
+            divided = nearest_labels(own, grid)
+        else:
+            plane = slice(None) if grid.ndim == 3 else 0
+            divided = divide_objects(
+                mask[plane],
+                own[plane],
+                np.moveaxis(colors[:, *window][:, plane], 0, -1),
+                spacing=grid.spacing[-grid.ndim :],
+                borders=None if borders is None else borders[window][plane],
+            )
+        np.copyto(labels[window], divided, where=mask)
     return labels
+
+
+def nearest_labels(labels: np.ndarray, grid: Grid) -> np.ndarray:
+    """Return a plane in which each pixel has the nearest label that is not 0."""
+    nearest = ndimage.distance_transform_edt(
+        labels == 0, sampling=grid.unit_spacing, return_distances=False, return_indices=True
+    )
+    return labels[tuple(nearest)]

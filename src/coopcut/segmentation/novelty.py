@@ -9,6 +9,7 @@ from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import curvatures, scales, smooth
 from coopcut._numerics.grid import Triple, pool, unpool
 from coopcut.density import KernelPCAPotential
+from coopcut.inputs.frame import Frame
 from coopcut.inputs.prepared_image import PooledImage, pool_colors
 from coopcut.learning.novelty_detector import TEXTURE_UNIT, fit_potential
 from coopcut.segmentation.pipeline import Segmentation
@@ -68,6 +69,13 @@ class Novelty:
             return cls(enlarged(novel), None)
         place = np.unravel_index(enlarged(need).argmax(), shape)
         return cls(enlarged(novel), tuple(map(int, place)))
+
+    def framed(self, frame: Frame) -> Self:
+        """Return it for the picture with its frame."""
+        place = self.suggestion
+        if frame and place:
+            place = place[0] + frame.rows[0], place[1] + frame.columns[0]
+        return type(self)(frame.pad(self.map), place)
 
 
 def _roughness(image: PooledImage, factors: Triple) -> np.ndarray:

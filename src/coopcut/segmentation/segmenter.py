@@ -10,6 +10,7 @@ from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut.inputs.frame import Frame
 from coopcut.inputs.kinds import MOST_FOUND_APART
 from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.inputs.prompts import Box, Prompts
@@ -88,6 +89,9 @@ class Segmenter:
         self._correction = make_correction(color_map, reference, taught)
         self._cache = Cache()
         self._raw: RawImage | None = None
+        self._found_frame: Frame | None = None
+        self._frame = Frame()  # What was cut off `_raw`.
+        self._layout: Layout | None = None
         self._last: Segmentation | None = None
         self._labels_that_fit = 0
 
@@ -154,13 +158,13 @@ class Segmenter:
         if indices is None:
             return self._update(raw, prompts, monitor)
         labels = finish_labels(indices, image, kinds, self.settings, self.model)
-        return labels.reshape(raw.layout.shape)
+        return self._frame.pad(labels.reshape(raw.layout.shape))
 
     def explain(self) -> Explanation:
         """Return the terms behind the last update."""
         if not (self._last and self._raw):
             raise InputError("There is nothing to explain before the first update.")
-        return Explanation.of(self._last, self._raw.layout.shape)
+        return Explanation.of(self._last, self._raw.layout.shape).framed(self._frame)
 
     def novelty(self) -> "Novelty":
         """Return where the last update's strokes say little, and a place for the next one."""
@@ -169,7 +173,8 @@ class Segmenter:
         if not (self._last and self._raw):
             raise InputError("There is no novelty before the first update.")
         detector = self.model.novelty_detector if self.model else None
-        return Novelty.of(self._last, detector.color if detector else None, self._raw.layout.shape)
+        taught = detector.color if detector else None
+        return Novelty.of(self._last, taught, self._raw.layout.shape).framed(self._frame)
 
     def unfamiliarity(self) -> "Unfamiliarity | None":
         """Return how unlike the model's training images this one is, or None if it had none."""
@@ -189,7 +194,7 @@ class Segmenter:
         labels = finish_labels(
             result.indices, result.image, result.prompts, self.settings, self.model, borders
         )
-        return labels.reshape(raw.layout.shape)
+        return self._frame.pad(labels.reshape(raw.layout.shape))
 
     def _correct(
         self, scribbles: ArrayLike | None, locked: LazyArray, monitor: Monitor
@@ -226,9 +231,22 @@ class Segmenter:
         is_merged = UnaryRecipe.of(self.settings, model).uses_networks and prompts.has_background
         most = MOST_FOUND_APART + 1 if is_merged else prompts.label_count
         self._check_size(layout, min(prompts.label_count, most))
-        if self._raw is None or self._raw.layout != layout:
-            self._raw, self._last = RawImage(self._array, layout, self._correction), None
-        return self._raw, prompts
+        frame = self._frame_to_cut(layout, prompts)
+        if self._raw is None or (self._layout, self._frame) != (layout, frame):
+            self._raw = RawImage(self._array, layout, self._correction).without(frame)
+            self._layout, self._frame, self._last = layout, frame, None
+        return self._raw, frame.crop_prompts(prompts) if frame else prompts
+
+    def _frame_to_cut(self, layout: Layout, prompts: Prompts) -> Frame:
+        """Return any plain frame that would mislead the networks."""
+        uses_networks = UnaryRecipe.of(self.settings, self.model).uses_networks
+        if not (uses_networks and prompts.has_background and len(layout.shape) == 2):
+            return Frame()
+        if self._found_frame is None:
+            self._array = np.asarray(self._array)  # A lazy image is read only once.
+            self._found_frame = Frame.of(layout.channels_last(self._array))
+        frame = self._found_frame
+        return frame if frame and frame.may_be_cut(prompts) else Frame()
 
     def _check_size(self, layout: Layout, labels: int) -> None:
         # Once the caches hold their memory, the same job would no longer seem to fit.

@@ -244,7 +244,6 @@ def test_a_small_image_is_cut_whole_into_a_pyramid(files, sample, monkeypatch):
     ("options", "message"),
     [
         ({"search": "flips"}, "tangent"),
-        ({"find": "alike"}, "train"),
         ({"tile": 4}, "larger --tile"),
     ],
 )

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
 from coopcut._numerics.grid import Triple, Window
 from coopcut.inputs.prepared_image import PooledImage
 from coopcut.inputs.prompts import mask_values
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.runs.tiles.strokes import Strokes
-from coopcut.segmentation.like_objects import divide_kinds
+from coopcut.segmentation.like_objects import divide_kinds, nearest_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +36,7 @@ class Values:
                     dabs[cells[label]] = values[label - BACKGROUND]
                 mask = ((plane > 0) | (dabs > 0)).view(np.uint8)
                 divided = divide_kinds(mask, dabs, image.colors, image.grid)
-                nearest = distance_transform_edt(
-                    divided == 0, return_distances=False, return_indices=True
-                )
-                owners[kind - BACKGROUND] = divided[tuple(nearest)]
+                owners[kind - BACKGROUND] = nearest_labels(divided, image.grid)
         return cls(mask_values(strokes.objects).astype(values.dtype), owners, image.factors)
 
     def at(self, window: Window, indices: np.ndarray) -> np.ndarray:
