@@ -45,6 +45,7 @@ nav:
       - settings.md
       - api.md
       - method.md
+      - networks.md
       - figures.md
       - limits.md
       - code.md

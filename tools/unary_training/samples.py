@@ -45,7 +45,7 @@ FORMATS = {
     (192, 1, 8): 0.02,
     (96, 2, 8): 0.02,
 }
-# The last two take a second to fit, and give much the same odds as the others.
+# The last two are slow to fit, and give much the same odds as the others.
 APPEARANCE_MODELS = {"mixture": 0.87, "histogram": 0.12, "kernel-pca": 0.005, "gibbs": 0.005}
 TAUGHT = 0.2  # How often the networks find look-alikes with no strokes, as they do for a model.
 

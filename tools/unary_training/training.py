@@ -15,8 +15,17 @@ from torch.nn import functional
 
 from coopcut.unary.network.planes import COARSE_PLANES, FINE_PLANES, SUMMARY_SIZE
 from coopcut.unary.network.runtime import Networks
+from unary_training.fingerprint import fingerprint
 from unary_training.networks import CoarseNetwork, FineNetwork
-from unary_training.samples import COARSE_SIDE, CROP, make_samples
+from unary_training.samples import (
+    APPEARANCE_MODELS,
+    COARSE_SIDE,
+    CROP,
+    FORMATS,
+    KINDS,
+    make_samples,
+)
+from unary_training.studio import PHOTOS
 
 RECIPE = {
     "coarse_batch": 16,
@@ -27,6 +36,10 @@ RECIPE = {
     "adam_rate": 0.003,
     "weight_decay": 0.015,
     "averaging": 0.997,
+    "scenes": {kind.__name__: share for kind, (share, _) in KINDS.items()},
+    "formats": {str(format_): share for format_, share in FORMATS.items()},
+    "appearance_models": APPEARANCE_MODELS,
+    "photos": PHOTOS,
 }
 ROUND = 200  # Steps between checkpoints. Each step makes one scene.
 WARM_UP, DECAYING = 100, 0.55  # The rate rises for so many steps, and falls for this share.
@@ -177,7 +190,8 @@ class Learner:
             options = {"input_names": list(axes), "dynamic_axes": axes, "opset_version": 17}
             torch.onnx.export(self.averaged, inputs, draft, dynamo=False, **options)
         model = onnx.load(draft)
-        onnx.helper.set_model_props(model, {"recipe": json.dumps(recipe)})
+        notes = {"recipe": recipe, "fingerprint": fingerprint()}
+        onnx.helper.set_model_props(model, {name: json.dumps(it) for name, it in notes.items()})
         onnx.save(model, draft)
         draft.replace(folder / f"{self.name}.onnx")
 
