@@ -2,6 +2,7 @@
 
 from napari.layers import Shapes
 
+from coopcut.plugin.state.actions import review
 from coopcut.plugin.state.jobs.compilation import COMPILING
 from coopcut.plugin.state.jobs.explanations import NEXT_STROKE
 from coopcut.plugin.state.session import Session
@@ -39,6 +40,8 @@ def _next_step(session: Session) -> str:
         return "The mask is not up to date. Press Update."
     if request.locked is not None:
         change = live.last_change.words(space)
+        if (result := review.in_view(session)) and not result.is_accepted:
+            return f"{change} Paint on any error, and then press Accept.".strip()
         return f"{change} Locked: a stroke changes only what it touches.".strip()
     if NEXT_STROKE in live.explained and live.suggestion:
         *plane, _, _ = live.suggestion

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from magicgui import widgets
 
-from coopcut._shared.wording import counted
 from coopcut.measure.regions import Columns
 from coopcut.plugin.state.actions import exporting
 from coopcut.plugin.state.actions.table import ObjectTable
@@ -64,12 +63,9 @@ class MeasurePanel:
         self.tidying.refresh()
         self.objects.follow()
         if (columns := self.objects.columns) is not self._shown:
-            self._shown, source = columns, self._session.images.source
+            self._shown = columns
             self.table.show_columns(columns)
-            count = counted(len(columns.get("label", ())), "object")
-            self.count.value = (
-                f"{count}. Lengths are in {source.unit}." if columns and source else ""
-            )
+            self.count.value = self.objects.summary()
 
 
 class ExplainPanel:

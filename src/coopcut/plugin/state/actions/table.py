@@ -8,6 +8,7 @@ import numpy as np
 from napari.layers import Vectors
 
 from coopcut._shared.progress import Monitor
+from coopcut._shared.wording import counted
 from coopcut.measure.regions import Columns
 from coopcut.measure.table import Measurements, measure_objects
 from coopcut.plugin.state.jobs import compilation
@@ -103,6 +104,13 @@ class ObjectTable:
         """Kept objects have numbers, and no class."""
         labels = columns["label"] if role == SEGMENTATION else np.zeros_like(columns["label"])
         return columns | class_column(self._session, labels)
+
+    def summary(self) -> str:
+        if not self.columns or self._space is None:
+            return "There is no mask to measure yet."
+        rows, pieces = len(self.columns["label"]), int(self.columns["pieces"].sum())
+        in_pieces = f", in {pieces:,} pieces" if pieces > rows else ""
+        return f"{counted(rows, 'object')}{in_pieces}. Lengths are in {self._space.source.unit}."
 
     def go_to(self, row: int) -> None:
         """Bring a row's object to the middle of the view."""

@@ -277,6 +277,11 @@ class Workspace:
         self.scribbles.mode = "paint"
         self._on_label()
 
+    def look_like(self, other: "Workspace") -> None:
+        """Show the mask as the user chose to on another image."""
+        self.segmentation.contour = other.segmentation.contour
+        self.segmentation.opacity = other.segmentation.opacity
+
     def appear(self) -> None:
         """Show the layers, with the strokes on top."""
         if self.scribbles not in self.layers:

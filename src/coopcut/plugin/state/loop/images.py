@@ -285,6 +285,8 @@ class Images:
             self.refusal = f"{reason} Crop it: zoom in and press Use view, or use a box."
             return
         space = same[-1] if same else self._new_space(source)
+        if old is not None and not same:
+            space.look_like(old)
         if bring_work and old is not None and old.source.image in source.layers:
             self._bring_work(old, space, is_new=not same)
         self.spaces = [*(other for other in self.spaces if other is not space), space]
