@@ -46,6 +46,13 @@ def test_it_does_not_run_down_a_branch():
     assert not mask[:25, 55:66].any()
 
 
+def test_known_parts_settle_whether_a_faint_one_is_bright_or_dark():
+    image, known = np.zeros((2, 80, 121))
+    image[39:42], image[46:49], image[20:23], known[20:23] = 0.6, -1, 1, 1
+    assert coopcut.trace(noisy(image, 0.05), ENDS).path[60, 0] > 44
+    assert coopcut.trace(noisy(image, 0.05), ENDS, like=known).path[60, 0] < 42
+
+
 def test_a_part_that_differs_only_in_hue():
     truth = wave(2)
     image = noisy(np.stack([truth, ~truth, 0 * truth]) * 1.0)

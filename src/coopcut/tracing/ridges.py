@@ -25,6 +25,14 @@ def ridge_strengths(plane: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarr
     return bright, dark
 
 
+def is_brighter(plane: np.ndarray, grid: Grid, mask: np.ndarray) -> bool | None:
+    """Return whether a mask is brighter than what is round it, or None if it is all or nothing."""
+    if mask.all() or not mask.any():
+        return None
+    *_, ground = scales(plane, grid, len(SIGMAS))
+    return bool((plane - ground)[mask].mean() > 0)
+
+
 def contrast_plane(raw: np.ndarray, grid: Grid, clicks: np.ndarray) -> np.ndarray:
     """Mix the channels (last) so that the clicked part differs most from what is round it."""
     if raw.shape[-1] == 1:

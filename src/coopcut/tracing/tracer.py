@@ -13,11 +13,12 @@ from coopcut._shared.progress import Monitor
 from coopcut.inputs.intensity import check_finite
 from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.tracing.paths import least_cost_path
-from coopcut.tracing.ridges import contrast_plane, ridge_strengths
+from coopcut.tracing.ridges import contrast_plane, is_brighter, ridge_strengths
 from coopcut.tracing.width import LARGEST_RADIUS, grow
 
 # A path may stray from the box round its ends by this share of their distance.
 DETOUR = 0.3
+LIKE_BONUS = 2.0  # A path unlike the known parts must be this much better to be kept.
 MOST_PIXELS = 50_000_000  # in that box and its margin
 
 
@@ -41,6 +42,7 @@ def trace(
     image: ArrayLike,
     points: ArrayLike,
     *,
+    like: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
     monitor: Monitor | None = None,
@@ -53,6 +55,8 @@ def trace(
         Only the surroundings of the points are read, so it may be a lazy array of any size.
     points : (point, axis)
         Two or more places on the part, as array indices, in order along it.
+    like : ([planes,] rows, columns)
+        A mask of such parts. Those near the points help to tell if a faint one is bright or dark.
     channel_axis, spacing, monitor
         As for `coopcut.segment`.
 
@@ -76,7 +80,7 @@ def trace(
     (43, 3)
     """
     monitor = monitor or Monitor()
-    legs = _legs(image, points, channel_axis, spacing, monitor)
+    legs = _legs(image, points, like, channel_axis, spacing, monitor)
     mask = np.zeros(legs[0].layout.shape, bool)
     for leg in legs:
         monitor.check()
@@ -89,11 +93,12 @@ def trace_path(
     image: ArrayLike,
     points: ArrayLike,
     *,
+    like: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
 ) -> np.ndarray:
     """Return the `path` of `trace` alone, which is quicker."""
-    return _joined(_legs(image, points, channel_axis, spacing, Monitor()))
+    return _joined(_legs(image, points, like, channel_axis, spacing, Monitor()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +120,7 @@ class _Leg:
 def _legs(
     image: ArrayLike,
     points: ArrayLike,
+    like: ArrayLike | None,
     channel_axis: int | None,
     spacing: Sequence[float] | None,
     monitor: Monitor,
@@ -126,10 +132,13 @@ def _legs(
             f"Each point must be an index within the image's shape, {layout.shape}, rows before "
             "columns. If the image has channels, give channel_axis."
         )
+    known = None if like is None else as_array(like)
+    if known is not None:
+        layout.check_fits("mask", known)
     legs = []
     for done, ends in enumerate(pairwise(clicks)):
         monitor.report("Tracing", done / (len(clicks) - 1))
-        legs.append(_leg(pixels, layout, np.array(ends)))
+        legs.append(_leg(pixels, known, layout, np.array(ends)))
     return legs
 
 
@@ -143,7 +152,7 @@ def _checked_points(points: ArrayLike) -> np.ndarray:
     return np.rint(clicks).astype(int)
 
 
-def _leg(image: LazyArray, layout: Layout, ends: np.ndarray) -> _Leg:
+def _leg(image: LazyArray, like: LazyArray | None, layout: Layout, ends: np.ndarray) -> _Leg:
     steps = np.divide(layout.spacing, min(layout.spacing))
     margin = LARGEST_RADIUS + DETOUR * np.linalg.norm((ends[1] - ends[0]) * steps)
     window = layout.window_round(ends, np.ceil(margin / steps))
@@ -159,6 +168,10 @@ def _leg(image: LazyArray, layout: Layout, ends: np.ndarray) -> _Leg:
     (bright, bright_path), (dark, dark_path) = (
         _follow(strength, grid, ends) for strength in ridge_strengths(plane, grid)
     )
+    if like is not None:
+        mask = np.asarray(like[window]).reshape(grid.shape) != 0
+        if (is_bright := is_brighter(plane, grid, mask)) is not None:
+            bright *= LIKE_BONUS if is_bright else 1 / LIKE_BONUS
     if bright >= dark:
         return _Leg(layout, window, grid, plane, bright_path)
     return _Leg(layout, window, grid, -plane, dark_path)

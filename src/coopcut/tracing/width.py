@@ -11,6 +11,8 @@ LARGEST_RADIUS = 24  # in the finest pixels
 ALONG = 8.0  # The σ, in steps of the path, over which its cross-sections are averaged.
 # A cross-section has reached the ground once it falls by less than this share of its fall so far.
 LEVELLED = 0.08
+# In multiples of the whole path's radius: how far a section's ground and its own radius may lie.
+FURTHEST_GROUND, WIDEST = 4, 1.5
 
 
 def grow(brightness: np.ndarray, grid: Grid, path: np.ndarray) -> np.ndarray:
@@ -30,7 +32,11 @@ def grow(brightness: np.ndarray, grid: Grid, path: np.ndarray) -> np.ndarray:
     is_near = np.isfinite(distances)
     pixels, distances, sections = pixels[is_near], distances[is_near], sections[is_near]
     values = brightness[tuple(pixels.T)]
-    radii, levels = _half_maxima(_profiles(values, distances, sections, len(path)))
+    profiles = _profiles(values, distances, sections, len(path))
+    # One section may be lost in noise or beside a blotch, but their median is not.
+    (usual,), _ = _half_maxima(np.median(profiles - profiles[:, :1], axis=0, keepdims=True))
+    radii, levels = _half_maxima(profiles[:, : int(FURTHEST_GROUND * usual) + 4])
+    radii = np.minimum(radii, WIDEST * usual + 0.5)
     # The mean of a pixel and its blur: steadier than the one, and sharper than the other.
     values = (values + smooth(brightness, grid.gaps(1))[tuple(pixels.T)]) / 2
     # The path is seldom quite in the middle, so the radius is only a loose limit.

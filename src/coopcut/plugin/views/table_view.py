@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 from coopcut.measure.regions import Columns
 
-HEIGHT, ROW_HEIGHT = 170, 20
+HEIGHT, ROW_HEIGHT = 150, 20
 FIRST = "label", "class", "area", "skeleton_length", "mean_diameter", "tips", "branch_points"
 DISPLAY = Qt.ItemDataRole.DisplayRole
 

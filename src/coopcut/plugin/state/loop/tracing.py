@@ -133,21 +133,21 @@ class Tracing:
         layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": source.spacing}
         if self._legs and not self._tracer.is_busy:
             frame, *ends = self._legs.pop(0)
-            read = source.reader(frame)
+            read, like = source.reader(frame), space.mask(frame)
 
             def trace_leg(monitor: Monitor) -> Iterator[Trace]:
                 compilation.wait(monitor)
-                yield trace(read(), ends, **layout)
+                yield trace(read(), ends, like=like, **layout)
 
             self._tracer.start("Tracing", trace_leg, partial(self._add, space, frame))
         # A path that is on its way is not cancelled, or none would show while the pointer moves.
         if self.anchor and self._pointer and not self._follower.is_busy:
             points, self._pointer = [self.anchor[1], self._pointer], None
-            read_anchored = source.reader(self.anchor[0])
+            read_anchored, known = source.reader(self.anchor[0]), space.mask(self.anchor[0])
 
             def follow(monitor: Monitor) -> Iterator[np.ndarray]:
                 compilation.wait(monitor)
-                yield trace_path(read_anchored(), points, **layout)
+                yield trace_path(read_anchored(), points, like=known, **layout)
 
             self._follower.start("Tracing", follow, self._draw)
 
