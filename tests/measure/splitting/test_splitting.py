@@ -20,7 +20,7 @@ def assert_same_objects(found, truth, least=0.85):
         assert (own & match).sum() / (own | match).sum() > least
 
 
-@pytest.mark.parametrize("radius", [7, 12, 40])
+@pytest.mark.parametrize("radius", [5, 12, 40])
 def test_touching_discs_of_any_size(radius):
     centers = radius * np.array([(1.5, 1.5), (1.6, 3.1), (3.1, 3.8), (5.5, 1.5), (3.3, 5.5)])
     truth = balls((7 * radius,) * 2, centers, radius)

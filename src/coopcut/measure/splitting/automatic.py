@@ -9,7 +9,7 @@ from coopcut.measure.neighbors import pixel_size
 from coopcut.measure.splitting.merging import Hills
 from coopcut.measure.splitting.relief import build_relief
 
-SPECK = 0.08  # As a share of the usual object.
+SPECK = 0.03  # As a share of the usual object.
 
 
 def split_objects(
@@ -47,7 +47,7 @@ def split_objects(
     -----
     The mask is cut into the hills of its distance transform, lowered along lines in the image.
     Neighbours then merge, the least separated first. Two regions are separated by
-    (neck + 1.5 line) × size / √elongation. The neck is how much narrower their contact is than
+    (neck + 1.5 line) × size / elongation^⅔. The neck is how much narrower their contact is than
     the narrower region. The line is how much nearer the contact looks to the background than they
     do. Size is the smaller region's, in halves of the usual object.
 

@@ -10,11 +10,12 @@ import numpy as np
 from coopcut.measure.neighbors import contacts
 from coopcut.measure.splitting.relief import Relief, find_hills
 
-LEAST_SEPARATION = 0.2
+LEAST_SEPARATION = 0.16
 BORDER_WEIGHT = 1.5
 # Size over depth to the power of the dimension, a little above that of a disc and of a ball.
 ROUND = {2: 3.8, 3: 5.0}
-MOST_ELONGATION = 4.0
+MOST_ELONGATION = 8.0
+ELONGATION_POWER = 2 / 3
 MOST_SIZE_EFFECT = 2.5
 MERGING_PASSES = 3
 OUTLINE_ZONE = 4.0
@@ -85,7 +86,8 @@ class Hills:
         # A long object's width and shade vary along it, so it takes more to cut one.
         ndim = self.numbers.ndim
         elongation = max(a.pixels / a.depth**ndim, b.pixels / b.depth**ndim) / self._round
-        separation = (neck + BORDER_WEIGHT * line) / min(max(elongation, 1), MOST_ELONGATION) ** 0.5
+        separation = neck + BORDER_WEIGHT * line
+        separation /= min(max(elongation, 1), MOST_ELONGATION) ** ELONGATION_POWER
         if usual_pixels:
             halves = 2 * min(a.pixels, b.pixels) / usual_pixels
             separation *= min(max(halves, 1 / MOST_SIZE_EFFECT), MOST_SIZE_EFFECT)

@@ -15,6 +15,7 @@ RIM_WIDTH = 3
 FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
 CLEAR_BORDER = 0.35
 FAINT_BORDER = 0.12
+BESIDE_NETWORK = 0.5  # What the image's own lines count for, where borders are predicted too.
 BORDER_HEIGHT = 4.0
 
 
@@ -52,7 +53,7 @@ def build_relief(
         is_enclosed = np.bincount(valleys[~mask], minlength=count + 1) == 0
         border[(valleys > 0) & is_enclosed[valleys]] = 0
     if borders is not None:
-        border = np.maximum(border, borders, dtype=np.float32)
+        border = np.maximum(BESIDE_NETWORK * border, borders, dtype=np.float32)
     between_borders = object_depth(labels * (border < CLEAR_BORDER), steps)
     height = ndimage.gaussian_filter(between_borders, 1 / steps) - BORDER_HEIGHT * border
     return Relief(depth, border, height)
