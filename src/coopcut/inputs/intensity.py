@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ LOWEST, HIGHEST = -2, 3  # Colors are clipped here.
 PIXELS_AT_ONCE = 32_768
 
 
+@lru_cache(4)
 def sample_edges(grid: Grid) -> np.ndarray:
     """Return the coordinates (axis, end, edge) of a seeded sample of directed edges."""
     rng = np.random.default_rng(0)
@@ -27,7 +29,9 @@ def sample_edges(grid: Grid) -> np.ndarray:
     steps = np.concatenate([offsets, -offsets]).T[:, np.arange(SAMPLED_EDGES) % (2 * len(offsets))]
     tails = (rng.random((3, SAMPLED_EDGES)) * shape).astype(np.intp)
     heads = np.where((tails + steps >= 0) & (tails + steps < shape), tails + steps, tails - steps)
-    return np.stack([tails, heads.clip(0, shape - 1)], axis=1)
+    edges = np.stack([tails, heads.clip(0, shape - 1)], axis=1)
+    edges.flags.writeable = False
+    return edges
 
 
 def check_finite(raw: np.ndarray) -> None:
@@ -83,6 +87,10 @@ class IntensityScale:
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Return float32 (colour, ...) for raw (..., channel) values."""
+        if raw.dtype in (np.uint8, np.uint16) and self.projection is None:
+            values = np.arange(np.iinfo(raw.dtype).max + 1)
+            if raw.size > 4 * values.size * len(self.low):
+                return self._looked_up(raw, values)
         rows = raw.reshape(-1, *raw.shape[-2:])
         count = len(self.low if self.projection is None else self.projection)
         out = np.empty((count, *rows.shape[:2]), np.float32)
@@ -103,6 +111,14 @@ class IntensityScale:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         return cls(arrays["low"], arrays["span"], arrays.get("projection"))
+
+    def _looked_up(self, raw: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Convert each value that the type can hold once, and not each pixel."""
+        tables = self._colors(np.tile(values, (len(self.low), 1, 1)))[:, 0].astype(np.float32)
+        out = np.empty((len(tables), *raw.shape[:-1]), np.float32)
+        for channel, table in enumerate(tables):
+            out[channel] = table[raw[..., channel]]
+        return out
 
     def _colors(self, raw: np.ndarray) -> np.ndarray:
         # Fixed levels make a rescaled image give the very same colours. The odd offset keeps

@@ -1,6 +1,7 @@
 """The way from an image and prompts to a mask. `run_pipeline` shows all of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,12 @@ class Segmentation:
     odds: np.ndarray
     cut: Cut
     indices: np.ndarray
-    left_out: int
+    dropped: int
+
+    @cached_property
+    def left_out(self) -> int:
+        """How many pieces that look like the objects are not in the mask, for want of a stroke."""
+        return self.dropped + self.unary.count_look_alikes(self.cut.indices)
 
 
 def run_pipeline(
@@ -54,8 +60,7 @@ def run_pipeline(
         odds, edges, prices, image.grid, prompts, settings, solver, monitor.part(0.7, 1)
     )
     indices, dropped = drop_unseeded_components(cut.indices, image.grid, prompts, settings)
-    left_out = dropped + unary.count_look_alikes(cut.indices)
-    return Segmentation(image, prompts, unary, odds, cut, indices, left_out)
+    return Segmentation(image, prompts, unary, odds, cut, indices, dropped)
 
 
 def prepare_image(

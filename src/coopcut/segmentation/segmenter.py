@@ -50,10 +50,6 @@ class Segmenter:
     Attributes
     ----------
     settings : Settings
-    left_out : int
-        How many pieces that look like the objects the last update left out, for want of a stroke.
-    energy : float
-        The energy of the last update's cut, before any pieces were left out.
 
     Examples
     --------
@@ -83,7 +79,6 @@ class Segmenter:
         self.model = model
         self.settings = model.settings if model else Settings()
         self.configure(**settings)
-        self.left_out, self.energy = 0, float("nan")
         self._array, self._channel_axis, self._spacing = as_array(image), channel_axis, spacing
         taught = model.correction if model else None
         self._correction = make_correction(color_map, reference, taught)
@@ -94,6 +89,16 @@ class Segmenter:
         self._layout: Layout | None = None
         self._last: Segmentation | None = None
         self._labels_that_fit = 0
+
+    @property
+    def left_out(self) -> int:
+        """How many pieces like the objects the last update left out, for want of a stroke."""
+        return self._last.left_out if self._last else 0
+
+    @property
+    def energy(self) -> float:
+        """The energy of the last update's cut, before any pieces were left out."""
+        return self._last.cut.energy if self._last else float("nan")
 
     def configure(self, **settings: Any) -> None:
         """Change some fields of `Settings`. Only what depends on them is computed again."""
@@ -188,7 +193,7 @@ class Segmenter:
 
     def _update(self, raw: RawImage, prompts: Prompts, monitor: Monitor) -> np.ndarray:
         result = run_pipeline(raw, prompts, self.settings, self.model, self._cache, monitor)
-        self._last, self.left_out, self.energy = result, result.left_out, result.cut.energy
+        self._last = result
         parts_objects = self.settings.split or result.prompts.instances is not None
         borders = result.unary.borders(monitor) if parts_objects else None
         labels = finish_labels(
@@ -203,7 +208,7 @@ class Segmenter:
         layout.check_fits("locked mask", locked)
         if scribbles is not None:
             layout.check_fits("scribbles", as_array(scribbles))
-        self._last, self.left_out, self.energy = None, 0, float("nan")
+        self._last = None
         return correct_locked(self._array, layout, scribbles, locked, self.settings, monitor)
 
     def _check(

@@ -28,8 +28,8 @@ class Networks:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # An arena would keep the largest image's memory for the life of the process.
-        options.enable_cpu_mem_arena = False
+        # A memory plan for each new shape would add to the arena with every image of a folder.
+        options.enable_mem_pattern = False
         self._coarse, self._fine = (
             onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
             for name in ("coarse.onnx", "fine.onnx")
@@ -80,7 +80,9 @@ def _as_slices(
         (first, -(first + side) % stride)
         for first, side in zip(before, slices.shape[2:], strict=True)
     ]
-    return np.ascontiguousarray(np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge"))
+    if np.any(padding):
+        slices = np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge")
+    return np.ascontiguousarray(slices)
 
 
 def _as_planes(slices: np.ndarray, normal: int, shape: tuple[int, ...]) -> np.ndarray:
