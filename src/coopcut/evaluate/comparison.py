@@ -191,12 +191,12 @@ def _sweeps(
     subject: Subject, settings: Settings, corrections: dict[str, Any], monitor: Monitor
 ) -> tuple[Sweep, Sweep | None]:
     """Return the sweep under these settings and, if it has a truth, that of the paper's model."""
-    options = corrections | {"channel_axis": subject.channel_axis, "spacing": subject.spacing}
-    run = partial(sweep, subject.image, subject.scribbles, subject.truth, **options)
+    options: dict[str, Any] = {"channel_axis": subject.channel_axis, "spacing": subject.spacing}
+    run = partial(sweep, subject.image, subject.scribbles, subject.truth, **options | corrections)
     if subject.truth is None or settings.is_published:
         return run(monitor=monitor, **settings.changes()), None
     own = run(monitor=monitor.part(0, 0.5), **settings.changes())
-    paper = {"preset": "paper", "background": settings.background, "shading": settings.shading}
+    paper = settings.model_dump(include={"background", "shading"}) | {"preset": "paper"}
     return own, run(methods=CUTS, scores=PUBLISHED_SCORES, monitor=monitor.part(0.5, 1), **paper)
 
 
