@@ -66,9 +66,8 @@ def main():
     shoot(viewer, widget, "volume")
     viewer.dims.ndisplay = 2
 
-    load(viewer, widget, "beetle")
+    load(viewer, widget, "retina")
     _, compare = viewer.window.add_plugin_dock_widget("napari-coopcut", "Compare")
-    compare.truth.choose(viewer.layers["beetle truth"])
     compare.compare.native.click()
     shoot(viewer, widget, "compare")
     viewer.close()

@@ -25,7 +25,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     smoothness: float = Field(
-        default=6.0,
+        default=10.0,
         ge=0,
         le=10_000,
         title="Smoothness",

@@ -136,7 +136,7 @@ def test_with_no_truth_masks_are_shown_and_a_bad_file_is_reported(folders, tmp_p
     html = page(tmp_path / "out")
     assert html.count('<div class="frame">') == 3
     assert "pixels of skeleton" in html
-    assert [row["pieces"] for row in table(tmp_path / "out") if row["smoothness"] == "6.0"] == [
+    assert [row["pieces"] for row in table(tmp_path / "out") if row["smoothness"] == "10.0"] == [
         "1"
     ] * 4
 

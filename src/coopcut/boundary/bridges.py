@@ -1,8 +1,8 @@
 """Bridges over the faint gaps in thin parts, so that a broken vessel lies on one contour.
 
-Fronts grow from every piece through the background, and a pixel costs the log-odds against it.
-Where two fronts meet is the cheapest path between their pieces. The paths are then taken
-cheapest first, as in Kruskal's spanning tree, if each side has more evidence than the path costs.
+Fronts grow from the pieces through the background, and a pixel costs the log-odds against it.
+Where a front meets another, or another piece, is the cheapest path between the two. The paths are
+taken cheapest first, as in Kruskal's spanning tree, if each side has more evidence than they cost.
 """
 
 import heapq
@@ -43,22 +43,16 @@ def bridged(indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray, grid: Grid
     grid
     """
     pieces = Regions.of_objects(indices, odds, fixed)
-    if len(pieces.evidence) < 3:
+    if len(pieces.evidence) < 3 or indices.all():
         return indices
     offsets = np.concatenate([grid.neighbour_offsets, -grid.neighbour_offsets])
     fronts = _Fronts(*(np.zeros(indices.size, kind) for kind in (np.float32, np.int32, np.int32)))
     spacing = grid.unit_spacing[-grid.ndim :]
     most_pixels = WIDEST_LINE[grid.ndim] * (LINE_LENGTH + 1) / (spacing / spacing.min()).prod()
     numbers, flat_odds = pieces.numbers, odds.reshape(len(odds), -1)
+    budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE)
     costs, ends = _grow_fronts(
-        fronts,
-        numbers,
-        indices.ravel(),
-        flat_odds,
-        fixed.ravel(),
-        offsets,
-        DEAREST_BRIDGE,
-        STEP_COST,
+        fronts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, budgets
     )
     joined, order, reach = indices.copy(), np.argsort(costs, kind="stable"), grid.gaps(LINE_LENGTH)
     _join(
@@ -90,8 +84,8 @@ def _is_on_line(numbers: np.ndarray, p: int, reach: Triple, most_pixels: float) 
 
 
 @inlined
-def _price(odds: np.ndarray, row: int, p: int, is_background: bool, step_cost: float) -> float:
-    return max(-odds[row, p], 0.0) + step_cost if is_background else 0.0
+def _price(odds: np.ndarray, row: int, p: int, is_background: bool) -> float:
+    return max(-odds[row, p], 0.0) + STEP_COST if is_background else 0.0
 
 
 @kernel
@@ -102,10 +96,9 @@ def _grow_fronts(
     odds: np.ndarray,
     fixed: np.ndarray,
     offsets: np.ndarray,
-    dearest: float,
-    step_cost: float,
+    budgets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Run Dijkstra's search from all pieces at once.
+    """Run Dijkstra's search from all pieces at once, each as far as its budget reaches.
 
     Return, for each meeting of two pieces' fronts, the path's cost and the two pixels that met.
     """
@@ -120,6 +113,8 @@ def _grow_fronts(
             rim[p] |= (here[p] != 0) & (there[p] == 0)
     starts = np.flatnonzero(is_rim)
     fronts.origin[starts] = starts + 1
+    # The others' fronts find the piece with the longest rim, which spares most of the work.
+    starts = starts[piece[starts] != np.bincount(piece[starts]).argmax()]
     heap = [(np.float32(0), 0) for _ in range(0)]  # Empty, with a type for numba.
     meetings = []
     started = 0
@@ -133,21 +128,21 @@ def _grow_fronts(
         origin = fronts.origin[p] - 1
         row = indices[origin] - 1
         z, y, x = p // (rows * columns), p // columns % rows, p % columns
-        price = _price(odds, row, p, indices[p] == 0, step_cost)
+        price = _price(odds, row, p, indices[p] == 0)
         for d in range(len(steps)):
             k, j, i, q = z + offsets[d, 0], y + offsets[d, 1], x + offsets[d, 2], p + steps[d]
             if not (0 <= k < depth and 0 <= j < rows and 0 <= i < columns):
                 continue
             is_open = indices[q] == 0 and fixed[q] == 0
-            next_price = _price(odds, row, q, is_open, step_cost)
+            next_price = _price(odds, row, q, is_open)
             cost = np.float32(so_far + half_lengths[d] * (price + next_price))
             other = fronts.origin[q] - 1
-            if is_open and cost < dearest / 2 and (other < 0 or cost < fronts.cost[q]):
+            if is_open and cost < budgets[piece[origin]] and (other < 0 or cost < fronts.cost[q]):
                 fronts.cost[q], fronts.previous[q], fronts.origin[q] = cost, p, origin + 1
                 heapq.heappush(heap, (cost, q))
             elif other >= 0 and piece[other] != piece[origin] and fronts.cost[q] <= so_far:
                 total = cost + fronts.cost[q]
-                if indices[other] == indices[origin] and total < dearest:
+                if indices[other] == indices[origin] and total < DEAREST_BRIDGE:
                     meetings.append((total, p, q))
     costs, ends = np.empty(len(meetings)), np.empty((len(meetings), 2), np.int64)
     for n, meeting in enumerate(meetings):

@@ -10,11 +10,12 @@ from coopcut.cut import SquareRoot, Truncated
 from coopcut.cut.discounts import NO_DISCOUNT
 from coopcut.settings import Settings
 
-LOWEST_SLOPE = 0.003
+# α is this to the power `thin_parts`.
+LOWEST_SLOPE_BY_LOOK, LOWEST_SLOPE_BY_CONTOUR = 0.003, 0.001
 THIN_PARTS_AT_SQUARE_ROOT = 0.8
 # The weight of a contour's first stretch, which costs full price. Specks are a few pixels wide
 # in an image of any size, so neither this nor λ depends on the size.
-FIRST_STRETCH = {2: 10.0, 3: 10.0}
+FIRST_STRETCH = {2: 12.0, 3: 4.0}
 LONG_CONTOUR = 3000.0  # The weight at which the square root's slope prices the first outline.
 # With groups by look, λ and θ hold as given for an image of this side. Enlarging it s times
 # multiplies sums over pixels s times more than sums over boundaries, so λ grows and θ falls.
@@ -44,7 +45,9 @@ class Prices:
         if settings.discount == "square-root":
             power = 0.5 ** (settings.thin_parts / THIN_PARTS_AT_SQUARE_ROOT)
             return cls(smoothness, SquareRoot(threshold, power, stretch=stretch), by_contour)
-        slope = LOWEST_SLOPE**settings.thin_parts
+        slope = (
+            LOWEST_SLOPE_BY_CONTOUR if by_contour else LOWEST_SLOPE_BY_LOOK
+        ) ** settings.thin_parts
         return cls(smoothness, Truncated(threshold, slope, stretch=stretch), by_contour)
 
     @property

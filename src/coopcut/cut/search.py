@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.cut.discounts import Truncated
+from coopcut.cut.discounts import NO_DISCOUNT, Truncated
 from coopcut.cut.energy import Bound, BoundaryCost, Energy, GroupCost
 from coopcut.cut.maxflow.network import Quantiser
 from coopcut.cut.maxflow.solvers import Solver, make_solver
@@ -107,10 +107,10 @@ class GridDescent(Descent[np.ndarray]):
         self, boundary: BoundaryCost, start: np.ndarray | None, background: int, monitor: Monitor
     ) -> None:
         self.boundary, self.background, self.monitor = boundary, background, monitor
-        edges = boundary.edges
+        edges, cut = boundary.edges, np.zeros(boundary.edges.group_count)
         if start is None:
-            start, cut = np.zeros(edges.shape, np.uint8), np.zeros(edges.group_count)
-        else:
+            start = np.zeros(edges.shape, np.uint8)
+        elif boundary.discount is not NO_DISCOUNT:
             cut = edges.cut_weights(start, background)
         super().__init__(boundary, Candidate(start, np.inf, cut))
 

@@ -26,7 +26,7 @@ METHODS = {
     "remove-small": "Removing small objects",
 }
 CUTS = ("graphcut", "one-group", "coopcut")
-PIXELS_A_SMOOTHNESS = 7  # So that one grid serves both, and the default λ stands for about 40.
+PIXELS_A_SMOOTHNESS = 4  # So that one grid serves both, and the default λ stands for 40 pixels.
 # Graph cut pays full price for boundary, so its best λ lies far below the cooperative cut's.
 GRID_POWERS = np.arange(-7, 5) / 3
 MOST_SMOOTHNESS = 10_000

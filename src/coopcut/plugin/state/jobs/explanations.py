@@ -64,8 +64,8 @@ EXPLANATIONS = {
     ),
     "edge groups": ExplanationLayer(
         "Edge groups",
-        "Edges of one colour look alike, and share a discount. Clear edges earn none.",
-        lambda insight, _: insight.terms.edge_groups.astype(np.uint8),
+        "Edges of one colour, such as one contour, share a discount. Clear edges earn none.",
+        lambda insight, _: insight.terms.edge_groups,
         {"opacity": 0.7},
     ),
     "discount": ExplanationLayer(
