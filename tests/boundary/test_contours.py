@@ -12,7 +12,7 @@ from coopcut.inputs.prompts import Prompts
 from coopcut.segmentation.minimization import cut_labels
 
 BODY, LEG = np.s_[..., 10:30, 5:25], np.s_[..., 19:21, 25:110]
-SPECK, PINHOLE, GAP = np.s_[..., 4:7, 60:63], np.s_[..., 14:16, 10:12], np.s_[..., 19:21, 60:66]
+SPECK, PINHOLE, GAP = np.s_[..., 4:6, 60:63], np.s_[..., 14:16, 10:12], np.s_[..., 19:21, 60:66]
 
 
 def cut(odds, seeds=None, has_background=True, **changes):
