@@ -173,7 +173,17 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        """Return the defaults with these changes, or raise an `InputError` that names the fault."""
+        """Return the defaults with these changes, or raise an `InputError` that names the fault.
+
+        Parameters
+        ----------
+        **values
+            Any of the fields.
+
+        Returns
+        -------
+        Settings
+        """
         for name in values:
             if name not in cls.model_fields:
                 (nearest,) = get_close_matches(name.lower(), cls.model_fields, n=1, cutoff=0)
@@ -194,7 +204,17 @@ class Settings(BaseModel):
         return {name: value for name, value in self.model_dump().items() if value != usual[name]}
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with these changes. A new preset brings its own defaults."""
+        """Return a copy with these changes. A new preset brings its own defaults.
+
+        Parameters
+        ----------
+        **changes
+            Any of the fields.
+
+        Returns
+        -------
+        Settings
+        """
         return self.of(**self.changes() | changes)
 
 

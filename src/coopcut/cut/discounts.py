@@ -20,11 +20,31 @@ class Discount(ABC):
 
     @abstractmethod
     def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        """Return g(cut), element by element."""
+        """Return g(cut), element by element.
+
+        Parameters
+        ----------
+        cut, total
+            Each group's cut weight, and the weight of all its edges.
+
+        Returns
+        -------
+        costs
+        """
 
     @abstractmethod
     def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        """Return the slope of a line that touches g at `cut` and lies nowhere below it."""
+        """Return the slope of a line that touches g at `cut` and lies nowhere below it.
+
+        Parameters
+        ----------
+        cut, total
+            Each group's cut weight, and the weight of all its edges.
+
+        Returns
+        -------
+        slopes
+        """
 
 
 def _check_share(name: str, value: float, otherwise: str = "") -> None:
@@ -49,7 +69,17 @@ class _Thresholded(Discount):
         return self.threshold > 0
 
     def full_price_weight(self, total: np.ndarray) -> np.ndarray:
-        """Return T."""
+        """Return T.
+
+        Parameters
+        ----------
+        total
+            The weight of all of each group's edges.
+
+        Returns
+        -------
+        weights
+        """
         return self.threshold * total + self.stretch
 
 

@@ -136,7 +136,19 @@ class Energy:
 
     @classmethod
     def on(cls, unary: ArrayLike, boundary: BoundaryCost) -> Self:
-        """Return an energy on edges that have been checked and summed already."""
+        """Return an energy on edges that have been checked and summed already.
+
+        Parameters
+        ----------
+        unary
+            As for `Energy`.
+        boundary
+            The edges, with λ and g.
+
+        Returns
+        -------
+        Energy
+        """
         energy = cls.__new__(cls)
         energy._set_terms(unary, boundary)
         return energy
@@ -153,9 +165,31 @@ class Energy:
             raise InputError(f"{name} has shape {np.shape(array)}, but the grid is {shape}.")
 
     def unary_cost(self, labels: np.ndarray) -> float:
+        """Return Σₚ unaryₚ(xₚ).
+
+        Parameters
+        ----------
+        labels
+            Booleans of the grid's shape. True is object.
+
+        Returns
+        -------
+        float
+        """
         return float(_unary_cost(self.unary.reshape(-1), labels.reshape(-1)))
 
     def as_labels(self, labels: ArrayLike) -> np.ndarray:
+        """Check the shape of some labels, and make them boolean.
+
+        Parameters
+        ----------
+        labels
+            All that is not 0 is object.
+
+        Returns
+        -------
+        labels
+        """
         self._check_shape("labels", labels)
         return np.ascontiguousarray(labels, bool)
 

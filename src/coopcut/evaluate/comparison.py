@@ -51,6 +51,9 @@ class Comparison:
         `sweeps` is of that model already.
     problems
         A (name, message) for each file that could not be used.
+    settings
+    loaders
+        For each image's name, a function that reads it again for the page.
     """
 
     sweeps: dict[str | None, dict[str, Sweep]]
@@ -60,19 +63,49 @@ class Comparison:
     loaders: Loaders = field(repr=False)
 
     def summary(self, shading: str | None = None) -> Summary | None:
-        """Return the images that have a truth, if any do, under this shading or the first."""
+        """Return the images that have a truth, if any do, under this shading or the first.
+
+        Parameters
+        ----------
+        shading
+            A key of `SHADINGS`. By default it is the first that was compared.
+
+        Returns
+        -------
+        Summary or None
+        """
         sweeps = self.sweeps[shading or next(iter(self.sweeps))]
         scored = [it for it in sweeps.values() if it.is_scored]
         return Summary(scored) if scored else None
 
     def trades(self, shading: str | None = None) -> list[Trade]:
-        """Return thin parts kept against flaws left: for any images with a truth, then the rest."""
+        """Return thin parts kept against flaws left: for any images with a truth, then the rest.
+
+        Parameters
+        ----------
+        shading
+            A key of `SHADINGS`. By default it is the first that was compared.
+
+        Returns
+        -------
+        list of Trade
+        """
         sweeps = self.sweeps[shading or next(iter(self.sweeps))].values()
         kinds = ([it for it in sweeps if it.is_scored == is_scored] for is_scored in (True, False))
         return [Trade(kind) for kind in kinds if kind]
 
     def published_summary(self, shading: str | None = None) -> Summary | None:
-        """Return what `summary` does, for the paper's own model."""
+        """Return what `summary` does, for the paper's own model.
+
+        Parameters
+        ----------
+        shading
+            A key of `SHADINGS`. By default it is the first that was compared.
+
+        Returns
+        -------
+        Summary or None
+        """
         if self.settings.is_published:
             return self.summary(shading)
         sweeps = self.published[shading or next(iter(self.published))]
@@ -85,7 +118,19 @@ class Comparison:
             yield from _rows(shading, self.published[shading], self.published_summary(shading))
 
     def save(self, out: PathLike, monitor: Monitor | None = None) -> Path:
-        """Write results.csv and index.html into a folder, and return the page's path."""
+        """Write results.csv and index.html into a folder, and return the page's path.
+
+        Parameters
+        ----------
+        out
+            The folder. Only an earlier comparison's unedited files are replaced.
+        monitor
+            Receives progress, and can cancel.
+
+        Returns
+        -------
+        Path
+        """
         from coopcut.evaluate.page import Section, render  # It imports matplotlib.
 
         folder = Path(out)
@@ -130,6 +175,10 @@ def compare(
         A folder for results.csv and index.html. They replace only an earlier comparison's.
     shade
         Shadings to put on the images first, from `SHADINGS`, or "all".
+    channel_axis, spacing, orientation, object_is, color_map, reference
+        As for `segment_folder`.
+    monitor
+        Receives progress, and can cancel.
     **settings
         As for `segment`. `smoothness` centres the sweep.
 

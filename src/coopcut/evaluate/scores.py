@@ -89,12 +89,34 @@ class Truth:
         return np.any([part.thin for part in self._parts.values()], axis=0)
 
     def as_labels(self, mask: ArrayLike) -> np.ndarray:
-        """Return a mask in the terms of `labels`, so that the two can be compared."""
+        """Return a mask in the terms of `labels`, so that the two can be compared.
+
+        Parameters
+        ----------
+        mask
+            Of the truth's shape, with 0 for background.
+
+        Returns
+        -------
+        labels
+        """
         found = self._same_shape("mask", mask)
         return (found > 0) * np.uint8(ONLY_OBJECT) if None in self._parts else found
 
     def score(self, mask: ArrayLike, names: Iterable[str] = SCORES) -> dict[str, float]:
-        """Return the named `SCORES`. Thin scores are NaN if under 50 pixels of truth are thin."""
+        """Return the named `SCORES`. Thin scores are NaN if under 50 pixels of truth are thin.
+
+        Parameters
+        ----------
+        mask
+            Of the truth's shape, with 0 for background.
+        names
+            Keys of `SCORES`.
+
+        Returns
+        -------
+        dict
+        """
         found = self.as_labels(mask)
         whole = [(part, found == (label or ONLY_OBJECT)) for label, part in self._parts.items()]
         pairs = [(part, mask & self.scored) for part, mask in whole]

@@ -27,6 +27,18 @@ def shade(image: ArrayLike, kind: str, *, channel_axis: int | None = None) -> np
     `ramp` falls from 1 on the left to 0.15 on the right, and `grey-ramp` averages the channels
     too. `shadow` is 0.3 beyond a slanted line through the centre. `pattern` swings between 0.15
     and 1 in twelve diagonal waves.
+
+    Parameters
+    ----------
+    image
+    kind
+        A key of `SHADINGS`.
+    channel_axis
+        The image's axis of channels, if it has one.
+
+    Returns
+    -------
+    image
     """
     check_shading(kind)
     original = np.asarray(image)

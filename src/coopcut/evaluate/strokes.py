@@ -31,6 +31,21 @@ def simulate_strokes(
 
     A small object gets fewer strokes than asked. A volume is painted on a few `slices` through
     the object, across its coarsest axis by `spacing`, each with this many strokes.
+
+    Parameters
+    ----------
+    truth
+        A true mask, with 0 for background.
+    seed
+        The same seed gives the same strokes.
+    object_strokes, background_strokes, slices
+        How many of each.
+    spacing
+        The size of a pixel along each axis.
+
+    Returns
+    -------
+    scribbles : the truth's shape
     """
     truth = truth if isinstance(truth, Truth) else Truth(truth)
     if not truth.labels.any() or not truth.scored.any():
@@ -59,6 +74,21 @@ def correct_strokes(
     """Return the strokes with one more, along the middle of the mask's largest connected error.
 
     If the mask has no error, they come back unchanged.
+
+    Parameters
+    ----------
+    scribbles
+        The strokes so far.
+    mask
+        What they gave.
+    truth
+        A true mask, with 0 for background.
+    spacing
+        The size of a pixel along each axis.
+
+    Returns
+    -------
+    scribbles
     """
     truth = truth if isinstance(truth, Truth) else Truth(truth)
     strokes = np.array(scribbles)

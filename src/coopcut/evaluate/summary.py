@@ -15,7 +15,15 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Difference:
-    """A mean difference over `count` images. Its 95% interval is NaN for fewer than two."""
+    """A mean difference over `count` images. Its 95% interval is NaN for fewer than two.
+
+    Attributes
+    ----------
+    mean
+    low, high
+        The ends of the interval.
+    count
+    """
 
     mean: float
     low: float
@@ -29,7 +37,17 @@ class Difference:
 
 
 def paired_difference(these: Sequence[float], those: Sequence[float]) -> Difference:
-    """Return Student's interval for the mean of `these` − `those`, leaving out pairs with a NaN."""
+    """Return Student's interval for the mean of `these` − `those`, leaving out pairs with a NaN.
+
+    Parameters
+    ----------
+    these, those
+        One value for each image, in the same order.
+
+    Returns
+    -------
+    Difference
+    """
     gaps = np.subtract(these, those)
     gaps = gaps[~np.isnan(gaps)]
     mean, half = mean_of_known(gaps.tolist()), math.nan
@@ -51,7 +69,13 @@ def gain(these: Sequence[Trial], those: Sequence[Trial], name: str) -> Differenc
 
 @dataclass(frozen=True)
 class Summary:
-    """Sweeps over one grid. Each choice of λ below gives one trial for each image."""
+    """Sweeps over one grid. Each choice of λ below gives one trial for each image.
+
+    Attributes
+    ----------
+    sweeps
+        One for each image.
+    """
 
     sweeps: Sequence[Sweep]
 
@@ -61,19 +85,69 @@ class Summary:
         return [trial.smoothness for trial in self.sweeps[0].of(self.sweeps[0].trials[0].method)]
 
     def at(self, method: str, smoothness: float) -> list[Trial]:
-        """Return the method's trials at the λ nearest to this."""
+        """Return the method's trials at the λ nearest to this.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        smoothness
+
+        Returns
+        -------
+        list of Trial
+            One for each image.
+        """
         return [sweep.at(method, smoothness) for sweep in self.sweeps]
 
     def curve(self, method: str, name: str) -> list[float]:
-        """Return the mean score at each λ of `grid`."""
+        """Return the mean score at each λ of `grid`.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        name
+            A key of `SCORES`.
+
+        Returns
+        -------
+        list of float
+        """
         return [mean_score(self.at(method, smoothness), name) for smoothness in self.grid]
 
     def best_single(self, method: str, by: str = "iou") -> list[Trial]:
-        """Return the trials at the one λ with the best mean score."""
+        """Return the trials at the one λ with the best mean score.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        by
+            A key of `SCORES`.
+
+        Returns
+        -------
+        list of Trial
+            One for each image.
+        """
         return self.at(method, self.grid[best_index(self.curve(method, by), by)])
 
     def best_each(self, method: str, by: str = "iou") -> list[Trial]:
-        """Return each image's best trial: a bound that only someone with the truth can reach."""
+        """Return each image's best trial: a bound that only someone with the truth can reach.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        by
+            A key of `SCORES`.
+
+        Returns
+        -------
+        list of Trial
+            One for each image.
+        """
         return [sweep.best(method, by) for sweep in self.sweeps]
 
     def lowest_errors(self) -> dict[str, float]:

@@ -66,7 +66,13 @@ class Trial:
 class Sweep:
     """The trials of one image, by method and then by rising smoothness.
 
-    `uncut` is the threshold of the unary term, from which every method starts.
+    Attributes
+    ----------
+    trials
+    settings
+        Those that the methods share.
+    uncut
+        The threshold of the unary term, from which every method starts.
     """
 
     trials: list[Trial]
@@ -78,15 +84,49 @@ class Sweep:
         return bool(self.trials[0].scores)
 
     def of(self, method: str) -> list[Trial]:
-        """Return one method's trials."""
+        """Return one method's trials.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+
+        Returns
+        -------
+        list of Trial
+            By rising smoothness.
+        """
         return [trial for trial in self.trials if trial.method == method]
 
     def at(self, method: str, smoothness: float) -> Trial:
-        """Return the method's trial nearest to this smoothness."""
+        """Return the method's trial nearest to this smoothness.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        smoothness
+
+        Returns
+        -------
+        Trial
+        """
         return min(self.of(method), key=lambda trial: abs(trial.smoothness - smoothness))
 
     def best(self, method: str, by: str = "iou") -> Trial:
-        """Return the method's trial with the best score."""
+        """Return the method's trial with the best score.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+        by
+            A key of `SCORES`.
+
+        Returns
+        -------
+        Trial
+        """
         if not self.is_scored:
             raise InputError("Choosing the best smoothness needs a truth.")
         trials = self.of(method)
@@ -100,7 +140,17 @@ def best_index(scores: Sequence[float], name: str) -> int:
 
 
 def smoothness_grid(centre: float) -> list[float]:
-    """Return λ from a 200th of `centre` to twenty times it, three to a decade."""
+    """Return λ from a 200th of `centre` to twenty times it, three to a decade.
+
+    Parameters
+    ----------
+    centre
+        A smoothness, which the grid holds exactly.
+
+    Returns
+    -------
+    list of float
+    """
     centre = centre or Settings().smoothness
     values = (float(f"{centre * 10**power:.2g}") if power else centre for power in GRID_POWERS)
     return sorted({min(value, MOST_SMOOTHNESS) for value in values})

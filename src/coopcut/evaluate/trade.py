@@ -63,24 +63,64 @@ class Trade:
         return "Pieces and holes", "Skeleton (pixels)"
 
     def flaws(self, trials: Sequence[Trial]) -> float:
-        """Return the mean number of flaws."""
+        """Return the mean number of flaws.
+
+        Parameters
+        ----------
+        trials
+            One for each image.
+
+        Returns
+        -------
+        float
+        """
         if self.is_scored:
             return float(np.mean([trial.scores["flaws"] for trial in trials]))
         return float(np.mean([trial.counts["pieces"] + trial.counts["holes"] for trial in trials]))
 
     def kept(self, trials: Sequence[Trial]) -> np.ndarray:
-        """Return what each trial keeps of the thin parts."""
+        """Return what each trial keeps of the thin parts.
+
+        Parameters
+        ----------
+        trials
+            One for each image.
+
+        Returns
+        -------
+        (trial,) floats
+        """
         if self.is_scored:
             return np.array([trial.scores["centreline"] for trial in trials])
         return np.array([trial.counts["skeleton"] for trial in trials], float)
 
     def curve(self, method: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean flaws, and the mean that is kept, at each λ of the sweep."""
+        """Return the mean flaws, and the mean that is kept, at each λ of the sweep.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+
+        Returns
+        -------
+        flaws, kept : (λ,) floats
+        """
         flaws, kept = self._table(method)
         return flaws, kept.mean(axis=1)
 
     def as_clean(self, method: str) -> Match | None:
-        """Return the method at its best with no more flaws than ours, or None if it has more."""
+        """Return the method at its best with no more flaws than ours, or None if it has more.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+
+        Returns
+        -------
+        Match or None
+        """
         (flaws, kept), most = self._table(method), self.flaws(self.ours)
         is_clean = flaws <= most
         if not is_clean.any():
@@ -95,14 +135,34 @@ class Trade:
         return Match(self.summary.grid[best], float(theirs.mean()), gain)
 
     def shown_smoothness(self, method: str) -> float:
-        """Return the λ at which to show a method: the user's, or as clean, or else its cleanest."""
+        """Return the λ at which to show a method: the user's, or as clean, or else its cleanest.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+
+        Returns
+        -------
+        float
+        """
         if method == "coopcut":
             return self.ours[0].smoothness
         match = self.as_clean(method)
         return match.smoothness if match else self.summary.grid[int(self.curve(method)[0].argmin())]
 
     def working_range(self, method: str) -> tuple[float, float] | None:
-        """Return the ends of the longest run of λ that works, if any does."""
+        """Return the ends of the longest run of λ that works, if any does.
+
+        Parameters
+        ----------
+        method
+            A key of `METHODS`.
+
+        Returns
+        -------
+        (low, high) or None
+        """
         flaws, kept = self.curve(method)
         works = flaws <= FLAWS_LEFT * self.flaws(self.uncut)
         works &= kept >= CENTRELINE_KEPT * self.kept(self.uncut).mean()

@@ -101,7 +101,13 @@ class Segmenter:
         return self._last.cut.energy if self._last else float("nan")
 
     def configure(self, **settings: Any) -> None:
-        """Change some fields of `Settings`. Only what depends on them is computed again."""
+        """Change some fields of `Settings`. Only what depends on them is computed again.
+
+        Parameters
+        ----------
+        **settings
+            The fields to change.
+        """
         changed = self.settings.replace(**settings)
         if self.model:
             self.model.check_settings(changed)

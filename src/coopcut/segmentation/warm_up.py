@@ -8,7 +8,13 @@ from coopcut.tracing.tracer import trace
 
 
 def warm_up(monitor: Monitor | None = None) -> None:
-    """Segment tiny images in every way that needs loops of its own, which numba then caches."""
+    """Segment tiny images in every way that needs loops of its own, which numba then caches.
+
+    Parameters
+    ----------
+    monitor
+        Receives progress, and can cancel.
+    """
     monitor = monitor or Monitor()
     # Many pieces need bridges, and hundreds of contours need a wider type for their groups.
     dots = np.tile(np.pad(np.ones((6, 6), bool), (0, 4)), (17, 17))
