@@ -1,11 +1,10 @@
 """Bridges over the faint gaps in thin parts, so that a broken vessel lies on one contour.
 
 Fronts grow from the pieces through the background, and a pixel costs the log-odds against it.
-Where a front meets another, or another piece, is the cheapest path between the two. The paths are
-taken cheapest first, as in Kruskal's spanning tree, if each side has more evidence than they cost.
+Where two fronts meet is the cheapest path between their pieces. The paths are then taken
+cheapest first, as in Kruskal's spanning tree, if each side has more evidence than they cost.
 """
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -43,14 +42,15 @@ def bridged(indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray, grid: Grid
     grid
     """
     pieces = Regions.of_objects(indices, odds, fixed)
-    if len(pieces.evidence) < 3 or indices.all():
+    if len(pieces.evidence) < 3:
         return indices
     offsets = np.concatenate([grid.neighbour_offsets, -grid.neighbour_offsets])
     fronts = _Fronts(*(np.zeros(indices.size, kind) for kind in (np.float32, np.int32, np.int32)))
     spacing = grid.unit_spacing[-grid.ndim :]
     most_pixels = WIDEST_LINE[grid.ndim] * (LINE_LENGTH + 1) / (spacing / spacing.min()).prod()
     numbers, flat_odds = pieces.numbers, odds.reshape(len(odds), -1)
-    budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE)
+    # Each front goes half of the way, and a weak piece's no farther than it could pay for.
+    budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE / 2)
     costs, ends = _grow_fronts(
         fronts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, budgets
     )
@@ -83,9 +83,16 @@ def _is_on_line(numbers: np.ndarray, p: int, reach: Triple, most_pixels: float) 
     return runs_on and count <= most_pixels
 
 
-@inlined
-def _price(odds: np.ndarray, row: int, p: int, is_background: bool) -> float:
-    return max(-odds[row, p], 0.0) + STEP_COST if is_background else 0.0
+@kernel
+def _rim(indices: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return the objects' pixels that are a step from the background."""
+    is_rim = np.zeros(indices.size, np.bool_)
+    for step in steps:
+        first, last = max(-step, 0), max(indices.size - max(step, 0), 0)
+        here, there, rim = indices[first:last], indices[first + step :], is_rim[first:last]
+        for p in range(here.size):
+            rim[p] |= (here[p] != 0) & (there[p] == 0)
+    return np.flatnonzero(is_rim)
 
 
 @kernel
@@ -103,51 +110,44 @@ def _grow_fronts(
     Return, for each meeting of two pieces' fronts, the path's cost and the two pixels that met.
     """
     (depth, rows, columns), piece = numbers.shape, numbers.ravel()
+    costs, previous, origins = fronts
     steps = (offsets[:, 0] * rows + offsets[:, 1]) * columns + offsets[:, 2]
     half_lengths = np.sqrt((offsets * offsets).sum(axis=1)) / 2
-    is_rim = np.zeros(indices.size, np.bool_)
-    for step in steps:
-        first, last = max(-step, 0), indices.size - max(step, 0)
-        here, there, rim = indices[first:last], indices[first + step :], is_rim[first:last]
-        for p in range(here.size):
-            rim[p] |= (here[p] != 0) & (there[p] == 0)
-    starts = np.flatnonzero(is_rim)
-    fronts.origin[starts] = starts + 1
-    # The others' fronts find the piece with the longest rim, which spares most of the work.
-    starts = starts[piece[starts] != np.bincount(piece[starts]).argmax()]
-    heap = [(np.float32(0), 0) for _ in range(0)]  # Empty, with a type for numba.
-    meetings = []
-    started = 0
-    while started < starts.size or heap:
-        if started < starts.size:
-            so_far, p, started = np.float32(0), starts[started], started + 1
-        else:
-            so_far, p = heapq.heappop(heap)
-            if so_far > fronts.cost[p]:
-                continue
-        origin = fronts.origin[p] - 1
-        row = indices[origin] - 1
-        z, y, x = p // (rows * columns), p // columns % rows, p % columns
-        price = _price(odds, row, p, indices[p] == 0)
-        for d in range(len(steps)):
-            k, j, i, q = z + offsets[d, 0], y + offsets[d, 1], x + offsets[d, 2], p + steps[d]
-            if not (0 <= k < depth and 0 <= j < rows and 0 <= i < columns):
-                continue
-            is_open = indices[q] == 0 and fixed[q] == 0
-            next_price = _price(odds, row, q, is_open)
-            cost = np.float32(so_far + half_lengths[d] * (price + next_price))
-            other = fronts.origin[q] - 1
-            if is_open and cost < budgets[piece[origin]] and (other < 0 or cost < fronts.cost[q]):
-                fronts.cost[q], fronts.previous[q], fronts.origin[q] = cost, p, origin + 1
-                heapq.heappush(heap, (cost, q))
-            elif other >= 0 and piece[other] != piece[origin] and fronts.cost[q] <= so_far:
-                total = cost + fronts.cost[q]
-                if indices[other] == indices[origin] and total < DEAREST_BRIDGE:
-                    meetings.append((total, p, q))
-    costs, ends = np.empty(len(meetings)), np.empty((len(meetings), 2), np.int64)
+    rim = _rim(indices, steps)
+    origins[rim] = rim + 1
+    waiting, count = np.empty(indices.size, np.int32), rim.size
+    waiting[:count] = rim
+    meetings, settled = [], 0.0
+    while count:
+        # A step beyond the rim costs STEP_COST or more, so nothing can undercut these pixels.
+        queue = waiting[:count].copy()
+        is_ready, settled = costs[queue] <= settled, settled + STEP_COST
+        count -= is_ready.sum()
+        waiting[:count] = queue[~is_ready]
+        for p in queue[is_ready]:
+            so_far, origin = costs[p], origins[p] - 1
+            row, own = indices[origin] - 1, piece[origin]
+            z, y, x = p // (rows * columns), p // columns % rows, p % columns
+            price = 0.0 if indices[p] else max(-odds[row, p], 0.0) + STEP_COST
+            for d in range(len(steps)):
+                k, j, i, q = z + offsets[d, 0], y + offsets[d, 1], x + offsets[d, 2], p + steps[d]
+                if not (0 <= k < depth and 0 <= j < rows and 0 <= i < columns) or piece[q] == own:
+                    continue
+                next_price = 0.0 if indices[q] else max(-odds[row, q], 0.0) + STEP_COST
+                cost, other = so_far + half_lengths[d] * (price + next_price), origins[q] - 1
+                if other >= 0 and costs[q] <= so_far:
+                    is_same_object = indices[other] == indices[origin]
+                    if piece[other] != own and is_same_object and cost + costs[q] < DEAREST_BRIDGE:
+                        meetings.append((cost + costs[q], p, q))
+                elif cost < budgets[own] and indices[q] == 0 and fixed[q] == 0:
+                    if other < 0:
+                        waiting[count], count = q, count + 1
+                    if other < 0 or cost < costs[q]:
+                        costs[q], previous[q], origins[q] = cost, p, origin + 1
+    totals, ends = np.empty(len(meetings)), np.empty((len(meetings), 2), np.int64)
     for n, meeting in enumerate(meetings):
-        costs[n], ends[n, 0], ends[n, 1] = meeting
-    return costs, ends
+        totals[n], ends[n, 0], ends[n, 1] = meeting
+    return totals, ends
 
 
 @inlined
