@@ -69,8 +69,9 @@ def scores(case, truth):
         "`split=True`": segmenter.update(case.scribbles),
         "The true mask, split": split_objects(truth > 0, case.image, spacing=case.spacing),
     }
-    segmenter.configure(find="scribbled")
-    found["A dab on each"] = segmenter.update(dabs_on(truth, case.scribbles, spacing))
+    for find in ("alike", "scribbled"):
+        segmenter.configure(split=False, find=find)
+        found[f"A dab on each, {find}"] = segmenter.update(dabs_on(truth, case.scribbles, spacing))
     return {name: f1(labels, truth) for name, labels in found.items()}
 
 

@@ -35,7 +35,7 @@ def test_split_numbers_touching_objects(cells):
 
 def test_the_clean_up_settings(cells):
     image, strokes, truth = cells
-    segmenter = coopcut.Segmenter(image, spacing=(2, 2), find="alike", smoothness=1, split=True)
+    segmenter = coopcut.Segmenter(image, spacing=(2, 2), preset="paper", smoothness=1, split=True)
     assert not segmenter.update(strokes)[40, 100]
     segmenter.configure(fill_holes=True, drop_border=True)
     labels = segmenter.update(strokes)

@@ -8,7 +8,7 @@ from coopcut.inputs.prompts import Prompts, mask_values
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.learning.model import Model
 from coopcut.measure.colors import number_apart
-from coopcut.measure.splitting.automatic import split_objects
+from coopcut.measure.splitting.automatic import split_objects, usual_size
 from coopcut.measure.splitting.cleaning import clean_objects
 from coopcut.segmentation.like_objects import divide_kinds
 from coopcut.settings import Settings
@@ -41,13 +41,17 @@ def finish_labels(
 
     dabs = np.where(seeds > BACKGROUND, labels, 0)
     dabbed = _dabbed_objects(labels, dabs) if settings.split else None
-    if settings.split:
+    usual_pixels = model.usual_pixels if model else None
+    if dabbed is not None:
+        usual_pixels = usual_size(np.unique(labels[dabbed], return_counts=True)[1])
+    # With a dab on each and nothing else found, a loose piece is part of its nearest object.
+    if settings.split and (dabbed is None or settings.find == "alike"):
         found = split_objects(
             labels if dabbed is None else labels * ~dabbed,
             np.moveaxis(image.colors, 0, -1).reshape(*shape, -1),
             spacing=spacing,
             borders=None if borders is None else borders.reshape(shape),
-            usual_pixels=model.usual_pixels if model else None,
+            usual_pixels=usual_pixels,
             keep=dabs > 0 if settings.min_size is None else True,
         )
         labels = found if dabbed is None else _numbered_on(labels * dabbed, found)

@@ -63,7 +63,7 @@ def split_objects(
         return np.zeros(labels.shape, np.uint8)
     hills = Hills(labels, build_relief(labels, image, sizes, borders), sizes)
     owners, pixels = hills.merge(usual_pixels or usual_size(hills.merge()[1]))
-    is_speck = pixels < SPECK * usual_size(pixels)
+    is_speck = pixels < SPECK * (usual_pixels or usual_size(pixels))
     is_speck[owners[hills.numbers[keep]]] = False
     owners[is_speck[owners]] = 0
     return number_apart(owners.astype(np.int32)[hills.numbers])
