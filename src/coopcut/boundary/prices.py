@@ -11,11 +11,11 @@ from coopcut.cut.discounts import NO_DISCOUNT
 from coopcut.settings import Settings
 
 # α is this to the power `thin_parts`.
-LOWEST_SLOPE_BY_LOOK, LOWEST_SLOPE_BY_CONTOUR = 0.003, 0.001
+LOWEST_SLOPE_BY_LOOK, LOWEST_SLOPE_BY_CONTOUR = 0.003, 0.0005
 THIN_PARTS_AT_SQUARE_ROOT = 0.8
 # The weight of a contour's first stretch, which costs full price. Specks are a few pixels wide
 # in an image of any size, so neither this nor λ depends on the size.
-FIRST_STRETCH = {2: 12.0, 3: 4.0}
+FIRST_STRETCH = {2: 6.0, 3: 4.0}
 LONG_CONTOUR = 3000.0  # The weight at which the square root's slope prices the first outline.
 # With groups by look, λ and θ hold as given for an image of this side. Enlarging it s times
 # multiplies sums over pixels s times more than sums over boundaries, so λ grows and θ falls.

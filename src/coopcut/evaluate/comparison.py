@@ -245,7 +245,8 @@ def _sweeps(
     if subject.truth is None or settings.is_published:
         return run(monitor=monitor, **settings.changes()), None
     own = run(monitor=monitor.part(0, 0.5), **settings.changes())
-    paper = settings.model_dump(include={"background", "shading"}) | {"preset": "paper"}
+    paper = settings.model_dump(include={"background", "shading"})
+    paper["preset"] = "paper"
     return own, run(methods=CUTS, scores=PUBLISHED_SCORES, monitor=monitor.part(0.5, 1), **paper)
 
 

@@ -14,6 +14,7 @@ TRADE_SCORES = ("centreline", "flaws")
 # A setting works if it leaves at most this share of the threshold's flaws, and keeps at least
 # this share of its centreline.
 FLAWS_LEFT, CENTRELINE_KEPT = 0.2, 0.9
+NEARLY_BEST = 0.99
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Match:
     Attributes
     ----------
     smoothness
-        Of the swept values that are as clean, the one that keeps most.
+        The lowest swept value that is as clean, and keeps about as much as any such.
     kept
         What the rival keeps. Where it becomes as clean between two swept values, this is
         interpolated, so that a coarse sweep does not count against it.
@@ -126,13 +127,14 @@ class Trade:
         if not is_clean.any():
             return None
         best = int(np.where(is_clean, kept.mean(axis=1), -np.inf).argmax())
+        least = int((is_clean & (kept.mean(axis=1) >= NEARLY_BEST * kept[best].mean())).argmax())
         choices, logs = [kept[best]], np.log1p(flaws)
         for before in np.flatnonzero(is_clean[:-1] != is_clean[1:]):
             share = (np.log1p(most) - logs[before]) / (logs[before + 1] - logs[before])
             choices.append((1 - share) * kept[before] + share * kept[before + 1])
         theirs = max(choices, key=np.mean)
         gain = paired_difference(self.kept(self.ours).tolist(), theirs.tolist())
-        return Match(self.summary.grid[best], float(theirs.mean()), gain)
+        return Match(self.summary.grid[least], float(theirs.mean()), gain)
 
     def shown_smoothness(self, method: str) -> float:
         """Return the λ at which to show a method: the user's, or as clean, or else its cleanest.
