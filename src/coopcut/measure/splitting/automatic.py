@@ -9,7 +9,7 @@ from coopcut.measure.neighbors import pixel_size
 from coopcut.measure.splitting.merging import Hills
 from coopcut.measure.splitting.relief import build_relief
 
-SPECK = 0.03  # As a share of the usual object.
+SPECK = 0.02  # As a share of the usual object.
 
 
 def split_objects(

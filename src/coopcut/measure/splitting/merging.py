@@ -81,7 +81,8 @@ class Hills:
 
     def _separation(self, usual_pixels: float | None, a: Patch, b: Patch, contact: Patch) -> float:
         """Return the evidence that two regions are two objects: a neck, or a line in the image."""
-        neck = max(1 - contact.depth / min(a.depth, b.depth), 0)
+        # Depth is to the centre of a pixel, which lies half a step beyond the outline.
+        neck = max(1 - (contact.depth - 0.5) / (min(a.depth, b.depth) - 0.5), 0)
         line = max(contact.border - max(a.border, b.border), 0)
         # A long object's width and shade vary along it, so it takes more to cut one.
         ndim = self.numbers.ndim
