@@ -23,7 +23,8 @@ def draw_trade(axes: Axes, trade: Trade, inks: Mapping[str, str]) -> None:
         _draw_curve(axes, method, ink, flaws, kept, at)
     axes.set_xscale("symlog", linthresh=1, linscale=0.6)
     axes.xaxis.set_major_locator(FixedLocator(FLAW_TICKS))
-    axes.set_xlim(left=-0.1)
+    axes.margins(0.06, 0.1)
+    axes.autoscale_view()
     _label(axes, *trade.axis_names)
 
 

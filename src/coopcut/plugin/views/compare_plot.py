@@ -61,7 +61,7 @@ class ComparePlot:
         self._grid = trade.summary.grid
         axes = self.figure.add_axes((0.18, 0.12, 0.79, 0.38), facecolor="none")
         if comparison.plotted == TRADE:
-            draw_trade(axes, trade, inks | {"remove-small": INK})
+            draw_trade(axes, trade, {"remove-small": INK} | inks)
             removal = [line for line in axes.lines if line.get_gid() == "remove-small"]
             axes.legend(handles=removal, fontsize=7, frameon=False, labelcolor=INK)
         else:
