@@ -30,12 +30,31 @@ class Monitor:
         """Return a monitor for the work between these fractions. It stops when this one does.
 
         With a `name`, all its steps are reported under that name.
+
+        Parameters
+        ----------
+        start, stop
+            From 0 to 1.
+        name
+
+        Returns
+        -------
+        Monitor
         """
         part = Monitor(lambda step, done: self.report(name or step, start + done * (stop - start)))
         part.check = self.check  # type: ignore[method-assign]
         return part
 
     def report(self, step: str, fraction: float) -> None:
+        """Pass progress on, or raise `Cancelled` if the work has been stopped.
+
+        Parameters
+        ----------
+        step
+            What is being done, in users' words.
+        fraction
+            Of the whole work, from 0 to 1.
+        """
         self.check()
         if self._on_progress is not None:
             self._on_progress(step, fraction)

@@ -54,7 +54,18 @@ class Correction:
         return self.fitted_to(image)(image)
 
     def fitted_to(self, sample: ArrayLike) -> Callable[[ArrayLike], np.ndarray]:
-        """Return the correction for the image that `sample` came from, to apply to any part."""
+        """Return the correction for the image that `sample` came from, to apply to any part.
+
+        Parameters
+        ----------
+        sample : (..., channels)
+            The image, or some of its pixels.
+
+        Returns
+        -------
+        function
+            From channels-last pixels to corrected ones, as float32.
+        """
         sample = np.asarray(sample)
         steps, channels = self.steps_for(sample), sample.shape[-1]
 
@@ -64,7 +75,18 @@ class Correction:
         return correct
 
     def steps_for(self, sample: np.ndarray) -> list[Pointwise]:
-        """Return the chain as pointwise steps, for the image that `sample` came from."""
+        """Return the chain as pointwise steps, for the image that `sample` came from.
+
+        Parameters
+        ----------
+        sample : (..., channels)
+            The image, or some of its pixels.
+
+        Returns
+        -------
+        list of functions
+            To apply in turn to rows of colours.
+        """
         steps = [] if self.color_map is None else self.color_map.steps_for(sample)
         if self._palette is None:
             return steps
@@ -80,7 +102,17 @@ class Correction:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        """Return the correction whose `to_arrays` gave these."""
+        """Return the correction whose `to_arrays` gave these.
+
+        Parameters
+        ----------
+        arrays
+            A dict, or what `numpy.load` gives for an .npz file.
+
+        Returns
+        -------
+        Correction
+        """
         stored = {
             name.removeprefix("map_"): array
             for name, array in arrays.items()

@@ -77,6 +77,15 @@ class Geometry:
 
         Text may end in a unit, as in "2,0.5,0.5 um". Otherwise the unit stays as it is. A unit
         alone names that of the file's own numbers.
+
+        Parameters
+        ----------
+        spacing
+            Numbers or text. None changes nothing.
+
+        Returns
+        -------
+        Geometry
         """
         if spacing is None:
             return self
@@ -101,7 +110,17 @@ class Geometry:
         )
 
     def in_unit(self, unit: str | None) -> Self:
-        """Return it with its lengths in another unit, or as it is if either is unknown."""
+        """Return it with its lengths in another unit, or as it is if either is unknown.
+
+        Parameters
+        ----------
+        unit
+            A unit of length, such as "mm".
+
+        Returns
+        -------
+        Geometry
+        """
         factor = length_factor(self.unit, unit)
         if factor is None:
             return self

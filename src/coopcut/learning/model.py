@@ -42,10 +42,14 @@ class Model:
         The defaults wherever the model is applied.
     objects
         The values that its objects have in a mask.
+    has_background
+        False where every pixel belongs to some object.
     ndim, side
         The training images' dimensions and usual side, at which smoothness keeps its meaning.
     term, scale, edge_model, novelty_detector
         What images taught it. A model of shapes alone has none of these, and no objects.
+    correction
+        The colour map and reference that are applied first.
     shapes
         What masks taught it of the objects' shape, if anything.
     usual_pixels
@@ -78,11 +82,29 @@ class Model:
         return (TAUGHT_SETTINGS if self.term else ()) + (("shape_model",) if self.shapes else ())
 
     def edge_model_for(self, settings: Settings) -> EdgeModel | None:
-        """Return the model's edge groups, unless these settings ask for others."""
+        """Return the model's edge groups, unless these settings ask for others.
+
+        Parameters
+        ----------
+        settings
+            Those that the model is to be applied with.
+
+        Returns
+        -------
+        EdgeModel or None
+        """
         taught = self.settings.groups, self.settings.grouping
         return self.edge_model if (settings.groups, settings.grouping) == taught else None
 
     def check_fits(self, layout: Layout) -> None:
+        """Refuse an image with other axes or channels than the model learned from.
+
+        Parameters
+        ----------
+        layout
+            The image's grid and channels.
+        """
+
         def kind(ndim: int, channels: int) -> str:
             return f"{ndim}-D with {counted(channels, 'channel')}"
 
@@ -101,11 +123,24 @@ class Model:
         self.acquisition.check_pixel_size(layout.grid)
 
     def check_intensities(self, ends: np.ndarray) -> None:
-        """Refuse an image, given its raw (end, edge, channel) values, that is in other units."""
+        """Refuse an image, given its raw (end, edge, channel) values, that is in other units.
+
+        Parameters
+        ----------
+        ends : (end, edge, channel)
+            Both ends of a sample of the image's edges.
+        """
         if self.scale:
             self.acquisition.check_intensities(ends, self.scale)
 
     def check_settings(self, settings: Settings) -> None:
+        """Refuse a change to any of `taught_settings`.
+
+        Parameters
+        ----------
+        settings
+            Those that the model is to be applied with.
+        """
         for name in self.taught_settings:
             if getattr(settings, name) != (taught := getattr(self.settings, name)):
                 raise InputError(
@@ -113,7 +148,13 @@ class Model:
                 )
 
     def save(self, path: PathLike) -> None:
-        """Write one file of arrays and JSON. A file already there is replaced."""
+        """Write one file of arrays and JSON. A file already there is replaced.
+
+        Parameters
+        ----------
+        path
+            By custom it ends in .coopcut.
+        """
         archive.save(path, KIND, *self._stored())
 
     def to_bytes(self) -> bytes:
@@ -150,12 +191,32 @@ class Model:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read the file that `save` wrote."""
+        """Read the file that `save` wrote.
+
+        Parameters
+        ----------
+        path
+            A model from this or any earlier release.
+
+        Returns
+        -------
+        Model
+        """
         return cls._checked(*archive.load(path, KIND), path)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        """Return the model whose `to_bytes` gave this."""
+        """Return the model whose `to_bytes` gave this.
+
+        Parameters
+        ----------
+        content
+            The bytes of a model's file.
+
+        Returns
+        -------
+        Model
+        """
         return cls._checked(*archive.read(io.BytesIO(content), KIND, "The model"), "The model")
 
     @classmethod

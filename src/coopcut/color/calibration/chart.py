@@ -44,7 +44,17 @@ class Chart:
 
     @classmethod
     def named(cls, name: str = "classic") -> "Chart":
-        """Return one of the `CHARTS`."""
+        """Return one of the `CHARTS`.
+
+        Parameters
+        ----------
+        name
+            A key of `CHARTS`.
+
+        Returns
+        -------
+        Chart
+        """
         if name not in CHARTS:
             raise InputError(f"There is no chart {name!r}. Choose from {', '.join(CHARTS)}.")
         checker = colour.CCS_COLOURCHECKERS[CHARTS[name]]
@@ -54,7 +64,19 @@ class Chart:
 
     @classmethod
     def of(cls, colors: ArrayLike, grid: tuple[int, int] = (4, 6)) -> "Chart":
-        """Return the chart with these RGB fractions, row by row."""
+        """Return the chart with these RGB fractions, row by row.
+
+        Parameters
+        ----------
+        colors : (patches, 3)
+            From 0 to 1.
+        grid
+            The chart's rows and columns of patches.
+
+        Returns
+        -------
+        Chart
+        """
         colors = np.asarray(colors, float)
         if colors.shape != (grid[0] * grid[1], 3):
             raise InputError(
@@ -67,7 +89,21 @@ class Chart:
     def from_photo(
         cls, image: ArrayLike, corners: ArrayLike, grid: tuple[int, int] = (4, 6)
     ) -> "Chart":
-        """Return the chart as another photo shows it."""
+        """Return the chart as another photo shows it.
+
+        Parameters
+        ----------
+        image : (rows, columns, 3)
+            The photo.
+        corners : (4, 2)
+            The chart's corners in it, as for `fit_chart`.
+        grid
+            The chart's rows and columns of patches.
+
+        Returns
+        -------
+        Chart
+        """
         readings = [colors for colors, _ in _readings(np.asarray(image), corners, grid)]
         classic = cls.named()
         if grid == classic.grid:
@@ -80,6 +116,18 @@ class Chart:
         """Return each patch's colour in the photo, and its centre (row, column).
 
         The corners may come in any order, and the chart may be turned or mirrored.
+
+        Parameters
+        ----------
+        image : (rows, columns, 3)
+            The photo.
+        corners : (4, 2)
+            The chart's corners in it, as for `fit_chart`.
+
+        Returns
+        -------
+        colors : (patches, 3)
+        centres : (patches, 2)
         """
         readings = _readings(np.asarray(image), corners, self.grid)
         colors, centres = min(readings, key=lambda it: _misfit(it[0], self.colors))

@@ -27,11 +27,31 @@ class ColorMap(ABC):
 
     @abstractmethod
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Map colours (..., channels), given in the map's own units."""
+        """Map colours (..., channels), given in the map's own units.
+
+        Parameters
+        ----------
+        X : (..., channels)
+
+        Returns
+        -------
+        (..., channels) floats
+        """
 
     @abstractmethod
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
-        """Return the map as steps that work in this image's intensity units."""
+        """Return the map as steps that work in this image's intensity units.
+
+        Parameters
+        ----------
+        image : (..., channels)
+            The image, or a sample of it.
+
+        Returns
+        -------
+        list of functions
+            To apply in turn to rows of colours.
+        """
 
     @abstractmethod
     def inverted(self) -> "ColorMap":

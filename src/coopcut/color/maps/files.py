@@ -52,7 +52,17 @@ def save_map(path: PathLike, color_map: ColorMap, cube_size: int = 33) -> None:
 
 
 def map_from_arrays(arrays: Mapping[str, np.ndarray]) -> ColorMap:
-    """Return the colour map whose `to_arrays` gave these."""
+    """Return the colour map whose `to_arrays` gave these.
+
+    Parameters
+    ----------
+    arrays
+        A dict, or what `numpy.load` gives for an .npz file.
+
+    Returns
+    -------
+    ColorMap
+    """
     try:
         if "table" in arrays:
             return Cube(arrays["table"], arrays["domain"])

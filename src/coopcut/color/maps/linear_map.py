@@ -213,12 +213,30 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
         return self.n_features_in_
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Map points (..., d), in the units of `fit`. Only float32 gives float32."""
+        """Map points (..., d), in the units of `fit`. Only float32 gives float32.
+
+        Parameters
+        ----------
+        X : (..., channels)
+
+        Returns
+        -------
+        (..., channels) floats
+        """
         check_is_fitted(self)
         return self._run(self.stages_, X)
 
     def inverse_transform(self, Y: ArrayLike) -> np.ndarray:
-        """Return the one X that `transform` sends to each Y."""
+        """Return the one X that `transform` sends to each Y.
+
+        Parameters
+        ----------
+        Y : (..., channels)
+
+        Returns
+        -------
+        (..., channels) floats
+        """
         check_is_fitted(self)
         return self._run([stage.inverse for stage in reversed(self.stages_)], Y)
 
@@ -230,7 +248,18 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
         return map_pixels(stages, columns, dtype).reshape(points.shape)
 
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
-        """Return the map as steps that work in this image's intensity units."""
+        """Return the map as steps that work in this image's intensity units.
+
+        Parameters
+        ----------
+        image : (..., channels)
+            The image, or a sample of it.
+
+        Returns
+        -------
+        list of functions
+            To apply in turn to rows of colours.
+        """
         with_channels(image, self.channels, "colour map")
         # A map of fractions suits any type of image. Any other is in the image's own numbers.
         return in_units(self.stages_, full_scale(image) if self.full_scale_ == 1 else 1)
@@ -242,7 +271,21 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
 
     @classmethod
     def of_stages(cls, stages: Sequence[Stage], summary: str, scale: float = 1.0) -> Self:
-        """Return the fitted map that applies these bijections in turn."""
+        """Return the fitted map that applies these bijections in turn.
+
+        Parameters
+        ----------
+        stages
+            Curves and meshes with the same channels.
+        summary
+            A sentence on what was fitted.
+        scale
+            The value of full intensity.
+
+        Returns
+        -------
+        PiecewiseLinearMap
+        """
         fitted = cls()
         fitted.stages_, fitted.summary_, fitted.full_scale_ = list(stages), summary, scale
         (fitted.n_features_in_,) = {stage.dimensions for stage in stages}
@@ -262,6 +305,17 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """Return the map whose `to_arrays` gave these.
+
+        Parameters
+        ----------
+        arrays
+            A dict, or what `numpy.load` gives for an .npz file.
+
+        Returns
+        -------
+        PiecewiseLinearMap
+        """
         stages: list[Stage] = []
         while f"stage{len(stages)}_p" in arrays:
             name = f"stage{len(stages)}"

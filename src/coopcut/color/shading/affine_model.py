@@ -80,7 +80,19 @@ class PiecewiseAffineModel(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, monitor: Monitor | None = None) -> Self:
-        """Fit X (n, d) → y (n,). A warning says if any point is left out of tolerance."""
+        """Fit X (n, d) → y (n,). A warning says if any point is left out of tolerance.
+
+        Parameters
+        ----------
+        X : (n, d)
+        y : (n,)
+        monitor
+            Receives progress, and can cancel.
+
+        Returns
+        -------
+        self
+        """
         X, y = _as_rows(X), np.asarray(y, float)
         if y.shape != X.shape[:1] or len(y) == 0 or not np.isfinite(y).all():
             raise InputError(
@@ -156,6 +168,16 @@ class PiecewiseAffineModel(RegressorMixin, BaseEstimator):
         return Branches(unscaled(functions[order], mean, scale), guards)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the value at each row, from the first piece whose guard it meets.
+
+        Parameters
+        ----------
+        X : (n, d)
+
+        Returns
+        -------
+        (n,)
+        """
         check_is_fitted(self)
         X = _as_rows(X)
         if X.shape[1] != self.n_features_in_:
@@ -163,7 +185,17 @@ class PiecewiseAffineModel(RegressorMixin, BaseEstimator):
         return self._branches(X)
 
     def describe(self, names: Sequence[str] | None = None) -> str:
-        """Return the model as Python, to four figures. The inputs are x1, x2, … by default."""
+        """Return the model as Python, to four figures. The inputs are x1, x2, … by default.
+
+        Parameters
+        ----------
+        names
+            A name for each input.
+
+        Returns
+        -------
+        str
+        """
         check_is_fitted(self)
         names = names or [f"x{axis + 1}" for axis in range(self.n_features_in_)]
         lines = []

@@ -48,6 +48,17 @@ class Shading:
         )
 
     def removed_from(self, image: ArrayLike) -> np.ndarray:
+        """Return an image with this illumination divided out.
+
+        Parameters
+        ----------
+        image : (..., channels)
+            With the spatial shape of `field`.
+
+        Returns
+        -------
+        array of floats
+        """
         return np.divide(image, self.field[..., None], dtype=np.float32)
 
 
