@@ -47,6 +47,15 @@ def test_a_background_stroke_takes_away_the_spill_and_leaves_the_object():
     assert iou(mask != blobs.locked, blobs.wrong) > 0.85
 
 
+def test_a_removal_does_not_pass_through_the_slices_into_another_object():
+    image, locked, strokes = np.zeros((3, 7, 60, 60), np.uint8)
+    locked[2:4, 25:35, 25:35] = locked[4:, 10:50, 10:50] = 2
+    image[locked > 0], strokes[3, 30, 27:33] = 200, 1
+    mask = coopcut.segment(image, strokes, locked=locked, spacing=(4, 1, 1))
+    assert mask[3].sum() < locked[3].sum() / 2
+    assert_array_equal(mask[4:], locked[4:])
+
+
 def test_a_new_label_takes_over_only_its_own_part():
     blobs = Blobs()
     blobs.strokes[42, 34:42] = 44

@@ -17,7 +17,7 @@ from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.segmentation.explanation import Explanation
-from coopcut.segmentation.lock import correct_locked
+from coopcut.segmentation.lock.correction import correct_locked
 from coopcut.segmentation.objects import finish_labels
 from coopcut.segmentation.pipeline import (
     Segmentation,

@@ -18,7 +18,7 @@ from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.loop.context import Context
 from coopcut.plugin.state.loop.images import Images, first_object
 from coopcut.plugin.state.loop.live import Live
-from coopcut.segmentation.lock import number_at
+from coopcut.segmentation.lock.numbering import number_at
 from coopcut.tracing.tracer import Trace, trace, trace_path
 
 NAME = "trace"

@@ -10,6 +10,12 @@ CLEARANCE = 6  # Background seeds keep this many pixels from the mask.
 DOUBT = 20  # Within this many pixels of the stroke, the mask may be wrong.
 
 
+def painted_axis(stroke: np.ndarray, spacing: tuple[float, ...]) -> int:
+    """Return the axis across the slices that a stroke in a volume was painted in."""
+    extents = [np.ptp(indices) for indices in np.nonzero(stroke)]
+    return min(range(3), key=lambda axis: (extents[axis], -spacing[axis]))
+
+
 def seeds_round(
     stroke: np.ndarray, is_object: np.ndarray, adds: bool, spacing: tuple[float, ...]
 ) -> np.ndarray:
@@ -19,8 +25,7 @@ def seeds_round(
     """
     if stroke.ndim == 2:
         return _in_plane(stroke, is_object, adds)
-    extents = [np.ptp(indices) for indices in np.nonzero(stroke)]
-    axis = min(range(3), key=lambda axis: (extents[axis], -spacing[axis]))
+    axis = painted_axis(stroke, spacing)
     seeds = np.zeros(stroke.shape, np.uint8)
     painted, held, planes = (np.moveaxis(array, axis, 0) for array in (stroke, is_object, seeds))
     for plane in np.flatnonzero(painted.any(axis=(1, 2))):

@@ -10,7 +10,6 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
-from skimage.measure import label as label_regions
 
 from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
@@ -18,7 +17,19 @@ from coopcut.inputs.layout import Layout, LazyArray
 from coopcut.inputs.prompts import Prompts, whole_numbers
 from coopcut.inputs.raw_image import RawImage
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
-from coopcut.segmentation.local_seeds import seeds_round
+from coopcut.segmentation.lock.extent import (
+    meets_edge,
+    neighbours,
+    region_of_disagreement,
+    stop_at_other_objects,
+)
+from coopcut.segmentation.lock.numbering import (
+    number_at,
+    parts_an_object,
+    wide_enough,
+    with_pieces_numbered,
+)
+from coopcut.segmentation.lock.seeds import seeds_round
 from coopcut.segmentation.pipeline import run_pipeline
 from coopcut.settings import Settings
 
@@ -26,7 +37,7 @@ CELL = 16  # Strokes in neighbouring cells of this side, in pixels, are one corr
 # The window's margin, in the finest pixels. It is widened while the change runs into its edge.
 MARGINS = {2: (64, 192), 3: (24, 64)}
 MOST_PIXELS = 2_000_000  # in a window that is widened
-RIM = 2  # Two masks of one object seldom agree within this many pixels of its outline.
+SURE = 1.5  # The log-odds that a pixel needs, besides the cut's word, to overrule the lock.
 
 
 def correct_locked(
@@ -60,39 +71,11 @@ def correct_locked(
         if settings.split and value:
             value = number_at(mask, points[group])
         cut = np.unique(mask[window][change]).tolist() if settings.split and not value else []
-        mask = _wide_enough(mask, value)
+        mask = wide_enough(mask, value)
         mask[window][change] = value
         for number in cut:
-            mask = _with_pieces_numbered(mask, number)
+            mask = with_pieces_numbered(mask, number)
     return mask
-
-
-def number_at(objects: np.ndarray, points: np.ndarray) -> int:
-    """Return the number of the object that points (point, axis) touch most, or else a new one."""
-    offsets = np.argwhere(_neighbours(objects)) - 1
-    beside = (points[:, None] + offsets).clip(0, np.subtract(objects.shape, 1))
-    touched = objects[tuple(beside.T)]
-    numbers, counts = np.unique(touched[touched > 0], return_counts=True)
-    return int(numbers[counts.argmax()]) if len(numbers) else int(objects.max()) + 1
-
-
-def _with_pieces_numbered(objects: np.ndarray, number: int) -> np.ndarray:
-    """Give new numbers to all but the largest piece of an object that a stroke has cut."""
-    (window,) = ndimage.find_objects((objects == number).view(np.uint8), 1)
-    if window is None or number == 0:
-        return objects
-    pieces, _ = ndimage.label(objects[window] == number, _neighbours(objects))
-    for piece in 1 + np.argsort(-np.bincount(pieces.ravel())[1:], kind="stable")[1:]:
-        new = int(objects.max()) + 1
-        objects = _wide_enough(objects, new)
-        objects[window][pieces == piece] = new
-    return objects
-
-
-def _wide_enough(mask: np.ndarray, value: int) -> np.ndarray:
-    if value <= np.iinfo(mask.dtype).max:
-        return mask
-    return mask.astype(np.promote_types(mask.dtype, np.min_scalar_type(value)))
 
 
 def _mask_values(labels: np.ndarray, locked: np.ndarray, settings: Settings) -> np.ndarray:
@@ -113,7 +96,7 @@ def _groups(points: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
         cells = (points[members] - points[members].min(axis=0)) // CELL
         occupied = np.zeros(cells.max(axis=0) + 1, bool)
         occupied[tuple(cells.T)] = True
-        numbers = ndimage.label(occupied, _neighbours(occupied))[0][tuple(cells.T)]
+        numbers = ndimage.label(occupied, neighbours(occupied))[0][tuple(cells.T)]
         yield from (members[numbers == number] for number in np.unique(numbers))
 
 
@@ -134,7 +117,7 @@ class _Corrector:
         for window in self._windows(points):
             stroke, painted = np.zeros(mask[window].shape, bool), self.strokes[window]
             stroke[tuple((points - [span.start for span in window]).T)] = True
-            if self.settings.split and not value and _parts_an_object(stroke, mask[window]):
+            if self.settings.split and not value and parts_an_object(stroke, mask[window]):
                 return window, stroke
             # A label wins its pixels from all the others, and the background from all objects.
             if value and not self.settings.split:
@@ -143,9 +126,12 @@ class _Corrector:
                 was_object, is_object_stroke = mask[window] > 0, painted != self.settings.background
             seeds = seeds_round(stroke, was_object, value > 0, self.layout.spacing)
             seeds[painted > 0] = np.where(is_object_stroke[painted > 0], FIRST_OBJECT, BACKGROUND)
-            is_object = self._segment(window, seeds, monitor)
-            change = _region_of_disagreement(stroke, was_object, is_object, value > 0)
-            if not _meets_edge(change, window, self.layout.shape):
+            is_object, is_sure = self._segment(window, seeds, monitor)
+            is_object = np.where(is_sure, is_object, was_object)
+            change = region_of_disagreement(stroke, was_object, is_object, value > 0)
+            if not value and change.ndim == 3:
+                stop_at_other_objects(change, was_object, stroke, self.layout.spacing)
+            if not meets_edge(change, window, self.layout.shape):
                 break
         return window, change
 
@@ -159,49 +145,15 @@ class _Corrector:
 
     def _segment(
         self, window: tuple[slice, ...], seeds: np.ndarray, monitor: Monitor
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a window's mask, and where the unary term clearly agrees with it."""
         if not ((seeds == BACKGROUND).any() and (seeds == FIRST_OBJECT).any()):
-            return np.full(seeds.shape, (seeds == FIRST_OBJECT).any())
+            return seeds == FIRST_OBJECT, seeds > 0
         pixels = self.layout.crop(self.image, window)
         layout = Layout.of(pixels, self.layout.channel_axis, self.layout.spacing)
         prompts = Prompts(seeds.reshape(layout.grid.shape), (FIRST_OBJECT,))
         settings = self.settings.replace(find="scribbled", shading=False)
         raw = RawImage(pixels, layout, None)
         result = run_pipeline(raw, prompts, settings, None, Cache(), monitor)
-        return result.indices.reshape(seeds.shape) > 0
-
-
-def _parts_an_object(stroke: np.ndarray, objects: np.ndarray) -> bool:
-    """Return whether a stroke runs right across an object, which it is then meant to cut in two."""
-    crossed = np.isin(objects, objects[stroke]) * objects
-    before, after = (label_regions(labels).max() for labels in (crossed, crossed * ~stroke))
-    return bool(after > before)
-
-
-def _region_of_disagreement(
-    stroke: np.ndarray, was_object: np.ndarray, is_object: np.ndarray, adds: bool
-) -> np.ndarray:
-    """Return where two masks differ as the stroke does, and are connected to it.
-
-    A change does not creep along the rim of what both masks hold, to places far from the stroke.
-    """
-    differs = (is_object & ~was_object if adds else was_object & ~is_object) | stroke
-    around = _neighbours(stroke)
-    is_rim = ndimage.maximum_filter(was_object & is_object, 2 * RIM + 1)
-    start = ndimage.binary_dilation(stroke, around, RIM + 1, mask=differs)
-    pieces, _ = ndimage.label((differs & ~is_rim) | start, around)
-    core = np.isin(pieces, np.unique(pieces[stroke]))
-    return ndimage.binary_dilation(core, around, RIM, mask=differs)
-
-
-def _meets_edge(change: np.ndarray, window: tuple[slice, ...], shape: tuple[int, ...]) -> bool:
-    """Return whether a change reaches a side of the window that is not the image's."""
-    return any(
-        (span.start > 0 and change.take(0, axis).any())
-        or (span.stop < size and change.take(-1, axis).any())
-        for axis, (span, size) in enumerate(zip(window, shape, strict=True))
-    )
-
-
-def _neighbours(array: np.ndarray) -> np.ndarray:
-    return np.ones((3,) * array.ndim, bool)
+        is_object, odds = result.indices.reshape(seeds.shape) > 0, result.odds.reshape(seeds.shape)
+        return is_object, np.where(is_object, odds, -odds) > SURE

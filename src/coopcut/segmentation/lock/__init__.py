@@ -1,0 +1,1 @@
+"""Corrections that stay where they are made."""
