@@ -33,6 +33,7 @@ nav:
   - tutorial.md
   - Guides:
       - napari.md
+      - correcting.md
       - objects.md
       - folders.md
       - files.md

@@ -7,12 +7,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
 from qtpy.QtWidgets import QApplication
 
 from coopcut.plugin.launch import open_window
 from coopcut.plugin.state.layers import opening
 from coopcut.plugin.state.loop import recovery
+from coopcut.samples import neuron
+from coopcut.settings import Settings
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WINDOW = 1200, 680
@@ -25,7 +28,7 @@ def wait(widget, seconds=0.7):
     while time.monotonic() < end:
         QApplication.processEvents()
         time.sleep(0.01)
-        if not widget.session.is_idle or widget.measure.runner.is_busy:
+        if not widget.session.is_idle:
             end = time.monotonic() + seconds
     if widget.session.problem:
         raise RuntimeError(widget.session.problem)
@@ -45,6 +48,24 @@ def load(viewer, widget, sample):
     wait(widget)
 
 
+def trace_a_branch(viewer, widget):
+    """With no mask yet, trace in from one tip, and point at another."""
+    truth, tracing = neuron().truth, widget.session.tracing
+    points = np.argwhere(truth)
+    tip = points[points[:, 0].argmax()]
+    halfway = points[np.linalg.norm(points - (tip + np.median(points, 0)) / 2, axis=1).argmin()]
+    for button in (widget.clear_strokes, widget.trace):
+        button.native.click()
+        wait(widget)
+    tracing.click(tip)
+    tracing.click(halfway)
+    wait(widget, 2)
+    tracing.hover(points[points[:, 1].argmin()])
+    shoot(viewer, widget, "trace")
+    widget.trace.native.click()
+    wait(widget)
+
+
 def main():
     viewer = open_window(None)
     viewer.window.resize(*WINDOW)
@@ -54,9 +75,20 @@ def main():
     shoot(viewer, widget, "segment")
 
     load(viewer, widget, "neuron")
+    trace_a_branch(viewer, widget)
+    load(viewer, widget, "neuron")
     widget.keep.native.click()
     widget.folds[widget.measure].open()
+    widget.measure.skeleton.value = True
+    wait(widget)
+    widget.scroller.ensureWidgetVisible(widget.measure.export.native)
     shoot(viewer, widget, "measure")
+    widget.measure.skeleton.value = False
+
+    load(viewer, widget, "nuclei")
+    widget.main.controls["split"].value = True
+    shoot(viewer, widget, "nuclei")
+    widget.session.use(Settings())
     widget.folds[widget.measure].open(False)
 
     load(viewer, widget, "vessel")

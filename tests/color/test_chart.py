@@ -11,7 +11,7 @@ def test_a_chart_under_a_warm_lamp_is_corrected_invertibly(chart_photo):
     before, after = fit.errors
     assert before.mean() > 10
     assert after.mean() < 0.5
-    assert "too few to move knots" in fit.summary
+    assert "to 24 patches" in fit.summary
     colors = np.random.default_rng(0).uniform(-1, 2, (2000, 3))
     back = fit.color_map.inverse_transform(fit.color_map.transform(colors))
     assert np.abs(back - colors).max() < 1e-9

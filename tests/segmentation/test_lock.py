@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import coopcut
+from coopcut.segmentation.lock.extent import stop_at_other_objects
 
 
 class Blobs:
@@ -48,12 +49,12 @@ def test_a_background_stroke_takes_away_the_spill_and_leaves_the_object():
 
 
 def test_a_removal_does_not_pass_through_the_slices_into_another_object():
-    image, locked, strokes = np.zeros((3, 7, 60, 60), np.uint8)
-    locked[2:4, 25:35, 25:35] = locked[4:, 10:50, 10:50] = 2
-    image[locked > 0], strokes[3, 30, 27:33] = 200, 1
-    mask = coopcut.segment(image, strokes, locked=locked, spacing=(4, 1, 1))
-    assert mask[3].sum() < locked[3].sum() / 2
-    assert_array_equal(mask[4:], locked[4:])
+    locked, stroke = np.zeros((2, 7, 60, 60), bool)
+    locked[1:4, 25:35, 25:35] = locked[4:, 10:50, 10:50] = stroke[3, 30, 27:33] = True
+    removed = locked.copy()
+    stop_at_other_objects(removed, locked, stroke, (4, 1, 1))
+    assert_array_equal(removed[:4], locked[:4])
+    assert not removed[4:].any()
 
 
 def test_a_new_label_takes_over_only_its_own_part():

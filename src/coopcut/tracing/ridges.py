@@ -8,6 +8,7 @@ from coopcut._numerics.grid import Grid
 SIGMAS = 1.0, 2.2, 4.6, 9.2  # Those of `scales`, in pixels.
 # Coarse scales count for less, or a path would cut the corners of a fine part.
 SCALE_WEIGHTS = 1.0, 1.0, 0.5, 0.25
+COARSER_SLOPE = 0.05
 CLICK_ERROR = 3  # in pixels
 
 
@@ -18,8 +19,11 @@ def ridge_strengths(plane: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarr
     the brightness only rises or only falls, so the flanks of a step are no ridges.
     """
     bright, dark = np.zeros((2, *plane.shape), np.float32)
-    for level, blurred in enumerate(scales(plane, grid, len(SIGMAS))):
-        least, greatest, slope = curvatures(blurred, grid.gaps(2**level))
+    levels = enumerate(scales(plane, grid, len(SIGMAS)))
+    shapes = [curvatures(blurred, grid.gaps(2**level)) for level, blurred in levels]
+    for level, (least, greatest, slope) in enumerate(shapes):
+        # Rounding on the grid leaves a little at the foot of a very high step.
+        slope = slope + COARSER_SLOPE * shapes[min(level + 1, len(shapes) - 1)][2]
         np.maximum(bright, SCALE_WEIGHTS[level] * (-least - slope), out=bright)
         np.maximum(dark, SCALE_WEIGHTS[level] * (greatest - slope), out=dark)
     return bright, dark

@@ -56,8 +56,8 @@ class ColorFit:
     def summary(self) -> str:
         before, after = self.errors
         return (
-            f"{self.color_map.summary_} Mean {self.measure} on these colours: {before.mean():.2f} "
-            f"before, {after.mean():.2f} after (worst {after.max():.2f})."
+            f"Mean {self.measure} on these colours: {before.mean():.2f} before, "
+            f"{after.mean():.2f} after (worst {after.max():.2f}). {self.color_map.summary_}"
         )
 
 

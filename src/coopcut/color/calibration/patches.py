@@ -47,7 +47,7 @@ def fit_patches(seen: ArrayLike, wanted: ArrayLike) -> PiecewiseLinearMap:
     _, stages = min(
         (_fit(seen, wanted, last) for last in ([encoding_curves()], [])), key=lambda fit: fit[0]
     )
-    summary = f"{len(seen)} patches are too few to move knots, so 2 × 2 × 2 knots stay fixed."
+    summary = f"Fitted a smooth map of 2 × 2 × 2 knots to {len(seen)} patches."
     if not kept.all():
         summary += f" Overexposed and left out: {(~kept).sum()}."
     return PiecewiseLinearMap.of_stages(stages, summary)

@@ -183,6 +183,8 @@ class SegmentWidget(Docked):
         panels: list[Panel] = [self.offer, self.review, self.picture, self.main]
         for panel in panels + [panel for panel, fold in self.folds.items() if fold.is_open]:
             panel.refresh()
+        if not self.folds[self.measure].is_open:
+            self.measure.objects.follow(is_in_view=False)
 
     def _color(self, label: int, is_locked: bool) -> None:
         """Fill the button of the tool in hand, a brush's with that brush's colour."""

@@ -24,6 +24,9 @@ def test_the_table_is_the_layers_features_and_a_row_leads_to_its_object(busy, sc
     assert features["mean_intensity"][0] == pytest.approx(180, abs=5)
     table.go_to(1)
     assert_allclose(busy.viewer.scene.camera.center[-2:], np.argwhere(busy.mask).mean(axis=0) / 2)
+    busy.draw(scene.strokes)
+    table.follow(is_in_view=False)
+    assert busy.layers["segmentation"].features.empty
 
 
 def test_separate_objects_have_a_row_each_and_the_colours_of_reports(desk, scene):

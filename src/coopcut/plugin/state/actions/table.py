@@ -49,7 +49,8 @@ class ObjectTable:
         self._state: object = None
         self._space: Workspace | None = None
 
-    def follow(self) -> None:
+    def follow(self, is_in_view: bool = True) -> None:
+        """Measure a mask that has changed or, if nobody is looking, drop its old measures."""
         session, space, request = self._session, self._session.space, self._session.live.request
         if space is not self._space:
             self.runner.cancel()
@@ -65,6 +66,12 @@ class ObjectTable:
             session.study.edits,
         )
         if state == self._state:
+            return
+        if not (is_in_view or self.shows_skeleton):
+            self.runner.cancel()
+            if self._state is not None:
+                self._state = None
+                self._show(space, {})
             return
         self._state = state
         present = [role for role in (OBJECTS, SEGMENTATION) if space.own.get(role) in space.layers]
@@ -110,7 +117,11 @@ class ObjectTable:
             return "There is no mask to measure yet."
         rows, pieces = len(self.columns["label"]), int(self.columns["pieces"].sum())
         in_pieces = f", in {pieces:,} pieces" if pieces > rows else ""
-        return f"{counted(rows, 'object')}{in_pieces}. Lengths are in {self._space.source.unit}."
+        source = self._space.source
+        units = (
+            f"Lengths are in {source.unit}{', and area is volume' if 'Z' in source.axes else ''}."
+        )
+        return f"{counted(rows, 'object')}{in_pieces}. {units}"
 
     def go_to(self, row: int) -> None:
         """Bring a row's object to the middle of the view."""

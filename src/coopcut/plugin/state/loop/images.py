@@ -215,8 +215,11 @@ class Images:
         if before is not None and not known and image.ndim > before.image.ndim:
             self._centre(source)
         if before is not None and not set(before.layers) & set(source.layers):
-            for layer in before.layers:
-                layer.visible = False
+            # The Colour widget's layers would hide the next image too.
+            made_of = str(before.image.unique_id)
+            for layer in self._layers:
+                if layer in before.layers or origin.notes(layer).get("of") == made_of:
+                    layer.visible = False
             for layer in source.layers:
                 layer.visible = True
         self.use(source)
