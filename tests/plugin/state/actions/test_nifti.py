@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from coopcut import InputError
 from coopcut._shared import archive
-from coopcut.plugin.state.actions import prompts, saving
+from coopcut.plugin.state.actions import exporting, projects, prompts
 
 AFFINE = np.array([[0, -2, 0, 9], [0.5, 0, 0, -4], [0, 0, 3, 1], [0, 0, 0, 1]])
 
@@ -26,10 +26,10 @@ def test_work_that_showed_a_nifti_with_x_first_still_lies_on_it(desk, scene, tmp
     meta |= {"shape": strokes.shape, "region": [(0, it) for it in strokes.shape], "boxes": []}
     meta |= {"spacing": {"Z": 0.5, "Y": 2, "X": 3}, "unit": "px"}
     archive.save(tmp_path / "a.coopcut", "saved work", meta, {"scribbles": strokes})
-    desk.do(saving.open_work, tmp_path / "a.coopcut")
+    desk.do(projects.open_project, tmp_path / "a.coopcut")
     assert_array_equal(desk.strokes, strokes.T.squeeze())
     assert desk.space.source.spacing[-2:] == (2, 0.5)
-    desk.do(saving.export_mask, tmp_path / "m.nii")
+    desk.do(exporting.export, tmp_path / "m.nii")
     mask = nibabel.load(tmp_path / "m.nii")
     assert_array_equal(mask.affine, AFFINE)
     assert_array_equal(mask.get_fdata()[strokes > 0] > 0, strokes[strokes > 0] > 1)
