@@ -7,6 +7,7 @@ import pytest
 import tifffile
 
 from coopcut import cli
+from coopcut.io import SUFFIXES
 from coopcut.plugin import launch
 from coopcut.samples import SAMPLES
 
@@ -70,3 +71,10 @@ def test_each_sample_opens_with_its_strokes_adopted(desk):
         assert np.array_equal(request.strokes, sample.scribbles)
         assert np.array_equal(request.read(), sample.image)
         assert request.spacing == (sample.spacing or (1, 1))
+
+
+def test_the_reader_takes_every_format_that_the_library_does():
+    npe2 = pytest.importorskip("npe2", reason="napari is not installed.")
+    (reader,) = npe2.PluginManifest.from_distribution("napari-coopcut").contributions.readers
+    endings = tuple(pattern.removeprefix("*") for pattern in reader.filename_patterns)
+    assert [suffix for suffix in SUFFIXES if not suffix.endswith(endings)] == []

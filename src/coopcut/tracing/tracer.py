@@ -1,7 +1,7 @@
 """`trace`, and its steps for one pair of points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -169,7 +169,7 @@ def _leg(image: LazyArray, like: LazyArray | None, layout: Layout, ends: np.ndar
         _follow(strength, grid, ends) for strength in ridge_strengths(plane, grid)
     )
     if like is not None:
-        mask = np.asarray(like[window]).reshape(grid.shape) != 0
+        mask = replace(layout, channel_axis=None).crop(like, window).reshape(grid.shape) != 0
         if (is_bright := is_brighter(plane, grid, mask)) is not None:
             bright *= LIKE_BONUS if is_bright else 1 / LIKE_BONUS
     if bright >= dark:

@@ -137,7 +137,8 @@ class Session(Context):
     def _on_closed(self, space: Workspace) -> None:
         work = snapshot(space)
         # A result that was only looked at is in the folder of masks already.
-        was_looked_at = self.study.review is not None and not work.has_strokes
+        result = self.study.review and self.study.review.result_of(work.facts.path)
+        was_looked_at = result is not None and not work.has_strokes and space.start is None
         stays = self.study.is_begun and not work.is_empty and not was_looked_at
         self.recovery.note_closed(space, stays)
         if stays:

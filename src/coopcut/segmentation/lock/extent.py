@@ -19,8 +19,7 @@ def region_of_disagreement(
     around = neighbours(stroke)
     is_rim = ndimage.maximum_filter(was_object & is_object, 2 * RIM + 1)
     start = ndimage.binary_dilation(stroke, around, RIM + 1, mask=differs)
-    pieces, _ = ndimage.label((differs & ~is_rim) | start, around)
-    core = np.isin(pieces, np.unique(pieces[stroke]))
+    core = _connected_to(stroke, (differs & ~is_rim) | start)
     return ndimage.binary_dilation(core, around, RIM, mask=differs)
 
 
@@ -39,6 +38,13 @@ def stop_at_other_objects(
             pieces, count = ndimage.label(held[plane])
             covered = np.bincount(pieces[removed[plane - way]], minlength=count + 1)
             removed[plane] &= (2 * covered >= np.bincount(pieces.ravel()))[pieces]
+    removed &= _connected_to(painted, removed)
+
+
+def _connected_to(stroke: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """Return the pieces of a region that hold the stroke, which lies within it."""
+    pieces, _ = ndimage.label(region, neighbours(region))
+    return np.isin(pieces, np.unique(pieces[stroke]))
 
 
 def meets_edge(change: np.ndarray, window: tuple[slice, ...], shape: tuple[int, ...]) -> bool:
