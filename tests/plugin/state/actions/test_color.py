@@ -4,7 +4,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import coopcut
-from coopcut import color
+from coopcut import cli, color
 from coopcut.plugin.state.actions import projects, recipe, teaching
 from coopcut.plugin.state.actions.color import REFERENCE, SAVED, ColorRequest, ColorState
 
@@ -36,4 +36,7 @@ def test_a_correction_keeps_the_strokes_and_reaches_models_projects_and_scripts(
     later.do(recipe.export_inputs, tmp_path)
     monkeypatch.chdir(tmp_path)
     exec(recipe.recipe(later.session).python)
+    assert_array_equal(tifffile.imread("mask.tif"), desk.mask)
+    with pytest.raises(SystemExit, match="0"):
+        cli.main([*recipe.recipe(later.session).arguments, "--overwrite"])
     assert_array_equal(tifffile.imread("mask.tif"), desk.mask)

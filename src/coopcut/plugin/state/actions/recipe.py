@@ -84,9 +84,8 @@ def recipe(session: Session) -> Recipe:
 
     flags = [_flag(name, value) for name, value in options.items()]
     keywords = "".join(f"    {name}={_python(name, value)},\n" for name, value in options.items())
-    python = (
-        f"import coopcut\n\ncoopcut.segment_file(\n    {image!r},\n    'mask.tif',\n{keywords})"
-    )
+    imports = "import coopcut\nimport numpy" if "reference" in options else "import coopcut"
+    python = f"{imports}\n\ncoopcut.segment_file(\n    {image!r},\n    'mask.tif',\n{keywords})"
     return Recipe(["segment", image, "--out=mask.tif", *flags], python, files)
 
 
@@ -95,7 +94,7 @@ def _python(name: str, value: object) -> str:
     if name == "color_map":
         return f"coopcut.color.load_map({value!r})"
     if name == "reference":
-        return f"coopcut.io.read_image({value!r}, channel_axis=-1).data"
+        return f"numpy.load({value!r})"
     return repr(value)
 
 

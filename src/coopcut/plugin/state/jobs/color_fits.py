@@ -1,5 +1,6 @@
 """The Colour widget's work, which runs off the main thread and touches no layer."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from coopcut import color
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color.pixels import map_pixels, sample
+from coopcut.color.pixels import map_pixels
 
 MOST_VALUES = 2**30
+MOST_REFERENCE_PIXELS = 250_000  # that a project keeps
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def from_table(pixels: Pixels, path: str, monitor: Monitor) -> ColorResult:
 def from_reference(pixels: Pixels, reference: Pixels, monitor: Monitor) -> ColorResult:
     image, wanted = pixels.load(), reference.load()
     color_map = color.fit_reference(image, wanted)
-    after, some = color_map.apply(image, monitor), sample(wanted)[None]
+    step = math.ceil((wanted[..., 0].size / MOST_REFERENCE_PIXELS) ** 0.5)
+    after, some = color_map.apply(image, monitor), wanted[..., ::step, ::step, :].copy()
     return ColorResult(image, after, color_map.summary_, color_map, reference=some)
 
 
