@@ -1,6 +1,6 @@
 """Locked corrections and traces, by a simulated user.
 
-python benchmarks/corrections.py DATA [--parts lock trace sizes] [--most N]
+python benchmarks/corrections.py DATA [--parts lock trace] [--most N]
 """
 
 import argparse
@@ -99,31 +99,10 @@ def trace(data, most):
     print_table(title, [*header, "Median CPU ms", "Most CPU ms"], rows)
 
 
-def sizes():
-    """Time one correction of a missed ball, in images that differ only in size."""
-    rows, rng = [], np.random.default_rng(0)
-    for shape in [(550, 550), (3000, 4000), (67, 67, 67), (256, 256, 256)]:
-        image = rng.integers(0, 40, shape, np.uint8)
-        locked, strokes = np.zeros((2, *shape), np.uint8)
-        middle = tuple(slice(side // 2 - 12, side // 2 + 13) for side in shape)
-        ball = np.linalg.norm(np.indices((25,) * len(shape)) - 12, axis=0) <= 10
-        image[middle] += np.uint8(100) * ball
-        strokes[middle][(*[12] * (len(shape) - 1), slice(7, 18))] = 2
-        seconds = []
-        for _ in range(4):
-            began = time.perf_counter()
-            mask = coopcut.segment(image, strokes, locked=locked)
-            seconds.append(time.perf_counter() - began)
-        found = 100 * (mask[middle] > 0)[ball].mean()
-        rows.append([" × ".join(map(str, shape)), 1000 * min(seconds), found])
-    rows = [[*row, row[1] / rows[0][1]] for row in rows]
-    print_table("One locked correction", ["Shape", "ms", "Ball found (%)", "Over the first"], rows)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parts, modes = ["lock", "trace", "sizes"], ["locked", "unlocked"]
+    parts, modes = ["lock", "trace"], ["locked", "unlocked"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
     parser.add_argument("--most", type=int, help="So many evenly spaced images of each set.")
@@ -132,5 +111,3 @@ if __name__ == "__main__":
         lock(arguments.data, arguments.most, arguments.modes)
     if "trace" in arguments.parts:
         trace(arguments.data, arguments.most)
-    if "sizes" in arguments.parts:
-        sizes()

@@ -3,10 +3,7 @@
 SCRATCH gets a mosaic of about 1 GB, and the masks.
 """
 
-import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import datasets
@@ -15,6 +12,7 @@ import psutil
 import workloads
 import zarr
 from harness import print_table, say
+from timing import COOPCUT, watched
 
 import coopcut
 from coopcut import io
@@ -51,21 +49,6 @@ def mosaic(cases, rows, columns, rng):
     return np.concatenate(strips)[:rows, :columns]
 
 
-def watched(command):
-    """Run a command, and return its seconds and the peak memory of all its processes together."""
-    began, peak, process = time.perf_counter(), 0, psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(it.memory_info().rss for it in family))
-        if peak > CAP:
-            process.kill()
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"The run failed, at a peak of {peak / 1e9:.1f} GB.")
-    return time.perf_counter() - began, peak
-
-
 def main(data, scratch):
     scratch.mkdir(parents=True, exist_ok=True)
     cells, rng = list(datasets.load(data, "blood-cells")), np.random.default_rng(0)
@@ -91,18 +74,8 @@ def main(data, scratch):
     for top in range(0, SIDE, 1000):
         big[top : top + 1000] = mosaic(cells, 1000, SIDE, rng)
     model.save(scratch / "cells.coopcut")
-    command = [
-        sys.executable,
-        "-m",
-        "coopcut",
-        "segment",
-        path,
-        "--model",
-        scratch / "cells.coopcut",
-    ]
-    seconds, peak = watched(
-        [*command, "--out", scratch / "mask.zarr", "--memory", "4", "--overwrite"]
-    )
+    command = [*COOPCUT, "segment", path, "--model", scratch / "cells.coopcut", "--memory", "4"]
+    seconds, peak = watched([*command, "--out", scratch / "mask.zarr", "--overwrite"], CAP)
     core_hours = seconds * psutil.cpu_count() / 3600 * 1e12 / big.nbytes
     print(f"\n400 MP of RGB: {seconds:.0f} s, and {peak / 1e9:.1f} GB at the peak.")
     print(f"At that rate a terabyte takes {core_hours:.0f} core-hours.")

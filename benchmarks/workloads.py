@@ -55,3 +55,34 @@ def hard(data):
 
 def roots(data):
     return next(datasets.load(data, "roots", 1))
+
+
+def spots(shape, count, seed=0):
+    """So many bright balls on noise, with a dab of the label 2 on each, and a truth of numbers."""
+    rng, ndim = np.random.default_rng(seed), len(shape)
+    across = int(np.ceil(count ** (1 / ndim)))
+    cell = np.array(shape) // across
+    radius = cell.min() * 0.3
+    places = np.indices(cell) - (cell // 2).reshape(-1, *[1] * ndim)
+    distance = np.linalg.norm(places, axis=0)
+    mask, scribbles = np.zeros((2, *shape), np.uint8)
+    for number, corner in enumerate(list(np.ndindex((across,) * ndim))[:count], 2):
+        window = tuple(map(slice, corner * cell, np.add(corner, 1) * cell))
+        mask[window] = number * (distance < radius * rng.uniform(0.7, 1))
+        scribbles[window] = 2 * (distance < max(radius / 4, 1.5))
+    scribbles[..., :2, :] = scribbles[..., cell[-1]] = 1
+    image = ndimage.uniform_filter(100 * (mask > 0).astype("f4"), 3) + rng.normal(60, 12, shape)
+    image = image.clip(0, 255).astype(np.uint8)
+    return datasets.Case("spots", "spots", image, scribbles, mask, None, None)
+
+
+def missed_ball(shape):
+    """Return an image, a stroke on its one ball, and a locked mask that lacks the ball."""
+    image = np.random.default_rng(0).integers(0, 40, shape, np.uint8)
+    locked, strokes = np.zeros((2, *shape), np.uint8)
+    middle = tuple(slice(side // 2 - 12, side // 2 + 13) for side in shape)
+    image[middle] += np.uint8(100) * (
+        np.linalg.norm(np.indices((25,) * len(shape)) - 12, axis=0) <= 10
+    )
+    strokes[middle][(*[12] * (len(shape) - 1), slice(7, 18))] = 2
+    return image, strokes, locked
