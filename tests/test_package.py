@@ -30,3 +30,12 @@ def test_a_png_needs_no_other_formats_library(tmp_path):
     )
     assert "PIL" in loaded
     assert not loaded & {"pint", "dask", "zarr", "nibabel", "tifffile", "SimpleITK", "numba"}
+
+
+def test_a_plain_segmentation_loads_no_part_of_scipy():
+    code = (
+        "import coopcut, numpy; strokes = numpy.eye(40, dtype='u1'); strokes[9, 20:30] = 2; "
+        "coopcut.segment(strokes, strokes)"
+    )
+    loaded_by(code)  # Compiling loads some.
+    assert not loaded_by(code) & {"scipy.linalg", "scipy.ndimage", "scipy.spatial", "sklearn"}

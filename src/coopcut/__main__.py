@@ -1,4 +1,4 @@
-from coopcut.cli import main
+from coopcut.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

@@ -3,8 +3,9 @@ import pytest
 from scipy import ndimage, sparse
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
-from skimage import transform
+from skimage import measure, transform
 
+from coopcut._numerics.components import label_components
 from coopcut._numerics.filters import curvatures, diffuse, smooth
 from coopcut._numerics.geodesic import Paths
 from coopcut._numerics.grid import Grid, pool, unpool
@@ -112,3 +113,13 @@ def test_spacing_weighs_an_edge_by_the_face_that_it_crosses():
     _, weights, _ = model.edges(np.zeros((1, 3, 3, 3), "f4"), Grid((3, 3, 3), (4, 1, 1)))
     along_x, along_y, along_z = weights[:, 0, 0, 0]
     assert along_x == along_y == pytest.approx(4 * along_z, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 23, 31), (6, 7, 9), (4, 1, 5), (3, 5, 2)])
+@pytest.mark.parametrize("corners", [True, False])
+def test_components_are_numbered_as_scikit_image_numbers_them(shape, corners):
+    plane = np.random.default_rng(0).integers(0, 4, shape, np.uint8)
+    expected, count = measure.label(plane, return_num=True, connectivity=3 if corners else 1)
+    numbers, found = label_components(plane, corners)
+    np.testing.assert_array_equal(numbers, expected)
+    assert found == count

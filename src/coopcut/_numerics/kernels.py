@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 
 Item = TypeVar("Item")
@@ -40,9 +41,21 @@ class _DiskCache(FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return *super()._index_key(signature, codegen), _inlined_sources(self._py_func.__module__)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that it can compile, and SciPy's linear algebra with it.
+        # Machine code needs only the memory runtime.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+# Each wrapper that is left out is one less function to compile. Python cannot call a step.
+_KERNEL: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP: dict[str, Any] = _KERNEL | {"forceinline": True, "no_cpython_wrapper": True}
+
 
 def _cached(function: Callable[..., Any], fastmath: bool) -> Callable[..., Any]:
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled: Any = numba.njit(**_KERNEL, fastmath=fastmath)(function)
     # numba raises if neither the package's folder nor the user's cache can be written to.
     with suppress(RuntimeError):
         compiled._cache = _DiskCache(function)
@@ -61,12 +74,12 @@ def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small step of a kernel."""
-    return numba.njit(error_model="numpy", forceinline=True, fastmath=False)(function)
+    return numba.njit(**_STEP, fastmath=False)(function)
 
 
 def vector_inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small step of a `vector_kernel`."""
-    return numba.njit(error_model="numpy", forceinline=True, fastmath=True)(function)
+    return numba.njit(**_STEP, fastmath=True)(function)
 
 
 @intrinsic

@@ -59,7 +59,8 @@ class Perceptron:
         cumulative = np.cumsum(importance, dtype=float)
         evenly = (np.arange(steps * BATCH) + 0.5) * (cumulative[-1] / (steps * BATCH))
         order = rng.permutation(np.searchsorted(cumulative, evenly))
-        _train(standard, targets.astype(f32), order, widths, weights, rate, decay)
+        units = np.zeros((widths.sum(), BATCH), f32)
+        _train(standard, targets.astype(f32), order, widths, weights, units, rate, decay)
         return cls(centre, gain, widths, weights)
 
     def __call__(self, features: Sequence[np.ndarray | float] | np.ndarray) -> np.ndarray:
@@ -69,12 +70,13 @@ class Perceptron:
 
         def predict(start: int, stop: int) -> None:
             chunk = np.empty((len(self.centre), CHUNK), f32)
+            units = np.zeros((self.widths.sum(), BATCH), f32)
             for first in range(start * CHUNK, stop * CHUNK, CHUNK):
                 part = out[first : first + CHUNK]
                 for row, feature in zip(chunk, flat, strict=True):
                     is_array = isinstance(feature, np.ndarray)
                     row[: part.size] = feature[first : first + CHUNK] if is_array else feature  # type: ignore[index]
-                _predict(chunk, self.centre, self.gain, self.widths, self.weights, part)
+                _predict(chunk, self.centre, self.gain, self.widths, self.weights, units, part)
 
         over_spans(predict, -(-out.size // CHUNK), smallest=1)
         return out.reshape(np.shape(features[0]))
@@ -159,9 +161,9 @@ def _predict(
     gain: np.ndarray,
     widths: np.ndarray,
     weights: np.ndarray,
+    units: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    units = np.zeros((widths.sum(), BATCH), f32)
     for start in range(0, out.size, BATCH):
         count = min(BATCH, out.size - start)
         for f in range(centre.size):
@@ -189,7 +191,10 @@ def _backward(
                 for b in range(BATCH):
                     total += error[b] * unit[b]
                 out[at + h * inputs + f] = total
-            out[at + inputs * outputs + h] = error.sum()
+            total = f32(0)
+            for b in range(BATCH):
+                total += error[b]
+            out[at + inputs * outputs + h] = total
         if layer:
             below = errors[row - inputs : row]
             _multiply(errors[row : row + outputs], below, weights[at:], np.int64(1), inputs)
@@ -205,10 +210,10 @@ def _train(
     order: np.ndarray,
     widths: np.ndarray,
     weights: np.ndarray,
+    units: np.ndarray,
     rate: float,
     decay: float,
 ) -> None:
-    units = np.zeros((widths.sum(), BATCH), f32)
     gradient, mean, square = np.zeros_like(weights), np.zeros_like(weights), np.zeros_like(weights)
     steps = order.size // BATCH
     for step in range(steps):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coopcut._numerics.components import root
 from coopcut._numerics.grid import Grid, Triple
-from coopcut._numerics.kernels import inlined, kernel
+from coopcut._numerics.kernels import kernel, pointer
 from coopcut.boundary.regions import Regions
 
 DEAREST_BRIDGE = 12.0  # In log-odds.
@@ -59,6 +60,7 @@ def bridged(indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray, grid: Grid
         joined.ravel(),
         fronts,
         numbers,
+        np.arange(len(pieces.evidence)),
         pieces.evidence,
         costs[order],
         ends[order],
@@ -83,19 +85,15 @@ def _is_on_line(numbers: np.ndarray, p: int, reach: Triple, most_pixels: float) 
     return runs_on and count <= most_pixels
 
 
-@kernel
 def _rim(indices: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Return the objects' pixels that are a step from the background."""
-    is_rim = np.zeros(indices.size, np.bool_)
+    reach = steps.max()
+    is_background, is_near = np.pad(indices == 0, reach), np.zeros(indices.size, bool)
     for step in steps:
-        first, last = max(-step, 0), max(indices.size - max(step, 0), 0)
-        here, there, rim = indices[first:last], indices[first + step :], is_rim[first:last]
-        for p in range(here.size):
-            rim[p] |= (here[p] != 0) & (there[p] == 0)
-    return np.flatnonzero(is_rim)
+        is_near |= is_background[reach + step :][: indices.size]
+    return np.flatnonzero(is_near & (indices != 0))
 
 
-@kernel
 def _grow_fronts(
     fronts: _Fronts,
     numbers: np.ndarray,
@@ -109,53 +107,69 @@ def _grow_fronts(
 
     Return, for each meeting of two pieces' fronts, the path's cost and the two pixels that met.
     """
-    (depth, rows, columns), piece = numbers.shape, numbers.ravel()
-    costs, previous, origins = fronts
-    steps = (offsets[:, 0] * rows + offsets[:, 1]) * columns + offsets[:, 2]
-    half_lengths = np.sqrt((offsets * offsets).sum(axis=1)) / 2
-    rim = _rim(indices, steps)
-    origins[rim] = rim + 1
-    waiting, count = np.empty(indices.size, np.int32), rim.size
-    waiting[:count] = rim
-    meetings, settled = [], 0.0
-    while count:
+    _, rows, columns = numbers.shape
+    steps = offsets @ (rows * columns, columns, 1)
+    neighbours = offsets, steps, np.linalg.norm(offsets, axis=1) / 2
+    waiting, settled = _rim(indices, steps), 0.0
+    fronts.origin[waiting] = waiting + 1
+    costs, ends = [np.empty(0)], [np.empty((0, 2), np.int64)]
+    while waiting.size:
         # A step beyond the rim costs STEP_COST or more, so nothing can undercut these pixels.
-        queue = waiting[:count].copy()
-        is_ready, settled = costs[queue] <= settled, settled + STEP_COST
-        count -= is_ready.sum()
-        waiting[:count] = queue[~is_ready]
-        for p in queue[is_ready]:
-            so_far, origin = costs[p], origins[p] - 1
-            row, own = indices[origin] - 1, piece[origin]
-            z, y, x = p // (rows * columns), p // columns % rows, p % columns
-            price = 0.0 if indices[p] else max(-odds[row, p], 0.0) + STEP_COST
-            for d in range(len(steps)):
-                k, j, i, q = z + offsets[d, 0], y + offsets[d, 1], x + offsets[d, 2], p + steps[d]
-                if not (0 <= k < depth and 0 <= j < rows and 0 <= i < columns) or piece[q] == own:
-                    continue
-                next_price = 0.0 if indices[q] else max(-odds[row, q], 0.0) + STEP_COST
-                cost, other = so_far + half_lengths[d] * (price + next_price), origins[q] - 1
-                if other >= 0 and costs[q] <= so_far:
-                    is_same_object = indices[other] == indices[origin]
-                    if piece[other] != own and is_same_object and cost + costs[q] < DEAREST_BRIDGE:
-                        meetings.append((cost + costs[q], p, q))
-                elif cost < budgets[own] and indices[q] == 0 and fixed[q] == 0:
-                    if other < 0:
-                        waiting[count], count = q, count + 1
-                    if other < 0 or cost < costs[q]:
-                        costs[q], previous[q], origins[q] = cost, p, origin + 1
-    totals, ends = np.empty(len(meetings)), np.empty((len(meetings), 2), np.int64)
-    for n, meeting in enumerate(meetings):
-        totals[n], ends[n, 0], ends[n, 1] = meeting
-    return totals, ends
+        is_ready, settled = fronts.cost[waiting] <= np.float64(settled), settled + STEP_COST
+        ready = waiting[is_ready]
+        most = ready.size * len(steps)
+        found = np.empty(most, np.int64), np.empty(most), np.empty((most, 2), np.int64)
+        planes = numbers, indices, odds, fixed
+        reached, met = _advance(fronts, ready, *planes, *neighbours, budgets, *found)
+        waiting = np.concatenate([waiting[~is_ready], found[0][:reached]])
+        costs.append(found[1][:met].copy())
+        ends.append(found[2][:met].copy())
+    return np.concatenate(costs), np.concatenate(ends)
 
 
-@inlined
-def _root(parents: np.ndarray, piece: int) -> int:
-    while parents[piece] != piece:
-        parents[piece] = parents[parents[piece]]
-        piece = parents[piece]
-    return piece
+@kernel
+def _advance(
+    fronts: _Fronts,
+    ready: np.ndarray,
+    numbers: np.ndarray,
+    indices: np.ndarray,
+    odds: np.ndarray,
+    fixed: np.ndarray,
+    offsets: np.ndarray,
+    steps: np.ndarray,
+    half_lengths: np.ndarray,
+    budgets: np.ndarray,
+    newly_reached: np.ndarray,
+    meeting_costs: np.ndarray,
+    meeting_ends: np.ndarray,
+) -> tuple[int, int]:
+    """Step on from some pixels. Return how many new pixels and meetings the last arrays hold."""
+    (depth, rows, columns), piece = numbers.shape, pointer(numbers, 0)
+    costs, previous, origins = fronts
+    reached = met = 0
+    for p in ready:
+        so_far, origin = costs[p], origins[p] - 1
+        row, own = indices[origin] - 1, piece[origin]
+        z, y, x = p // (rows * columns), p // columns % rows, p % columns
+        price = 0.0 if indices[p] else max(-odds[row, p], 0.0) + STEP_COST
+        for d in range(len(steps)):
+            k, j, i, q = z + offsets[d, 0], y + offsets[d, 1], x + offsets[d, 2], p + steps[d]
+            if not (0 <= k < depth and 0 <= j < rows and 0 <= i < columns) or piece[q] == own:
+                continue
+            next_price = 0.0 if indices[q] else max(-odds[row, q], 0.0) + STEP_COST
+            cost, other = so_far + half_lengths[d] * (price + next_price), origins[q] - 1
+            if other >= 0 and costs[q] <= so_far:
+                is_same_object = indices[other] == indices[origin]
+                if piece[other] != own and is_same_object and cost + costs[q] < DEAREST_BRIDGE:
+                    meeting_costs[met] = cost + costs[q]
+                    meeting_ends[met, 0], meeting_ends[met, 1] = p, q
+                    met += 1
+            elif cost < budgets[own] and indices[q] == 0 and fixed[q] == 0:
+                if other < 0:
+                    newly_reached[reached], reached = q, reached + 1
+                if other < 0 or cost < costs[q]:
+                    costs[q], previous[q], origins[q] = cost, p, origin + 1
+    return reached, met
 
 
 @kernel
@@ -163,6 +177,7 @@ def _join(
     indices: np.ndarray,
     fronts: _Fronts,
     numbers: np.ndarray,
+    parents: np.ndarray,
     evidence: np.ndarray,
     costs: np.ndarray,
     ends: np.ndarray,
@@ -170,10 +185,10 @@ def _join(
     most_pixels: float,
 ) -> None:
     """Draw, in order, each path that joins two trees of pieces which can both afford it."""
-    parents, piece = np.arange(evidence.size), numbers.ravel()
+    piece = pointer(numbers, 0)
     for n in range(costs.size):
         first, last = fronts.origin[ends[n, 0]] - 1, fronts.origin[ends[n, 1]] - 1
-        a, b = _root(parents, piece[first]), _root(parents, piece[last])
+        a, b = root(parents, piece[first]), root(parents, piece[last])
         if a == b or costs[n] > min(evidence[a], evidence[b]):
             continue
         if not (

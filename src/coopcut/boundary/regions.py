@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
-from skimage import measure
 
 from coopcut._numerics.components import label_components
 from coopcut._numerics.kernels import kernel
@@ -30,15 +28,15 @@ class Regions:
     @classmethod
     def of_objects(cls, indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray) -> Self:
         """Number the objects' pieces, and leave the background 0."""
-        return cls._weighed(*_pieces(indices, len(odds)), indices, odds, fixed)
+        return cls._weighed(*label_components(indices), indices, odds, fixed)
 
     @classmethod
     def of_all(cls, indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray) -> Self:
         """Number the objects' pieces, and then the background's, which join only along faces."""
-        pieces, count = _pieces(indices, len(odds))
+        pieces, count = label_components(indices)
         is_background = indices == 0
-        holes, more = ndimage.label(is_background[0] if len(indices) == 1 else is_background)
-        np.add(holes.reshape(indices.shape), count, out=pieces, where=is_background)
+        holes, more = label_components(is_background, corners=False)
+        np.add(holes, count, out=pieces, where=is_background)
         return cls._weighed(pieces, count + more, indices, odds, fixed)
 
     @classmethod
@@ -53,13 +51,6 @@ class Regions:
         evidence, flat_odds = np.zeros(count + 1), odds.reshape(len(odds), -1)
         _sum_evidence(evidence, numbers.ravel(), indices.ravel(), flat_odds, fixed.ravel())
         return cls(numbers, evidence)
-
-
-def _pieces(indices: np.ndarray, objects: int) -> tuple[np.ndarray, int]:
-    if objects == 1:
-        return label_components(indices)
-    numbers, count = measure.label(indices, return_num=True)
-    return numbers.astype(np.int32), count
 
 
 @kernel

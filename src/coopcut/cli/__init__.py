@@ -1,13 +1,17 @@
 """The `coopcut` command. Each module in `commands` gives one subcommand, named after it."""
 
+import gc
 import importlib
 import pkgutil
+import threading
 
 import typer
 
 from coopcut._shared.errors import InputError
 from coopcut.cli import commands
 from coopcut.cli.terminal import plain_output, say
+
+STARTING_SECONDS = 2
 
 
 def build_app() -> typer.Typer:
@@ -37,3 +41,15 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         say("Error: out of memory. Crop the image or close other programs.", err=True)
         raise SystemExit(1) from None
+
+
+def run() -> None:
+    """Be the whole process. It starts with imports, which make many objects and no garbage."""
+    gc.disable()
+    timer = threading.Timer(STARTING_SECONDS, gc.enable)
+    timer.daemon = True
+    timer.start()
+    try:
+        main()
+    finally:
+        gc.freeze()  # Python would search them all as it exits.

@@ -1,8 +1,7 @@
 """Which labels mark objects of one kind. Those are found together, and told apart afterwards."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+import scipy  # Its parts load on first use, which one object never reaches.
 
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, Samples
 
@@ -30,10 +29,11 @@ def kinds_of(samples: Samples, are_numbered: bool | None = None) -> np.ndarray:
     if are_numbered is None:
         are_numbered = len(labels) > FEW_LABELS
     differences = _differences(samples, labels, are_numbered)
-    tree = linkage(squareform(differences, checks=False), "average")
-    groups = fcluster(tree, 1, "distance")
+    hierarchy = scipy.cluster.hierarchy
+    tree = hierarchy.linkage(differences[np.triu_indices(len(labels), 1)], "average")
+    groups = hierarchy.fcluster(tree, 1, "distance")
     if are_numbered and groups.max() > MOST_FOUND_APART:
-        groups = fcluster(tree, MOST_FOUND_APART, "maxclust")
+        groups = hierarchy.fcluster(tree, MOST_FOUND_APART, "maxclust")
     in_order = list(dict.fromkeys(groups))
     table[labels] = [FIRST_OBJECT + in_order.index(group) for group in groups]
     return table

@@ -17,10 +17,16 @@ def pooling_factors(grid: Grid) -> Triple:
     return grid.factors_for(MOST_POOLED_CELLS[grid.ndim])
 
 
-def fit_scale(raws: list[np.ndarray], grids: list[Grid], seeds: list[np.ndarray]) -> IntensityScale:
-    """Learn one scale for several (depth, rows, columns, channel) images and the seeds on them."""
-    samples = [raw[tuple(sample_edges(grid))] for raw, grid in zip(raws, grids, strict=True)]
-    ends, extremes = np.concatenate(samples, axis=1), None
+def raw_ends(raw: np.ndarray, grid: Grid) -> np.ndarray:
+    """Return the (end, edge, channel) of the sampled edges of raw values."""
+    return raw[tuple(sample_edges(grid))]
+
+
+def fit_scale(
+    raws: list[np.ndarray], each_ends: list[np.ndarray], seeds: list[np.ndarray]
+) -> IntensityScale:
+    """Learn one scale for several raw images, given their `raw_ends` and the seeds on them."""
+    ends, extremes = np.concatenate(each_ends, axis=1), None
     if not robust_range(ends)[1].all():
         extremes = np.concatenate([channel_extremes(raw) for raw in raws])
     return IntensityScale.fit(ends, extremes, joined_samples(map(raw_samples, raws, seeds)))
@@ -87,7 +93,8 @@ class PreparedImage:
     def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale) -> None:
         self.grid = grid
         self.colors = scale.apply(raw)
-        self.ends = self.colors[:, *sample_edges(grid)]
+        pixels = np.ravel_multi_index(tuple(sample_edges(grid)), grid.shape)
+        self.ends = self.colors.reshape(len(self.colors), -1).take(pixels, axis=1)
 
     @cached_property
     def pooled(self) -> PooledImage:

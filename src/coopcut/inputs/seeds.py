@@ -24,7 +24,7 @@ def drawn(pixels: np.ndarray) -> np.ndarray:
 
 def pixels_by_label(seeds: np.ndarray) -> dict[int, np.ndarray]:
     """Return the flat indices of each label that is painted."""
-    painted = np.flatnonzero(seeds)
+    painted = np.flatnonzero(seeds != UNSEEDED)
     labels = seeds.reshape(-1)[painted]
     order = np.argsort(labels, kind="stable")
     present, starts = np.unique(labels[order], return_index=True)

@@ -17,7 +17,13 @@ from coopcut.boundary import EdgeModel
 from coopcut.inputs.intensity import SAMPLED_EDGES, IntensityScale, sample_edges
 from coopcut.inputs.kinds import are_arbitrary, kinds_of
 from coopcut.inputs.layout import Layout, as_array
-from coopcut.inputs.prepared_image import PreparedImage, brightness_axis, fit_scale, raw_samples
+from coopcut.inputs.prepared_image import (
+    PreparedImage,
+    brightness_axis,
+    fit_scale,
+    raw_ends,
+    raw_samples,
+)
 from coopcut.inputs.prompts import (
     Box,
     Prompts,
@@ -178,7 +184,7 @@ def _fit_appearance(
     for example, layout, own in zip(examples, layouts, prompts, strict=True):
         image = RawImage(as_array(example.image), layout, correction)
         raws.append(image.read(own.seeds if settings.shading else None, monitor))
-    scale = fit_scale(raws, grids, [own.seeds for own in prompts])
+    scale = fit_scale(raws, list(map(raw_ends, raws, grids)), [own.seeds for own in prompts])
     _check_same_units(raws, grids, prompts)
     if len(prompts[0].objects) > (2 if are_masks else 1) and settings.unary_kind != "color":
         kinds = _kinds(raws, prompts, scale)
@@ -259,7 +265,7 @@ def _checked_layouts(examples: Sequence[Example], name: str) -> list[Layout]:
 def _check_same_units(raws: list[np.ndarray], grids: list[Grid], prompts: list[Prompts]) -> None:
     """Refuse images whose objects one shared intensity scale would flatten."""
     spans = {
-        number: fit_scale([raw], [grid], [own.seeds]).span.max()
+        number: fit_scale([raw], [raw_ends(raw, grid)], [own.seeds]).span.max()
         for number, (raw, grid, own) in enumerate(zip(raws, grids, prompts, strict=True), 1)
         if own.seeds.max() > BACKGROUND
     }

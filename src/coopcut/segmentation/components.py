@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
 
-from coopcut._numerics.components import label_components
+from coopcut._numerics.components import bounding_window, label_components
 from coopcut._numerics.grid import Grid, Triple
+from coopcut._shared.label_values import labels_in
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import FIRST_OBJECT
 from coopcut.settings import Settings
@@ -37,12 +37,12 @@ class Components:
     def of(cls, indices: np.ndarray, reach: Triple) -> Self:
         """Number each object's components. Pieces that meet when grown by `reach` are one."""
         numbers, owners = np.zeros(indices.shape, np.int32), [0]
-        for index, box in enumerate(ndimage.find_objects(indices), 1):
-            if box is not None:
-                mask = indices[box] == index
-                own, count = label_components(_grown(mask, reach))
-                np.add(own, len(owners) - 1, out=numbers[box], where=mask)
-                owners += [index] * count
+        for index in labels_in(indices):
+            mask = indices == index
+            box = bounding_window(mask)
+            own, count = label_components(_grown(mask[box], reach))
+            np.add(own, len(owners) - 1, out=numbers[box], where=mask[box])
+            owners += [index] * count
         return cls(numbers, np.array(owners, np.uint8))
 
     def seeded(self, prompts: Prompts) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from coopcut._numerics.components import bounding_window
 from coopcut._numerics.grid import Grid
 from coopcut.measure.splitting.dabs import divide_objects
 
@@ -22,8 +23,7 @@ def divide_kinds(
     """
     labels = kinds.astype(np.result_type(kinds, dabs))
     for kind in np.unique(kinds[(dabs > 0) & (kinds > 0)]):
-        (box,) = ndimage.find_objects((kinds == kind).view(np.uint8))
-        window, _ = grid.with_margin(box, MARGIN)
+        window, _ = grid.with_margin(bounding_window(kinds == kind), MARGIN)
         mask = kinds[window] == kind
         own = dabs[window] * mask
         if 2 * np.count_nonzero(own) > np.count_nonzero(mask):

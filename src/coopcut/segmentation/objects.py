@@ -1,37 +1,28 @@
-"""From the cut's mask to the user's: its values, split into objects and tidied if they ask."""
+"""Splitting a mask into objects, and tidying them, as the settings ask."""
 
 import numpy as np
 from skimage.measure import label as connected_pieces
 
 from coopcut.inputs.prepared_image import PreparedImage
-from coopcut.inputs.prompts import Prompts, mask_values
+from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.learning.model import Model
 from coopcut.measure.colors import number_apart
 from coopcut.measure.splitting.automatic import split_objects, usual_size
 from coopcut.measure.splitting.cleaning import clean_objects
-from coopcut.segmentation.like_objects import divide_kinds
 from coopcut.settings import Settings
 
 
-def finish_labels(
-    indices: np.ndarray,
+def change_objects(
+    labels: np.ndarray,
     image: PreparedImage,
     prompts: Prompts,
     settings: Settings,
     model: Model | None,
-    borders: np.ndarray | None = None,
+    borders: np.ndarray | None,
 ) -> np.ndarray:
-    """Return the plane of labels for a mask in which object i is i + 1.
-
-    `borders` is the probability that a pixel lies between two touching objects.
-    """
+    """Return a plane of labels with its objects filled, split and dropped."""
     grid = image.grid
-    labels = mask_values(prompts.objects).take(indices)
-    if prompts.instances is not None:
-        labels = divide_kinds(labels, prompts.instances, image.colors, grid, borders)
-    if not settings.changes_objects:
-        return labels
     shape, spacing = grid.shape[-grid.ndim :], grid.spacing[-grid.ndim :]
     labels, seeds = labels.reshape(shape), prompts.seeds.reshape(shape)
     if settings.fill_holes:  # First, since a hole would be taken for a gap between objects.

@@ -9,9 +9,8 @@ from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut import Edges, make_solver
-from coopcut.inputs.intensity import sample_edges
 from coopcut.inputs.kinds import kinds_of
-from coopcut.inputs.prepared_image import PreparedImage, fit_scale
+from coopcut.inputs.prepared_image import PreparedImage, fit_scale, raw_ends
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.raw_image import RawImage
 from coopcut.inputs.seeds import sample_under
@@ -74,10 +73,11 @@ def prepare_image(
     """Correct the colours, divide out any shading, and scale the intensities."""
     shading_seeds = prompts.seeds if settings.shading else None
     values, grid = cache.call(_read, raw, shading_seeds, monitor=monitor), raw.layout.grid
+    ends = cache.call(raw_ends, values, grid)
     if model and model.scale:
-        model.check_intensities(values[tuple(sample_edges(grid))])
+        model.check_intensities(ends)
         return cache.call(PreparedImage, values, grid, model.scale)
-    scale = fit_scale([values], [grid], [prompts.pointed_at()])
+    scale = fit_scale([values], [ends], [prompts.pointed_at()])
     return cache.call(PreparedImage, values, grid, scale)
 
 

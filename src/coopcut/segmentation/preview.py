@@ -1,7 +1,7 @@
 """A quick mask from the unary term's first stage, with no cut."""
 
 import numpy as np
-from skimage.filters import apply_hysteresis_threshold
+import skimage  # Its filters load on first use.
 
 from coopcut._numerics.grid import unpool
 from coopcut._shared.progress import Monitor
@@ -37,7 +37,8 @@ def _edited(last: Segmentation, before: CoarseAnswer, now: CoarseAnswer) -> np.n
     indices, whole = last.indices.copy(), last.image.grid.whole
     for row, probability in enumerate(now.probabilities):
         change = probability - before.probabilities[row]
-        change *= apply_hysteresis_threshold(np.abs(change), LEAST_CHANGE, CLEAR_CHANGE)
+        size = np.abs(change)
+        change *= skimage.filters.apply_hysteresis_threshold(size, LEAST_CHANGE, CLEAR_CHANGE)
         likely = unpool(probability, now.factors, whole) > 0.5
         change = unpool(change, now.factors, whole)
         indices[~likely & (change < -LEAST_CHANGE) & (indices == row + 1)] = 0

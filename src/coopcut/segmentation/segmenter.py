@@ -17,8 +17,7 @@ from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.segmentation.explanation import Explanation
-from coopcut.segmentation.lock.correction import correct_locked
-from coopcut.segmentation.objects import finish_labels
+from coopcut.segmentation.labels import finish_labels
 from coopcut.segmentation.pipeline import (
     Segmentation,
     build_unary,
@@ -210,6 +209,8 @@ class Segmenter:
     def _correct(
         self, scribbles: ArrayLike | None, locked: LazyArray, monitor: Monitor
     ) -> np.ndarray:
+        from coopcut.segmentation.lock.correction import correct_locked  # It imports SciPy.
+
         layout = Layout.of(self._array, self._channel_axis, self._spacing, len(locked.shape))
         layout.check_fits("locked mask", locked)
         if scribbles is not None:

@@ -1,7 +1,7 @@
 """Seeds in place of strokes, guessed from a box or from another tool's mask."""
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its ndimage loads on first use.
 
 from coopcut._numerics.elementary import sigmoid, squash
 from coopcut._numerics.filters import widened
@@ -61,7 +61,7 @@ def seeded_by_initial(seeds: PooledSeeds, overview: Overview, initial: np.ndarra
     mask = initial >= min(0.5, initial.max())
     fullness = widened(mask.astype(np.float32), overview.grid, 4)
     window = [9 if side > 1 else 1 for side in mask.shape]
-    core = mask & (fullness >= 0.95 * ndimage.maximum_filter(fullness * mask, window))
+    core = mask & (fullness >= 0.95 * scipy.ndimage.maximum_filter(fullness * mask, window))
     away = overview.unpooled(overview.coarse.distance(overview.pooled(mask) > 0))
     far = ~mask & (away >= min(0.04, away.max() / 2))
     far = far if far.any() else _border(mask.shape)

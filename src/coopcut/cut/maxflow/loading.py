@@ -161,7 +161,7 @@ def repair_trees(nodes: Nodes, block: np.ndarray, degree: int, span: tuple[int, 
         if touched:
             n.flags[p] ^= TOUCHED
             activate(n, cursor, p)
-        d = n.parent[p]
+        d = np.int64(n.parent[p])
         if side != FREE:
             if side != n.tree[p]:
                 if n.tree[p] != FREE:

@@ -14,13 +14,14 @@ import numpy as np
 
 from coopcut._numerics.kernels import inlined, kernel, pointer
 
-FREE, SOURCE, SINK = 0, 1, 2
+# Typed like the arrays that hold them, or numba compiles a step again for each constant.
+FREE, SOURCE, SINK = np.arange(3, dtype=np.int8)
 ROOT, ORPHAN = -1, -2
 ACTIVE, TOUCHED = 1, 2
 FAR = 2**30
 
 # Places in a block's cursor: its nodes, its two ring buffers, and the count of pushes.
-START, STOP, ACTIVE_HEAD, ACTIVE_COUNT, ORPHAN_HEAD, ORPHAN_COUNT, CLOCK = range(7)
+START, STOP, ACTIVE_HEAD, ACTIVE_COUNT, ORPHAN_HEAD, ORPHAN_COUNT, CLOCK = np.arange(7)
 
 
 class Nodes(NamedTuple):

@@ -13,6 +13,7 @@ from coopcut.io.formats.source import StoredImage
 
 # Pillow is kept to these, since some of its other plugins start programs.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP")
+Image.preinit()  # Otherwise Pillow loads all of its plugins to find these.
 JPEGS = ("JPEG", "MPO")
 WEBP_CHUNKS_AT = 12
 PNG_DEPTH_AT = 24

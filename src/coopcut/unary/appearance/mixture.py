@@ -43,8 +43,10 @@ class Mixture:
 
     @classmethod
     def _of_shares(cls, samples: np.ndarray, shares: np.ndarray) -> Self:
-        counts, means, covariances = _moments(samples, shares)
-        channels = len(samples)
+        counts, channels = shares.sum(axis=1, dtype=float) + 1e-6, len(samples)
+        means = np.zeros((len(counts), channels))
+        covariances = np.zeros((len(counts), channels, channels))
+        _moments(samples, shares, counts, means, covariances)
         covariances += np.eye(channels) * LEAST_VARIANCE
         whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
         heights = np.log(counts / counts.sum()) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
@@ -80,12 +82,15 @@ class Mixture:
 
 
 @vector_kernel
-def _moments(samples: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    components, (channels, size) = len(shares), samples.shape
-    counts, means = np.full(components, 1e-6), np.zeros((components, channels))
-    covariances = np.zeros((components, channels, channels))
-    for k in range(components):
-        counts[k] += shares[k].sum()
+def _moments(
+    samples: np.ndarray,
+    shares: np.ndarray,
+    counts: np.ndarray,
+    means: np.ndarray,
+    covariances: np.ndarray,
+) -> None:
+    channels, size = samples.shape
+    for k in range(len(counts)):
         for a in range(channels):
             total = 0.0
             for i in range(size):
@@ -96,7 +101,6 @@ def _moments(samples: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.nd
                 for i in range(size):
                     total += shares[k, i] * (samples[a, i] - mean_a) * (samples[b, i] - mean_b)
                 covariances[k, a, b] = covariances[k, b, a] = total / counts[k]
-    return counts, means, covariances
 
 
 @vector_kernel

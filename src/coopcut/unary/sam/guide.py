@@ -4,7 +4,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its ndimage loads on first use.
 
 from coopcut._numerics.elementary import sigmoid
 from coopcut._shared.errors import InputError
@@ -54,7 +54,7 @@ def far_apart(cells: np.ndarray, count: int) -> np.ndarray:
 def prompts(seeds: Placement, first: np.ndarray) -> list[dict[int, np.ndarray]]:
     """Return several ways to ask, each as the points of each label. None is best on all images."""
     inside, outside = far_apart(seeds.own[0], POINTS), far_apart(seeds.rest[0], POINTS)
-    pieces = ndimage.label((first[0] > 0) | seeds.own[0])[0]
+    pieces = scipy.ndimage.label((first[0] > 0) | seeds.own[0])[0]
     found = np.argwhere(np.isin(pieces, pieces[seeds.own[0]]))
     corners = np.array([found.min(axis=0), found.max(axis=0) + 1]) / pieces.shape
     box = {network.FIRST_CORNER: corners[:1], network.LAST_CORNER: corners[1:]}
@@ -83,7 +83,9 @@ def answers(
 
 def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     zoom = np.divide(shape, plane.shape)
-    return ndimage.zoom(plane.astype(np.float32), zoom, order=1, mode="nearest", grid_mode=True)
+    return scipy.ndimage.zoom(
+        plane.astype(np.float32), zoom, order=1, mode="nearest", grid_mode=True
+    )
 
 
 def blended(

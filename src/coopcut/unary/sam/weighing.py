@@ -1,7 +1,7 @@
 """How far SAM's logits overrule the default term: much on thick parts, and little on thin."""
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its ndimage loads on first use.
 
 from coopcut._numerics.filters import widened
 from coopcut._numerics.grid import Grid
@@ -20,8 +20,8 @@ def overruled(odds: np.ndarray, logits: np.ndarray, grid: Grid) -> np.ndarray:
     agreement = (inside & guessed).sum() / max((inside | guessed).sum(), 1)
     dispute = float(np.clip((AGREED - agreement) / (AGREED - DISPUTED), 0, 1))
     width = 2 * round(THIN * grid.side / 2) + 1
-    cores = ndimage.minimum_filter(guessed, (1, width, width))
-    is_thick = ndimage.maximum_filter(cores, (1, width + 4, width + 4))
+    cores = scipy.ndimage.minimum_filter(guessed, (1, width, width))
+    is_thick = scipy.ndimage.maximum_filter(cores, (1, width + 4, width + 4))
     # SAM's outline is coarse, and thin parts join the body just outside it.
     away = np.square(2 * widened(inside.astype(np.float32), grid, 3) - 1)
     gains = (LEAST + away * np.where(inside, FOR, AGAINST * is_thick)) * (

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its ndimage loads on first use.
 
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.grid import Grid
@@ -48,7 +48,7 @@ def shape_odds(
     evidence = np.tanh(odds / 2)
     evidence[evidence < 0] *= AGAINST
     evidence[rest], evidence[own] = -STROKE, STROKE
-    pieces = ndimage.label((odds > 0.5) & ~rest | own, np.ones((3, 3, 3)))[0]
+    pieces = scipy.ndimage.label((odds > 0.5) & ~rest | own, np.ones((3, 3, 3)))[0]
     sizes = np.bincount(pieces.reshape(-1))
     if only_seeded and own.any():
         sizes[np.setdiff1d(np.arange(len(sizes)), pieces[own])] = 0
@@ -59,7 +59,7 @@ def shape_odds(
 
     def placed(guess: np.ndarray) -> np.ndarray:
         monitor.report("Placing the shape", 0.6)
-        (box,) = ndimage.find_objects(guess.view(np.uint8))
+        (box,) = scipy.ndimage.find_objects(guess.view(np.uint8))
         window, _ = grid.with_margin(box, max(part.stop - part.start for part in box) // 2 + 1)
         near, likely = Grid(guess[window].shape, grid.spacing), np.zeros_like(odds)
         likely[window] = Placer(prior, evidence[window], guess[window], near).place(monitor)
