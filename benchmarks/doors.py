@@ -127,9 +127,11 @@ def lock_seconds(shapes):
 
 
 def lock_rows(*_):
-    small, large, volume = ours(lock_seconds, [(550, 550), (3000, 4000), (256, 256, 256)]).T
+    shapes = [(550, 550), (3000, 4000), (67, 67, 67), (256, 256, 256)]
+    small, large, cube, volume = ours(lock_seconds, shapes).T
     yield times("A locked correction, 12 MP", "the same on 0.3 MP", large, small)
     yield times("A locked correction, 256³", "the same on 0.3 MP", volume, small)
+    yield times("A locked correction, 256³", "the same on 67³, as many voxels", volume, cube)
 
 
 def alike_seconds(case):

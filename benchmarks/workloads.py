@@ -70,7 +70,7 @@ def spots(shape, count, seed=0):
         window = tuple(map(slice, corner * cell, np.add(corner, 1) * cell))
         mask[window] = number * (distance < radius * rng.uniform(0.7, 1))
         scribbles[window] = 2 * (distance < max(radius / 4, 1.5))
-    scribbles[..., :2, :] = scribbles[..., cell[-1]] = 1
+    scribbles[..., :2, :] = scribbles[..., cell[-1] - 1] = 1
     image = ndimage.uniform_filter(100 * (mask > 0).astype("f4"), 3) + rng.normal(60, 12, shape)
     image = image.clip(0, 255).astype(np.uint8)
     return datasets.Case("spots", "spots", image, scribbles, mask, None, None)

@@ -58,7 +58,7 @@ def memory_needed(spatial_shape: tuple[int, ...], channels: int, labels: int) ->
 def check_size(spatial_shape: tuple[int, ...], channels: int, labels: int) -> None:
     needed = memory_needed(spatial_shape, channels, labels)
     job = f"An image of shape {spatial_shape} needs about {needed / 1e9:,.1f} GB of memory"
-    advice = "Crop it, or cut it alone in tiles: `coopcut segment IMAGE --out MASK.zarr`."
+    advice = "Crop it, or cut it in tiles: `coopcut segment IMAGE --out MASK.zarr`."
     if prod(spatial_shape) > MOST_PIXELS:
         raise InputError(f"{job}, and is too large: the limit is {MOST_PIXELS:,} pixels. {advice}")
     if needed > (available := available_memory()):

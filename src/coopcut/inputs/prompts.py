@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._numerics.grid import Window
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import is_soft_mask, labels_in
 from coopcut._shared.limits import MOST_OBJECTS
@@ -183,6 +184,13 @@ def check_enough_labels(painted: list[int], background: int | None) -> None:
 
 def inside_box(box: Box, layout: Layout) -> np.ndarray:
     """Return the plane that is True within a box."""
+    inside = np.zeros(layout.grid.shape, bool)
+    inside[box_window(box, layout)] = True
+    return inside
+
+
+def box_window(box: Box, layout: Layout) -> Window:
+    """Return the window of the grid that a user's box covers."""
     shape = layout.shape
     if not (
         isinstance(box, tuple | list)
@@ -193,11 +201,11 @@ def inside_box(box: Box, layout: Layout) -> np.ndarray:
             f"box must be one slice for each axis of {shape}, as in numpy.s_[10:80, 20:90], "
             f"not {box!r}."
         )
-    inside = np.zeros(shape, bool)
-    inside[tuple(box)] = True
-    if not inside.any():
+    spans = [slice(*part.indices(side)[:2]) for part, side in zip(box, shape, strict=True)]
+    if any(span.start >= span.stop for span in spans):
         raise InputError(f"The box holds no pixel of the image, whose shape is {shape}.")
-    return inside.reshape(layout.grid.shape)
+    z, y, x = [slice(0, 1), *spans][-3:]
+    return z, y, x
 
 
 def _read_initial(

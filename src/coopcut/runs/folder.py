@@ -1,16 +1,13 @@
 """A folder run: plan what is out of date, hand it to workers, and write what comes back."""
 
 import functools
-import hashlib
 import statistics
-import time
 from collections.abc import Collection, Iterable
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 from dask.tokenize import tokenize
@@ -21,22 +18,28 @@ from coopcut._shared.files import PathLike
 from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import without_parents
 from coopcut.io.listing import EXPORT_FOLDER
-from coopcut.io.units import parse_spacing
 from coopcut.measure.export.names import export_name, parse_kinds
 from coopcut.measure.export.writer import export_mask
 from coopcut.measure.image_table import measure_image, plain_columns
 from coopcut.runs.cluster import ClusterPool
+from coopcut.runs.fingerprint import fingerprint
+from coopcut.runs.folder_tasks import (
+    SUFFIXES,
+    Answer,
+    MaskFormat,
+    cut_in_tiles,
+    cut_whole,
+    explain,
+    needs_tiles,
+)
 from coopcut.runs.job import Job, Segmented
 from coopcut.runs.local import LocalPool
 from coopcut.runs.options import SegmentOptions
-from coopcut.runs.overlay import overlay
 from coopcut.runs.record import Record, digest, file_digest
 from coopcut.runs.reports import Run, write_reports
-from coopcut.runs.runner import Pool, Task, WorkerLost, run_tasks
+from coopcut.runs.runner import Pool, Task, run_tasks
 from coopcut.runs.summary import Row, describe
 
-MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
-SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
 CHECKING, SEGMENTING, EXPORTING = "Checking files", "Segmenting", "Exporting"
 
 
@@ -103,7 +106,9 @@ def segment_folder(
         record.sweep()
         progress = _Progress(record, pairing, job, fingerprint(job, format), keep)
         try:
-            if todo := progress.plan(monitor):
+            planned = progress.plan(monitor)
+            large = {it.name: it for it in planned if needs_tiles(job, it)}
+            if todo := [it for it in planned if it.name not in large]:
                 monitor.report(SEGMENTING, 0)
                 usual = statistics.median(map(job.memory_needed, todo[:: len(todo) // 20 + 1]))
                 pool: Pool = (
@@ -112,49 +117,22 @@ def segment_folder(
                     else LocalPool(len(todo), usual, workers, memory)
                 )
                 tasks = (
-                    Task(it, partial(_work, job, it, format), job.memory_needed(it)) for it in todo
+                    Task(it, partial(cut_whole, job, it, format), job.memory_needed(it))
+                    for it in todo
                 )
                 with closing(pool):
                     for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
                         progress.finish(pair, answer)
                         monitor.report(SEGMENTING, done / len(todo))
+            resources = {"workers": workers, "memory": memory, "scheduler": scheduler}
+            for pair in large.values():
+                progress.finish(pair, cut_in_tiles(job, pair, format, out, resources, monitor))
             if kinds:
                 progress.export(kinds, monitor)
         finally:
             rows = progress.all_rows([*paths.values(), out])
             run = write_reports(record, rows, pairing.passed_over, progress.reused, job, notes)
     return run
-
-
-@dataclass(frozen=True)
-class _Answer:
-    row: Row
-    objects: dict[str, list[Any]]
-    content: bytes
-    picture: bytes
-
-
-def _work(job: Job, pair: io.Pair, format: MaskFormat) -> _Answer | str:
-    """Return what to write for one image, or why not. This runs on a worker, and writes nothing."""
-    began = time.perf_counter()
-    try:
-        result = job.segment(pair, Monitor())
-        suffix = SUFFIXES.get(format) or io.mask_suffix(result.labels, result.image)
-        content = io.encode_mask(result.labels, suffix, result.image)
-        objects = measure_image(result.labels, result.image, pair.name).objects
-        row, picture = describe(pair.name, result, objects), overlay(result.image, result.labels)
-    except Exception as error:
-        return _explain(error)
-    row.mask, row.seconds = pair.stem + suffix, round(time.perf_counter() - began, 3)
-    return _Answer(row, plain_columns(objects), content, picture)
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, WorkerLost):
-        return "Its worker kept dying, perhaps for want of memory. Crop it, or free some memory."
-    if isinstance(error, MemoryError):
-        return "Out of memory. Crop it, or use fewer --workers."
-    return str(error) if isinstance(error, InputError | OSError) else f"Unexpected {error!r}"
 
 
 class _Progress:
@@ -191,8 +169,8 @@ class _Progress:
         self.reused = sum(row.status == "ok" for row in self._rows.values())
         return [pair for pair in pairs if self._rows[pair.name].status == "waiting"]
 
-    def finish(self, pair: io.Pair, answer: _Answer | str | BaseException) -> None:
-        if isinstance(answer, _Answer):
+    def finish(self, pair: io.Pair, answer: Answer | str | BaseException) -> None:
+        if isinstance(answer, Answer):
             try:
                 self._write(pair, answer)
                 self._rows[pair.name] = answer.row
@@ -201,7 +179,7 @@ class _Progress:
                 raise
             except (InputError, OSError) as error:
                 answer = error
-        message = answer if isinstance(answer, str) else _explain(answer)
+        message = answer if isinstance(answer, str) else explain(answer)
         if stale := self._masks(pair):
             message += f" {stale[0]} is from before this run."
         self._rows[pair.name] = Row(pair.name, "failed", message)
@@ -251,7 +229,7 @@ class _Progress:
             inputs = [pair.image, *pair.partners.values()]
             io.check_output(self._record.folder / name, inputs, overwrite=True)
 
-    def _write(self, pair: io.Pair, answer: _Answer) -> None:
+    def _write(self, pair: io.Pair, answer: Answer) -> None:
         self._check_free(pair)
         made = self._record.write(answer.row.mask, lambda path: path.write_bytes(answer.content))
         for name in self._masks(pair):
@@ -295,15 +273,6 @@ def _check_folder(out: Path, inputs: dict[str, Path]) -> None:
     for role, path in inputs.items():
         if out.exists() and path.exists() and out.samefile(path):
             raise InputError(f"{out} holds the {role}. Give the masks a folder of their own.")
-
-
-def fingerprint(job: Job, format: MaskFormat) -> str:
-    """Return a hash of all that a mask depends on, apart from its own files."""
-    model = job.model and hashlib.sha256(job.model.to_bytes()).hexdigest()
-    spacing = None if job.spacing is None else parse_spacing(job.spacing)
-    settings = job.full_settings().model_dump()
-    rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
-    return tokenize(rest, format, version("napari-coopcut"), list(asdict(Row(""))))
 
 
 def _notes(job: Job, options: SegmentOptions) -> dict[str, object]:

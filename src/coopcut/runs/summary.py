@@ -97,7 +97,7 @@ def rate_doubt(rows: list[Row]) -> None:
         row.doubt, row.check = 0.0, ""
         if not row.pixels or (row.coverage == 1 and len(row.by_label) <= 2):
             row.doubt, row.check = 99.0, "everything is object" if row.pixels else "nothing found"
-    usual = [row for row in finished if not row.check]
+    usual = [row for row in finished if not row.check and row.pieces]
     for sign in SIGNS if usual else ():
         values = np.array([sign.value(row) for row in usual])
         values -= np.median(values)

@@ -1,9 +1,11 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from scipy import ndimage
 
 import coopcut
 from coopcut import io
@@ -13,11 +15,13 @@ from coopcut.cli import main
 from coopcut.inputs import prepared_image
 from coopcut.inputs.prompts import Prompts
 from coopcut.runs.runner import has_room
-from coopcut.runs.tiles import run
+from coopcut.runs.tiles import output, tiled_run
 from coopcut.runs.tiles.components import TiledComponents
 from coopcut.runs.tiles.tiling import tile_windows
 from coopcut.samples import beetle, vessel
 from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.objects import change_objects
+from coopcut.unary.appearance.color_term import ColorTerm
 
 
 class ThisProcess:
@@ -43,7 +47,7 @@ class ThisProcess:
 @pytest.fixture
 def pool(monkeypatch):
     pool = ThisProcess()
-    monkeypatch.setattr(run, "LocalPool", lambda *_: pool)
+    monkeypatch.setattr(tiled_run, "LocalPool", lambda *_: pool)
     return pool
 
 
@@ -107,6 +111,7 @@ MATRIX = [
     ("strokes", {"preset": "paper"}),
     ("two objects", {"preset": "paper", "find": "scribbled"}),
     ("two objects", {"background": None}),
+    ("two objects", {"fill_holes": True, "min_size": 30, "drop_border": True, "find": "alike"}),
     ("strokes", {"unary": "histogram", "reference": np.arange(300.0).reshape(10, 10, 3)}),
 ]
 
@@ -123,6 +128,76 @@ def test_tiles_agree_for_each_prompt_and_setting(pool, tmp_path, small, prompt, 
     )
     assert result.tiles > 2
     assert_agree(out, coopcut.segment(image, paint(strokes), **options))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "options"),
+    [
+        ("box", {}),
+        ("box", {"model": True}),
+        ("mask", {}),
+        ("soft mask", {}),
+        ("probability", {"model": True}),
+    ],
+)
+def test_tiles_take_a_box_or_a_first_mask(
+    pool, tmp_path, sample, small, prompt, options, monkeypatch
+):
+    monkeypatch.setattr(tiled_run, "is_too_large", lambda *_: True)
+    (image, _, model), truth = small, sample.truth[::4, ::4] > 0
+    blurred = ndimage.gaussian_filter(np.hstack([truth, 0 * truth]).astype("f4"), 1.5)
+    first = {"mask": 7 * (blurred > 0.5).view("u1"), "soft mask": np.uint8(255 * blurred)}
+    initial = None if prompt == "box" else first.get(prompt, blurred)
+    options = {"model": model if options else None}
+    options["box"] = np.s_[10:-10, 15:110] if prompt == "box" else None
+    np.save(tmp_path / "image.npy", image)
+    files = {} if initial is None else {"initial": tmp_path / "initial.npy"}
+    np.save(tmp_path / "initial.npy", blurred if initial is None else initial)
+    out = tmp_path / "mask.tif"
+    coopcut.segment_large(tmp_path / "image.npy", out, tile=100, **files, **options)
+    assert_agree(out, coopcut.segment(image, initial=initial, **options))
+
+
+@pytest.mark.parametrize("shape", [(1, 60, 70), (14, 22, 25)])
+def test_holes_and_pieces_are_tidied_across_tiles_as_in_the_whole(shape):
+    rng, grid = np.random.default_rng(0), Grid(shape)
+    field = ndimage.gaussian_filter(rng.normal(size=shape), 1.5)
+    indices = np.digitize(field / field.std(), [-0.5, 0.8]).astype(np.uint8)
+    indices[rng.random(shape) < 0.1] = 0
+    seeds = ((rng.random(shape) < 0.1) & (indices == 0)).astype(np.uint8)
+    settings = coopcut.Settings(fill_holes=True, min_size=6, drop_border=grid.ndim == 2)
+    image, prompts = SimpleNamespace(grid=grid), Prompts(seeds, (1, 2))
+    expected = change_objects(indices, image, prompts, settings, None, None)
+    assert (expected > indices).any()
+    pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
+    tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
+    tiles = pieces.fill_holes(tiles, lambda it: Prompts(seeds[it], (1, 2)))
+    for window, tile in pieces.drop_pieces(tiles, 6, settings.drop_border):
+        np.testing.assert_array_equal(tile, expected[window])
+
+
+def test_the_rounds_share_one_evaluation_of_the_unary_term(pool, files, monkeypatch):
+    calls, odds = [], ColorTerm.odds
+    monkeypatch.setattr(ColorTerm, "odds", lambda *given: calls.append(1) or odds(*given))
+    image, strokes, out = files
+    result = coopcut.segment_large(image, out, scribbles=strokes, tile=256, preset="paper")
+    assert pool.done > 4 * result.tiles
+    assert len(calls) == result.tiles
+
+
+def test_a_folder_run_cuts_its_large_images_in_tiles(pool, tmp_path, small, monkeypatch):
+    image, _, model = small
+    (images := tmp_path / "images").mkdir()
+    tifffile.imwrite(images / "large.tif", image)
+    whole = coopcut.segment(image, model=model)
+    monkeypatch.setattr(io.images, "MOST_PIXELS", 10_000)
+    monkeypatch.setitem(tiled_run.TILE_SIDE, 2, 128)
+    for reused in (0, 1):
+        run = coopcut.segment_folder(images, tmp_path / "out", model=model)
+        assert (run.failed, run.reused) == ([], reused)
+    assert_agree(tmp_path / "out/large.tif", whole)
+    assert run.rows[0].pixels == pytest.approx(np.count_nonzero(whole), rel=0.01)
+    assert not list((tmp_path / "out").glob(".coopcut-tiles*"))
 
 
 def test_the_discount_is_earned_across_tiles(pool, files, sample):
@@ -217,7 +292,7 @@ def test_past_the_limit_the_command_tiles_on_real_workers(files, sample, monkeyp
     whole = coopcut.segment(sample.image, sample.scribbles)
     for module in (limits, io.images):
         monkeypatch.setattr(module, "MOST_PIXELS", 100_000)
-    monkeypatch.setitem(run.TILE_SIDE, 2, 256)
+    monkeypatch.setitem(tiled_run.TILE_SIDE, 2, 256)
     out = out.with_suffix(".tif")
     with pytest.raises(SystemExit) as ending:
         main(["segment", str(image), "--scribbles", str(strokes), "--out", str(out)])
@@ -228,7 +303,7 @@ def test_past_the_limit_the_command_tiles_on_real_workers(files, sample, monkeyp
 
 def test_a_small_image_is_cut_whole_into_a_pyramid(files, sample, monkeypatch):
     image, strokes, out = files
-    monkeypatch.setattr(run.output, "SMALLEST_LEVEL", 200)
+    monkeypatch.setattr(output, "SMALLEST_LEVEL", 200)
     assert coopcut.segment_large(image, out, scribbles=strokes).tiles == 1
     group, whole = zarr.open_group(out), coopcut.segment(sample.image, sample.scribbles)
     assert [it["path"] for it in group.attrs["multiscales"][0]["datasets"]] == ["0", "1", "2"]

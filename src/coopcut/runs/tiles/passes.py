@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
@@ -16,7 +17,12 @@ from coopcut.runs.tiles.work import Answer
 
 def _packed(work: Callable[[], Answer]) -> bytes:
     file = io.BytesIO()
-    np.savez_compressed(file, allow_pickle=False, **work())
+    with ZipFile(file, "w") as archive:
+        for name, array in work().items():
+            # Floats hardly shrink, and deflating them takes as long as computing them.
+            archive.compression = ZIP_STORED if array.dtype.kind == "f" else ZIP_DEFLATED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
     return file.getvalue()
 
 
@@ -38,11 +44,11 @@ class Passes:
     def run(self, name: str, work_for: Callable[[Window], Callable[[], Answer]]) -> None:
         """Have every tile's work done, unless an earlier run did it."""
         count = len(self.windows)
-        todo = [i for i in range(count) if self._record.facts(f"{name} {i}") != self._facts]
+        todo = [it for it in self.windows if self._record.facts(_entry(name, it)) != self._facts]
         self._monitor.report(name, 1 - len(todo) / count)
-        tasks = (Task(i, partial(_packed, work_for(self.windows[i])), self._memory) for i in todo)
+        tasks = (Task(it, partial(_packed, work_for(it)), self._memory) for it in todo)
         ended = run_tasks(self._pool, tasks, self._monitor)
-        for done, (index, answer) in enumerate(ended, count - len(todo) + 1):
+        for done, (window, answer) in enumerate(ended, count - len(todo) + 1):
             if isinstance(answer, WorkerLost | MemoryError):
                 raise InputError(
                     "A tile's worker ran out of memory or died twice. Give a smaller --tile, "
@@ -50,13 +56,21 @@ class Passes:
                 )
             if isinstance(answer, BaseException):
                 raise answer
-            self._record.remember(f"{name} {index}", self._facts, answer)
+            self._record.remember(_entry(name, window), self._facts, answer)
             self._monitor.report(name, done / count)
 
     def answers(self, name: str, only: str = "") -> Iterator[tuple[Window, Answer]]:
         """Yield each tile with the arrays of its answer whose names start so, in a fixed order."""
-        for index, window in enumerate(self.windows):
+        for window in self.windows:
             self._monitor.check()
-            packed = self._record.picture(f"{name} {index}") or b""
-            with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
-                yield window, {key: arrays[key] for key in arrays if key.startswith(only)}
+            yield window, self.answer(name, window, only)
+
+    def answer(self, name: str, window: Window, only: str) -> Answer:
+        """Return the arrays of one tile's answer whose names start so."""
+        packed = self._record.picture(_entry(name, window)) or b""
+        with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
+            return {key: arrays[key] for key in arrays if key.startswith(only)}
+
+
+def _entry(name: str, window: Window) -> str:
+    return f"{name} {[part.start for part in window]}"

@@ -1,5 +1,6 @@
 """The quantities that tiles share, each equal to what the whole image would give."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -7,22 +8,21 @@ import numpy as np
 from coopcut._numerics.grid import Window
 from coopcut._shared.archive import folder
 from coopcut.inputs.intensity import SAMPLED_EDGES, IntensityScale
-from coopcut.inputs.prepared_image import PooledImage, brightness_axis, pooling_factors
+from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.inputs.seeds import Samples, drawn
 from coopcut.runs.tiles import work
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.strokes import Strokes
+from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import LazyImage
 
 
 def sample_intensities(
-    passes: Passes, image: LazyImage, strokes: Strokes
+    name: str, passes: Passes, image: LazyImage, seeds_at: Callable[[Window], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, Samples]:
     """Return raw values: (end, edge, channel) of sampled edges, the extremes, and the strokes'."""
-    name = "Sampling intensities"
 
     def work_for(window: Window) -> partial:
-        return partial(work.sample_tile, image, window, strokes.prompts_at(window).seeds)
+        return partial(work.sample_tile, image, window, seeds_at(window))
 
     passes.run(name, work_for)
     answers = [answer for _, answer in passes.answers(name)]
@@ -41,26 +41,25 @@ def sample_intensities(
     return values[np.argsort(places)].reshape(2, SAMPLED_EDGES, -1), extremes, samples
 
 
-def pooled_image_and_cells(
-    passes: Passes, image: LazyImage, scale: IntensityScale, ends: np.ndarray, strokes: Strokes
-) -> tuple[PooledImage, dict[int, np.ndarray]]:
-    """Return the image at the size at which the strokes are studied, and each label's cells."""
+def pooled_planes(
+    passes: Passes, image: LazyImage, scale: IntensityScale, prompts: TiledPrompts
+) -> work.Answer:
+    """Return the colours and the prompts at the size at which the strokes are studied."""
     name, factors = "Making an overview", pooling_factors(image.grid)
-    grid = image.grid.pooled(factors)
+    shape = image.grid.pooled(factors).shape
 
     def work_for(window: Window) -> partial:
-        seeds = strokes.prompts_at(window).seeds
-        return partial(work.pool_tile, image, scale, factors, window, seeds)
+        return partial(work.pool_tile, image, scale, factors, window, prompts.at(window))
 
     passes.run(name, work_for)
-    colors = np.empty((len(ends), *grid.shape), np.float32)
-    cells: dict[int, np.ndarray] = {}
+    planes: work.Answer = {}
     for window, answer in passes.answers(name):
         region = [
             slice(part.start // by, -(-part.stop // by))
             for part, by in zip(window, factors, strict=True)
         ]
-        colors[:, *region] = answer["pooled"]
-        for label, touched in folder(answer, "cells").items():
-            cells.setdefault(int(label), np.zeros(grid.shape, bool))[*region] = touched
-    return PooledImage(colors, grid, factors, brightness_axis(ends)), dict(sorted(cells.items()))
+        for key, part in answer.items():
+            if key not in planes:
+                planes[key] = np.zeros(part.shape[:-3] + shape, part.dtype)
+            planes[key][..., *region] = part
+    return planes

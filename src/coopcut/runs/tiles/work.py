@@ -12,7 +12,7 @@ from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
 from coopcut.inputs.prepared_image import channel_extremes, pool_colors
 from coopcut.inputs.prompts import Prompts
-from coopcut.inputs.seeds import drawn, pixels_by_label
+from coopcut.inputs.seeds import BACKGROUND, drawn, pixels_by_label
 from coopcut.runs.tiles.tiling import LazyImage, corner_of
 from coopcut.segmentation.minimization import cut_labels, first_labels, minimize_labels, unary_cost
 from coopcut.settings import Settings
@@ -40,11 +40,16 @@ def sample_tile(image: LazyImage, window: Window, seeds: np.ndarray) -> Answer:
 
 
 def pool_tile(
-    image: LazyImage, scale: IntensityScale, factors: Triple, window: Window, seeds: np.ndarray
+    image: LazyImage, scale: IntensityScale, factors: Triple, window: Window, prompts: Prompts
 ) -> Answer:
-    """Return the tile's part of the pooled image and of the pooled seeds."""
-    cells = {f"cells/{label}": pool(seeds == label, factors) > 0 for label in labels_in(seeds)}
-    return cells | {"pooled": pool_colors(scale.apply(image.raw(window)), factors)}
+    """Return the tile's part of the pooled image and of the pooled prompts."""
+    seeds = prompts.seeds
+    answer = {f"cells/{label}": pool(seeds == label, factors) > 0 for label in labels_in(seeds)}
+    if prompts.inside is not None:
+        answer["inside"] = pool(prompts.inside, factors) > 0
+    if prompts.initial is not None:
+        answer["initial"] = pool(prompts.initial, factors)
+    return answer | {"colors": pool_colors(scale.apply(image.raw(window)), factors)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,23 +87,36 @@ class TileCutter:
 
     def cut_alone(self, window: Window, prompts: Prompts) -> Answer:
         """Cut a tile whose prices no other tile changes. `prompts` covers the `solved_window`."""
-        grid, (odds, edges, core) = self.image.grid, self._terms(window)
+        grid, core = self.image.grid, self.image.grid.with_margin(window, self.overlap)[1]
+        if (fixed := prompts.fixed()[core]).all():  # As outside a box.
+            return {"indices": fixed - np.uint8(BACKGROUND)}
+        odds, edges = self._terms(window)
         solver = make_solver(self.settings.solver)
         cut = cut_labels(odds, edges, self.prices, grid, prompts, self.settings, solver, Monitor())
         return {"indices": cut.indices[core]}
 
-    def cut_at(self, window: Window, prompts: Prompts, rates: np.ndarray | None) -> Answer:
-        """Cut a tile under these rates or, with none, take the labels that a search starts at.
-
-        The sums count the edges that start in the tile.
-        """
-        odds, edges, core = self._terms(window)
+    def start(self, window: Window, prompts: Prompts) -> Answer:
+        """Return the sums of the labels that a search starts at, and the odds for every round."""
+        odds, edges = self._terms(window)
         indices = first_labels(odds, prompts, self.settings)
-        if rates is not None:
-            boundary = BoundaryCost(edges, self.prices.smoothness, _Tangent(rates))
-            solver = make_solver(self.settings.solver)
-            cut = minimize_labels(odds, boundary, indices, prompts, "tangent", solver, Monitor())
-            indices = cut.indices
+        return self._sums(window, odds, edges, indices) | {"odds": odds}
+
+    def cut_at(
+        self, window: Window, prompts: Prompts, odds: np.ndarray, rates: np.ndarray
+    ) -> Answer:
+        """Cut a tile under these rates."""
+        edges = self._edges(self.scale.apply(self.image.raw(self.solved_window(window))))
+        boundary = BoundaryCost(edges, self.prices.smoothness, _Tangent(rates))
+        start, solver = (
+            first_labels(odds, prompts, self.settings),
+            make_solver(self.settings.solver),
+        )
+        cut = minimize_labels(odds, boundary, start, prompts, "tangent", solver, Monitor())
+        return self._sums(window, odds, edges, cut.indices)
+
+    def _sums(self, window: Window, odds: np.ndarray, edges: Edges, indices: np.ndarray) -> Answer:
+        """Return the tile's labels, with sums that count the edges that start in it."""
+        _, core = self.image.grid.with_margin(window, self.overlap)
         weights = np.zeros_like(edges.weights)
         weights[:, *core] = edges.weights[:, *core]
         own = Edges(edges.offsets, weights, edges.groups)
@@ -110,11 +128,13 @@ class TileCutter:
             "sum/totals": np.pad(own.totals, unused_groups),
         }
 
-    def _terms(self, window: Window) -> tuple[np.ndarray, Edges, Window]:
-        """Return the log-odds and edges of the `solved_window`, and the tile's place in it."""
+    def _terms(self, window: Window) -> tuple[np.ndarray, Edges]:
+        """Return the log-odds and edges of the `solved_window`."""
         grid = self.image.grid
-        solved, core = grid.with_margin(window, self.overlap)
-        read, inner = grid.with_margin(solved, self.term.reach(grid))
+        read, inner = grid.with_margin(self.solved_window(window), self.term.reach(grid))
         colors = self.scale.apply(self.image.raw(read))
         odds = np.ascontiguousarray(self.term.odds(colors, grid, read)[:, *inner])
-        return odds, Edges(*self.edge_model.edges(colors[:, *inner].copy(), grid)), core
+        return odds, self._edges(colors[:, *inner].copy())
+
+    def _edges(self, colors: np.ndarray) -> Edges:
+        return Edges(*self.edge_model.edges(colors, self.image.grid))

@@ -51,14 +51,17 @@ class Networks:
         """Return the log-odds of the object at each pixel, and of a border between two objects."""
         # The strides keep their places in the whole image, so that any window agrees with it.
         corner = np.delete([part.start for part in window], normal) % FINE_STRIDE
-        slices = _as_slices(planes, normal, FINE_STRIDE, tuple(corner))
-        batches = np.array_split(slices, min(slices[:, 0].size // PIXELS_AT_ONCE + 1, len(slices)))
-        answers = [
-            self._fine.run(None, {"planes": batch, "summary": summary[None]})[0]
-            for batch in batches
-        ]
-        answer = np.concatenate(answers)[..., corner[0] :, corner[1] :]
-        return _as_planes(answer, normal, planes.shape[1:])
+        out = np.empty((2, *planes.shape[1:]), np.float32)
+        count = planes.shape[1 + normal]
+        # A few slices are copied at a time, since fresh memory for all would cost more.
+        at_once = max(PIXELS_AT_ONCE * count // planes[0].size, 1)
+        for first in range(0, count, at_once):
+            batch = (*[slice(None)] * (1 + normal), slice(first, first + at_once))
+            slices = _as_slices(planes[batch], normal, FINE_STRIDE, tuple(corner))
+            (answer,) = self._fine.run(None, {"planes": slices, "summary": summary[None]})
+            answer = answer[..., corner[0] :, corner[1] :]
+            out[batch] = _as_planes(answer, normal, out[batch].shape[1:])
+        return out
 
 
 def shipped_networks() -> Networks:

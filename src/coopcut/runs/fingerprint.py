@@ -1,0 +1,20 @@
+"""Telling whether an earlier run's work still holds."""
+
+import hashlib
+from dataclasses import asdict
+from importlib.metadata import version
+
+from dask.tokenize import tokenize
+
+from coopcut.io.units import parse_spacing
+from coopcut.runs.job import Job
+from coopcut.runs.summary import Row
+
+
+def fingerprint(job: Job, format: str) -> str:
+    """Return a hash of all that a mask depends on, apart from its own files."""
+    model = job.model and hashlib.sha256(job.model.to_bytes()).hexdigest()
+    spacing = None if job.spacing is None else parse_spacing(job.spacing)
+    settings = job.full_settings().model_dump()
+    rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
+    return tokenize(rest, format, version("napari-coopcut"), list(asdict(Row(""))))

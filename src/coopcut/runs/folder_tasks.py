@@ -1,0 +1,101 @@
+"""The work on one image of a folder. It gives what to write, or the reason why not."""
+
+import shutil
+import time
+from dataclasses import dataclass, replace
+from io import BytesIO
+from math import prod
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from coopcut import io
+from coopcut._shared.errors import Cancelled, DiskFull, InputError
+from coopcut._shared.progress import Monitor
+from coopcut.io.images import is_too_large
+from coopcut.measure.image_table import measure_image, plain_columns, unit_of
+from coopcut.runs.job import Job
+from coopcut.runs.overlay import SIDE, overlay
+from coopcut.runs.runner import WorkerLost
+from coopcut.runs.summary import Row, describe
+
+MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
+SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    row: Row
+    objects: dict[str, list[Any]]
+    content: bytes
+    picture: bytes
+
+
+def cut_whole(job: Job, pair: io.Pair, format: MaskFormat) -> Answer | str:
+    """Segment and measure an image. This runs on a worker, and writes nothing."""
+    began = time.perf_counter()
+    try:
+        result = job.segment(pair, Monitor())
+        suffix = SUFFIXES.get(format) or io.mask_suffix(result.labels, result.image)
+        content = io.encode_mask(result.labels, suffix, result.image)
+        objects = measure_image(result.labels, result.image, pair.name).objects
+        row, picture = describe(pair.name, result, objects), overlay(result.image, result.labels)
+    except Exception as error:
+        return explain(error)
+    row.mask, row.seconds = pair.stem + suffix, round(time.perf_counter() - began, 3)
+    return Answer(row, plain_columns(objects), content, picture)
+
+
+def needs_tiles(job: Job, pair: io.Pair) -> bool:
+    try:
+        return is_too_large(pair.image, job.channel_axis, job.stack)
+    except InputError:
+        return False  # Its worker will say what is wrong.
+
+
+def cut_in_tiles(
+    job: Job, pair: io.Pair, format: MaskFormat, out: Path, pool: dict[str, Any], monitor: Monitor
+) -> Answer | str:
+    """Segment an image on all the workers. Its mask is too large to measure object by object."""
+    from coopcut.io.encoders.tiff import write_tiff
+    from coopcut.runs.tiles.tiled_run import TiledRun, open_large, staging_for  # It imports Zarr.
+
+    began, name, file = time.perf_counter(), pair.stem + SUFFIXES["tiff"], BytesIO()
+    if format not in ("auto", "tiff"):
+        return f"It is cut in tiles, and cannot be written as {format}. Give --format tiff."
+    try:
+        image, layout = open_large(pair, job)
+        run = TiledRun(image, layout, pair, job, None, monitor)
+        mask = run.write(staging_for(out / name), **pool)
+        write_tiff(file, mask, image.geometry)
+        step = max(layout.shape[-2:]) // (4 * SIDE) + 1
+        shown = (*(side // 2 for side in layout.shape[:-2]), *[slice(None, None, step)] * 2)
+        picture = overlay(replace(image, data=np.asarray(image.data[shown])), mask[shown])
+        shutil.rmtree(staging_for(out / name))
+    except (Cancelled, DiskFull):
+        raise
+    except Exception as error:
+        return explain(error)
+    pixels = layout.grid.size - run.pixels[0]
+    row = Row(
+        pair.name,
+        "ok",
+        mask=name,
+        area=pixels * float(prod(image.spacing or [1])),
+        unit=unit_of(image.geometry),
+        pixels=pixels,
+        coverage=pixels / layout.grid.size,
+        left_out=run.left_out,
+        seconds=round(time.perf_counter() - began, 3),
+        note=f"{pair.name} was cut in tiles, so its objects are neither measured nor exported.",
+    )
+    return Answer(row, {}, file.getvalue(), picture)
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, WorkerLost):
+        return "Its worker kept dying, perhaps for want of memory. Crop it, or free some memory."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Crop it, or use fewer --workers."
+    return str(error) if isinstance(error, InputError | OSError) else f"Unexpected {error!r}"

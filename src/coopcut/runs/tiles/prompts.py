@@ -1,0 +1,109 @@
+"""The prompts of an image that is cut in tiles, read one window at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from coopcut._numerics.grid import Grid, Window
+from coopcut._shared.errors import InputError
+from coopcut._shared.label_values import is_soft_mask, labels_in
+from coopcut._shared.limits import MOST_OBJECTS
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.layout import Layout, LazyArray
+from coopcut.inputs.prompts import Prompts, box_window, index_seeds, whole_numbers
+from coopcut.runs.job import Job
+from coopcut.runs.tiles.tiling import read_window
+
+
+@dataclass(frozen=True, eq=False)
+class TiledPrompts:
+    """Stored strokes, a box and a stored first mask, each None where it is not given.
+
+    `legend` is the `Prompts` of one row of pixels, which has each label of the strokes and each of
+    the first mask's `levels`. So it names the objects, and gives each level's probability.
+    """
+
+    strokes: LazyArray | None
+    box: Window | None
+    initial: LazyArray | None
+    levels: np.ndarray
+    grid: Grid
+    background: int | None
+    legend: Prompts
+    kinds: np.ndarray | None = None  # The table from labels to kinds, once it is known.
+
+    @classmethod
+    def of(
+        cls,
+        strokes: LazyArray | None,
+        initial: LazyArray | None,
+        layout: Layout,
+        windows: list[Window],
+        job: Job,
+        monitor: Monitor,
+    ) -> Self:
+        grid, painted, levels, is_soft = layout.grid, set[int](), set[float](), False
+        for done, window in enumerate(windows):
+            monitor.report("Reading the prompts", done / len(windows))
+            if strokes is not None:
+                values = whole_numbers("scribbles", read_window(strokes, grid, window))
+                painted.update(labels_in(values))
+            if initial is not None:
+                values = read_window(initial, grid, window)[..., 0]
+                levels.update([values.min(), values.max()])
+                if values.dtype.kind != "f" or values.max() > 1:
+                    levels.update(labels_in(values := whole_numbers("initial mask", values)))
+                    is_soft = is_soft or is_soft_mask(values)
+        if len(painted) > MOST_OBJECTS:
+            raise InputError(
+                f"The scribbles hold {len(painted)} labels, and in tiles the limit is "
+                f"{MOST_OBJECTS}. Give objects of one kind one label."
+            )
+        if len(levels) > 2 and max(levels) > 1 and not is_soft:
+            raise InputError(
+                "An image that is cut in tiles needs a first mask of one label, or probabilities."
+            )
+        ordered, background = np.array(sorted(levels), float), job.full_settings().background
+        row = np.array([[0, *painted] + [0] * len(levels)])
+        first = None
+        if initial is not None:
+            first = np.pad(ordered, (0, row.size - len(levels)), "edge")[None]
+        box = None if job.box is None else box_window(job.box, layout)
+        taught = (job.model.objects, job.model.has_background) if job.model else ((), False)
+        row_layout = Layout.of(row, None, None)
+        legend = Prompts.of(row_layout, row, box and np.s_[:, :], first, background, *taught)
+        return cls(strokes if painted else None, box, initial, ordered, grid, background, legend)
+
+    @property
+    def points_at_objects(self) -> bool:
+        """Whether there are strokes or a first mask."""
+        return self.strokes is not None or self.initial is not None
+
+    def at(self, window: Window) -> Prompts:
+        """Return the prompts within a window."""
+        seeds = np.zeros([part.stop - part.start for part in window], np.uint8)
+        inside = probability = None
+        if self.strokes is not None:
+            values = read_window(self.strokes, self.grid, window)[..., 0]
+            seeds = index_seeds(values, list(self.legend.objects), self.background)
+        if self.box is not None:
+            inside = np.zeros(seeds.shape, bool)
+            inside[tuple(map(_seen_from, window, self.box))] = True
+        if self.initial is not None and self.legend.initial is not None:
+            values = read_window(self.initial, self.grid, window)[..., 0]
+            known = self.legend.initial.reshape(-1)[: len(self.levels)]
+            probability = np.interp(values, self.levels, known).astype(np.float32)
+        prompts = replace(self.legend, seeds=seeds, inside=inside, initial=probability)
+        return (
+            prompts if self.kinds is None else replace(prompts.merged(self.kinds), instances=None)
+        )
+
+    @property
+    def objects(self) -> tuple[int, ...]:
+        """The value of each object that the cut knows, which stands for all of its kind."""
+        return self.legend.objects if self.kinds is None else self.legend.merged(self.kinds).objects
+
+
+def _seen_from(window: slice, box: slice) -> slice:
+    return slice(max(box.start - window.start, 0), max(box.stop - window.start, 0))
