@@ -47,6 +47,13 @@ def _sensed(studio, picture, noise):
     if studio.chance(0.4):
         light = picture - picture.min()
         grain = grain * np.sqrt((light / (light.mean() + 1e-3)).clip(0.05, 4))
+    if studio.chance(0.1):
+        # A scanner's noise runs along its lines, and is worse in some places.
+        streaks = studio.rng.standard_normal(studio.shape, f32).reshape(-1, studio.side)
+        length = int(studio.scale(6, 60))
+        streaks = cv2.blur(streaks, (length, studio.pick(1, 1, 2))).reshape(studio.shape)
+        strength = (studio.noise(studio.side / 3) + 0.5).clip(0, 2) * studio.scale(0.7, 3)
+        grain = grain + streaks * strength * f32(noise * length**0.5)
     picture = picture + grain
     if studio.chance(0.15):
         picture += studio.between(0.3, 1.2) * (picture - studio.blur(picture, 1.3))

@@ -144,6 +144,13 @@ def fibres(studio):
         grit = spots(studio, int(studio.scale(5, 300)), radius * studio.scale(0.5, 1.5), 0.35)
         cover = np.maximum(np.minimum(density * 1.5, 1) * (objects > 0), grit)
         paint(picture, studio.material(0.03), cover)
+    if studio.channels > 1 and studio.chance(0.15):
+        # Fibres of another color are another thing.
+        other = _fibre_layer(studio, radius * studio.scale(0.7, 2.5)).coverage
+        hue = studio.tint(1)
+        picture += (
+            other * (1 - layer.coverage) * contrast * (hue - hue.mean() + studio.between(-0.6, 0.6))
+        )
     hands = ("middle", "middle", "along", "along", "loose", "loose")
     return Scene(picture, objects, hands, contrast * clutter * studio.scale(0.2, 1), alike=0.4)
 
