@@ -8,10 +8,12 @@ from scipy import ndimage
 from coopcut._numerics.grid import Grid, pool
 from coopcut.inputs.intensity import IntensityScale, sample_edges, shared_axes
 from coopcut.unary.appearance.base import appearance_model
+from coopcut.unary.implied_seeds import seeded_by_box, seeded_by_initial
 from coopcut.unary.network.planes import GUESS, Placement
 from coopcut.unary.network.stages import Stages
 from coopcut.unary.network.statistics import StrokeStatistics
 from coopcut.unary.overview import Overview
+from coopcut.unary.seeds import PooledSeeds
 from coopcut.unary.term import SURE
 from unary_training import specimens, things
 from unary_training.camera import photograph
@@ -47,7 +49,7 @@ FORMATS = {
 }
 # The last two are slow to fit, and give much the same odds as the others.
 APPEARANCE_MODELS = {"mixture": 0.87, "histogram": 0.12, "kernel-pca": 0.005, "gibbs": 0.005}
-TAUGHT = 0.2  # How often the networks find look-alikes with no strokes, as they do for a model.
+OUTLINED = 0.12  # How often a box or a first mask stands in for the strokes.
 
 
 @dataclass
@@ -103,16 +105,32 @@ def make_samples(seed, networks):
         else:
             strokes = corrected(studio, strokes, mask, wanted > 0)
         own, rest = (pool(strokes == label, factors) > 0 for label in (OWN, REST))
+        if not alike and own.any() and studio.chance(OUTLINED):
+            own, rest = _implied_seeds(studio, overview, pool(wanted > 0, factors))
         if not (own.any() and rest.any()):
             continue
         model = appearance_model(draw(rng, APPEARANCE_MODELS))
         statistics = StrokeStatistics.of(overview, own, rest, model)
         placement = Placement.of(overview, own, rest)
-        if alike and studio.chance(TAUGHT):
-            placement = Placement.nowhere(overview.grid.shape)
         stages = Stages(networks, overview, statistics, placement, alike)
         mask = _add_samples(samples, studio, stages, colors, factors, wanted)
     return samples
+
+
+def _implied_seeds(studio, overview, truth):
+    """Return the seeds that the product makes of a box round the truth, or of a rough mask."""
+    seeds, size = PooledSeeds({}, {}), max((truth > 0.5).sum() / len(truth), 9) ** 0.5
+    rough = ndimage.gaussian_filter(
+        truth, np.array([0, 1, 1]) * min(size * studio.scale(0.01, 0.1), 5)
+    )
+    rough = np.roll(rough > studio.between(0.35, 0.65), studio.rng.integers(-2, 3, 2), (1, 2))
+    if rough.any() and studio.chance(0.6):
+        seeds = seeded_by_initial(seeds, overview, rough.astype(np.float32))
+    else:
+        inside, (box,) = np.zeros(truth.shape, bool), ndimage.find_objects((truth > 0) * 1)
+        inside[overview.grid.with_margin(box, int(size * studio.between(0, 0.15)) + 1)[0]] = True
+        seeds = seeded_by_box(seeds, overview, inside)
+    return (seeds.cells.get(label, np.zeros(truth.shape, bool)) for label in (OWN, REST))
 
 
 def _add_samples(samples, studio, stages, colors, factors, wanted):

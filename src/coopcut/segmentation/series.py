@@ -94,7 +94,7 @@ def segment_series(
         return labels, verdict
     chosen = model.settings.replace(**settings)
     dabs = np.where(scribbles == chosen.background, 0, scribbles)
-    divides = not chosen.split and not np.array_equal(corrections, scribbles)
+    divides = not chosen.split and bool(np.any(corrections != scribbles))
     if dabs.any() and (divides or (chosen.find == "scribbled" and model.has_background)):
         layout = Layout.of(frames[0], channel_axis, spacing, scribbles.ndim - 1)
         labels = follow_objects(labels, dabs, frames, layout, chosen, divides)

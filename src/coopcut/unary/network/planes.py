@@ -85,12 +85,6 @@ class Placement:
         distance = _log_distance(overview.coarse.distance(overview.pooled(own) > 0))
         return cls(own, rest, overview.unpooled(distance))
 
-    @classmethod
-    def nowhere(cls, shape: Triple) -> Self:
-        """Return the placement in an image that has no strokes, as when a model is applied."""
-        nothing = np.zeros(shape, bool)
-        return cls(nothing, nothing, np.full(shape, _log_distance(np.array(FARTHEST))))
-
 
 @dataclass(frozen=True, eq=False)
 class Guess:

@@ -1,6 +1,6 @@
 """What sets the pixels under an object's strokes apart, in a form that holds no position."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +9,6 @@ import numpy as np
 from coopcut._numerics.elementary import squash
 from coopcut._numerics.kernels import in_parallel
 from coopcut._numerics.perceptron import Perceptron
-from coopcut._shared.archive import folder
 from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.overview import Overview
@@ -43,14 +42,6 @@ class Points:
         smoothed = np.array([points_at(colors, pixels) for colors in overview.smoothed])
         return cls(
             points_at(overview.colors, pixels), smoothed, points_at(overview.texture, pixels)
-        )
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            np.concatenate([part.colors for part in parts], axis=-1),
-            np.concatenate([part.smoothed for part in parts], axis=-1),
-            np.concatenate([part.texture for part in parts], axis=-1),
         )
 
     @property
@@ -99,14 +90,15 @@ class StrokeStatistics:
 
     @classmethod
     def of(
-        cls, overview: Overview, own: np.ndarray, rest: np.ndarray, model: type[Appearance]
+        cls,
+        overview: Overview,
+        own_mask: np.ndarray,
+        rest_mask: np.ndarray,
+        model: type[Appearance],
     ) -> Self:
         """Learn from two masks on one overview."""
-        points = Points.of(overview, own), Points.of(overview, rest), Points.of(overview)
-        return cls.fit(*points, model)
-
-    @classmethod
-    def fit(cls, own: Points, rest: Points, anywhere: Points, model: type[Appearance]) -> Self:
+        own, rest = Points.of(overview, own_mask), Points.of(overview, rest_mask)
+        anywhere = Points.of(overview)
         axes = _color_axes(own, rest, anywhere)
         inside, outside, overall = (axes @ it.smoothed[0] for it in (own, rest, anywhere))
         centres = inside.mean(axis=1)
@@ -118,11 +110,8 @@ class StrokeStatistics:
             2 * np.median(np.abs(axes[0] @ anywhere.local)),
             gaps[0] / 8,
         )
-        fits = (
-            lambda: (_texture_classifier(own, rest, anywhere), Mixture.fit(anywhere.colors)),
-            lambda: (model.fit(own.colors), model.fit(rest.colors)),
-        )
-        (texture, anywhere_density), densities = in_parallel(lambda fit: fit(), fits)
+        texture = _texture_classifier(own, rest, anywhere)
+        densities = in_parallel(model.fit, (own.colors, rest.colors))
 
         summary = [np.log([contrast, spreads[0]]) / 2 + 1, squash(gaps / spreads)]
         summary.append(squash(4 * own.bands(axes[0]).mean(axis=1) / contrast))
@@ -134,40 +123,8 @@ class StrokeStatistics:
         summary.append(np.array([len(own.colors) > 1]))
         numbers = np.concatenate(summary).astype(f32)
         scalars = centres.astype(f32), spreads.astype(f32), float(contrast)
-        return cls(axes, *scalars, *densities, anywhere_density, texture, numbers)
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        parts = {
-            "own": self.own,
-            "rest": self.rest,
-            "anywhere": self.anywhere,
-            "texture": self.texture,
-        }
-        return {
-            "axes": self.axes,
-            "centres": self.centres,
-            "spreads": self.spreads,
-            "contrast": np.array(self.contrast),
-            "summary": self.summary,
-        } | {
-            f"{name}/{key}": array
-            for name, part in parts.items()
-            for key, array in part.to_arrays().items()
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], model: type[Appearance]) -> Self:
-        return cls(
-            arrays["axes"].astype(f32),
-            arrays["centres"].astype(f32),
-            arrays["spreads"].astype(f32),
-            float(arrays["contrast"]),
-            model.from_arrays(folder(arrays, "own")),
-            model.from_arrays(folder(arrays, "rest")),
-            Mixture.from_arrays(folder(arrays, "anywhere")),
-            Perceptron.from_arrays(folder(arrays, "texture")),
-            arrays["summary"].astype(f32),
-        )
+        appearances = densities[0], densities[1], Mixture.fit(anywhere.colors)
+        return cls(axes, *scalars, *appearances, texture, numbers)
 
 
 def _color_axes(own: Points, rest: Points, anywhere: Points) -> np.ndarray:

@@ -11,6 +11,8 @@ from coopcut.unary.network.stages import Enlargement
 from coopcut.unary.overview import slice_axis
 from coopcut.unary.term import SURE, object_first
 
+HAIR_DOUBT = 2  # Log-odds beyond this, at full size, stand whatever the overview says.
+
 
 def fine_reach(grid: Grid) -> Triple:
     """Return how far the fine network looks: widely in a slice, and to the slices beside it."""
@@ -40,4 +42,6 @@ class NetworkTerm:
     @staticmethod
     def _enlarged(stage: Enlargement, colors: np.ndarray, window: Window) -> np.ndarray:
         sharp = stage.odds(shipped_networks(), colors, window).clip(-SURE, SURE)
-        return sharp + 0 * unpool(stage.guess.odds, stage.factors, window)
+        # The overview saw more of the surroundings, and only full size shows a hair.
+        mean = (sharp + unpool(stage.guess.odds, stage.factors, window)) / 2
+        return np.maximum(mean, sharp - HAIR_DOUBT)
