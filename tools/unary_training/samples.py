@@ -24,12 +24,12 @@ COARSE_SIDE, CROP, CROPS = 96, 80, 4
 # Each kind's share of the scenes, and how often it is in color.
 KINDS = {
     things.subject: (0.24, 0.88),
-    things.wiry: (0.09, 0.85),
-    things.organ: (0.11, 0.1),
+    things.wiry: (0.07, 0.85),
+    things.organ: (0.1, 0.1),
     specimens.fibres: (0.25, 0.5),
-    specimens.branched_cell: (0.05, 0.4),
-    specimens.cells: (0.14, 0.3),
-    specimens.tissue: (0.09, 0.2),
+    specimens.branched_cell: (0.08, 0.4),
+    specimens.cells: (0.12, 0.3),
+    specimens.tissue: (0.11, 0.2),
     specimens.phases: (0.03, 0.5),
 }
 # Each format's share: the overview's side, how many times larger the image is, and the slices.

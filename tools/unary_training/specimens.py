@@ -73,6 +73,7 @@ def mounted(studio, signal, objects, roughness, bounded=0.3):
         outside = studio.material(studio.scale(0.001, 0.05), outside)
         paint(picture, outside, 1 - studio.blur(field.coverage[middle], studio.pick(0, 0, 1.5)))
         objects *= field.depth[middle] > 0.5
+        studio.field = field.depth[middle][0] > 0
     return picture, contrast
 
 
@@ -277,6 +278,10 @@ def tissue(studio):
     layer.warp(radius * studio.pick(0, 0.12, 0.25), radius * 1.5)
     half_width = studio.scale(0.7, 1.2 + radius / 7)
     half_width *= np.exp(studio.pick(0, 0.2, 0.4) * studio.noise(radius))
+    if studio.chance(0.6):
+        # Here and there the cells stand apart, round a pool that belongs with the walls.
+        pools = (studio.noise(radius * studio.between(1, 2)) - studio.between(1, 1.8)).clip(0, 1)
+        half_width += pools * (radius * studio.between(0.3, 0.7))
     seam = (layer.depth - layer.rival).clip(0, 99) / 2
     # Where three cells meet, the corners are rounded off.
     seam = np.minimum(seam, studio.blur(np.minimum(seam, radius / 3), radius / 8) + 0.5)
@@ -291,7 +296,7 @@ def tissue(studio):
             vesicles * (layer.strength + 0.5).clip(0, 1) * studio.between(0.2, 0.8) * (1 - wall)
         )
     organelles, share = Layer(studio), studio.pick(0, 0.1, 0.25, 0.6)
-    wanted = studio.pick("walls", "walls", "walls", "organelles", "organelles", "cells")
+    wanted = studio.pick("walls", "walls", "walls", "walls", "organelles", "organelles", "cells")
     share = max(share, 0.15) if wanted == "organelles" else share
     for label, place in enumerate(places[rng.random(len(places)) < share], 1):
         size = radius * studio.between(0.4, 0.9)
