@@ -1,6 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
+
+import coopcut
+
 
 def loaded_by(code):
     script = f"import sys\ntry:\n    {code}\nfinally:\n    print('LOADED', *sys.modules)"
@@ -32,10 +36,14 @@ def test_a_png_needs_no_other_formats_library(tmp_path):
     assert not loaded & {"pint", "dask", "zarr", "nibabel", "tifffile", "SimpleITK", "numba"}
 
 
-def test_a_plain_segmentation_loads_no_part_of_scipy():
+def test_strokes_and_a_model_load_no_part_of_scipy(tmp_path):
+    strokes = np.eye(40, dtype="u1")
+    strokes[9, 20:30] = 2
+    np.save(image := tmp_path / "image.npy", strokes)
+    coopcut.train([strokes], [strokes]).save(model := tmp_path / "model.coopcut")
     code = (
-        "import coopcut, numpy; strokes = numpy.eye(40, dtype='u1'); strokes[9, 20:30] = 2; "
-        "coopcut.segment(strokes, strokes)"
+        f"import coopcut, numpy; a = numpy.load({str(image)!r}); coopcut.segment(a, a); "
+        f"coopcut.segment(a, model=coopcut.Model.load({str(model)!r}))"
     )
-    loaded_by(code)  # Compiling loads some.
+    exec(code)  # Compiling loads some, so it is done here.
     assert not loaded_by(code) & {"scipy.linalg", "scipy.ndimage", "scipy.spatial", "sklearn"}

@@ -26,7 +26,7 @@ def label_components(plane: np.ndarray, corners: bool = True) -> tuple[np.ndarra
 
 def bounding_window(mask: np.ndarray) -> Window:
     """Return the least window that holds a mask, which must not be empty."""
-    rows = mask.any(axis=2)
+    rows = np.asarray(mask.any(axis=2))
     z, y, x = map(np.flatnonzero, (rows.any(axis=1), rows.any(axis=0), mask.any(axis=(0, 1))))
     return slice(z[0], z[-1] + 1), slice(y[0], y[-1] + 1), slice(x[0], x[-1] + 1)
 

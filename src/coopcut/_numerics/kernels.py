@@ -72,6 +72,11 @@ def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _cached(function, fastmath=True)
 
 
+def awaits_compiling(loop: Any) -> bool:
+    """Return whether a kernel has a disk cache, with nothing in it yet."""
+    return isinstance(loop._cache, _DiskCache) and not loop._cache._cache_file._load_index()
+
+
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small step of a kernel."""
     return numba.njit(**_STEP, fastmath=False)(function)

@@ -1,6 +1,5 @@
 """Two estimators of where samples lie, in scikit-learn's style."""
 
-from coopcut.density.gibbs import GibbsModel
-from coopcut.density.kernel_pca import KernelPCAPotential
+import lazy_loader
 
-__all__ = ["GibbsModel", "KernelPCAPotential"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

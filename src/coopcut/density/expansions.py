@@ -10,11 +10,10 @@ from scipy.linalg import eigh, solve, solve_triangular
 from scipy.optimize import minimize
 
 from coopcut._shared.progress import Monitor
+from coopcut.density.kernel_sums import DEEPEST_EXPONENT, gaussian_kernel
 
 # Eigenvalues below this, per sample, are rounding error.
 SMALLEST_VARIANCE = 1e-10
-# Kernels stop falling at exp(−this), because subnormal numbers make the processor crawl.
-DEEPEST_EXPONENT = 200.0
 
 
 class Expansion(NamedTuple):
@@ -25,13 +24,6 @@ class Expansion(NamedTuple):
     # Each vector's inner product with the mean.
     offsets: np.ndarray
     variance_ratios: np.ndarray
-
-
-def gaussian_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    exponent = first @ second.T
-    exponent -= np.einsum("ij,ij->i", first, first)[:, None] / 2
-    exponent -= np.einsum("ij,ij->i", second, second) / 2
-    return np.exp(np.clip(exponent, -DEEPEST_EXPONENT, 0, out=exponent), out=exponent)
 
 
 def _leading(

@@ -9,11 +9,10 @@ from scipy.spatial.distance import cdist
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.density import checks
+from coopcut.density import checks, kernel_sums
 from coopcut.density.base import PotentialEstimator
 from coopcut.density.expansions import (
     exact_expansion,
-    gaussian_kernel,
     low_rank_expansion,
     reduced_expansion,
 )
@@ -171,9 +170,12 @@ class KernelPCAPotential(PotentialEstimator):
         self._check_fitted()
         kind = self.kind if kind is None else kind
         checks.check_choice("kind", kind, "cylindrical", "spherical")
-        values = self._in_chunks(
-            lambda points: self._distances(self._kernels(points), kind)[0], X, len(self.centres_)
-        )
+
+        def distances(points: np.ndarray) -> np.ndarray:
+            kernels = kernel_sums.kernels_at(vars(self), points)
+            return kernel_sums.distances(vars(self), kernels, kind)[0]
+
+        values = self._in_chunks(distances, X, len(self.centres_))
         return np.maximum(values, 0, out=values)
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
@@ -209,20 +211,10 @@ class KernelPCAPotential(PotentialEstimator):
     def _scaled(self, points: np.ndarray) -> np.ndarray:
         return (points - self.mean_) / self.sigma_
 
-    def _kernels(self, points: np.ndarray) -> np.ndarray:
-        return gaussian_kernel(self._scaled(points), self._scaled(self.centres_))
-
-    def _distances(self, kernels: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return E = 1 − 2u₀ + o₀ − Σₗ fₗ², and the projections fₗ = uₗ − oₗ."""
-        kept = self.n_components_ if kind == "cylindrical" else 0
-        projections = kernels @ self.axis_coefficients_[:, :kept] - self.axis_offsets_[:kept]
-        spherical = 1 - 2 * (kernels @ self.mean_coefficients_) + self.mean_norm_
-        return spherical - np.einsum("ij,ij->i", projections, projections), projections
-
     def smooth_energy(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Near the manifold E ≈ (distance / σ)², so the energy is E / 2.
-        kernels = self._kernels(points)
-        distances, projections = self._distances(kernels, self.kind)
+        kernels = kernel_sums.kernels_at(vars(self), points)
+        distances, projections = kernel_sums.distances(vars(self), kernels, self.kind)
         axes = self.axis_coefficients_[:, : projections.shape[1]]
         pulls = kernels * (self.mean_coefficients_ + projections @ axes.T)
         # ∂k(z, x)/∂z = k (x − z) / σ²

@@ -17,6 +17,7 @@ from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.layout import Layout
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
 from coopcut.learning.acquisition import Acquisition
+from coopcut.learning.novelty_detector import NoveltyDetector
 from coopcut.settings import Settings
 from coopcut.unary.appearance.base import appearance_model
 from coopcut.unary.appearance.color_term import ColorTerm
@@ -24,7 +25,6 @@ from coopcut.unary.pixel_classifier import PixelClassifier
 
 if TYPE_CHECKING:
     from coopcut.color import Correction
-    from coopcut.learning.novelty_detector import NoveltyDetector
     from coopcut.unary.shape.prior import ShapePrior
 
 KIND = "model"
@@ -67,7 +67,7 @@ class Model:
     edge_model: EdgeModel | None = None
     term: PixelClassifier | ColorTerm | None = None
     correction: "Correction | None" = None
-    novelty_detector: "NoveltyDetector | None" = None
+    novelty_detector: NoveltyDetector | None = None
     shapes: "ShapePrior | None" = None
     usual_pixels: float | None = None
     acquisition: Acquisition = field(default_factory=Acquisition)
@@ -244,14 +244,11 @@ class Model:
             parts["usual_pixels"] = float(usual_pixels)
         if correction := archive.folder(arrays, "correction"):
             parts["correction"] = color.Correction.from_arrays(correction)
-        # These two import scikit-learn, which segmenting with no model does without.
         if shapes := archive.folder(arrays, "shapes"):
-            from coopcut.unary.shape.prior import ShapePrior
+            from coopcut.unary.shape.prior import ShapePrior  # It imports scikit-learn.
 
             parts["shapes"] = ShapePrior.from_arrays(shapes, settings.shape_model)
         if objects or not shapes:
-            from coopcut.learning.novelty_detector import NoveltyDetector
-
             first = BACKGROUND if has_background else FIRST_OBJECT
             labels = range(first, FIRST_OBJECT + len(objects))
             kind = ColorTerm if settings.unary_kind == "color" else PixelClassifier

@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from coopcut import density
 from coopcut._shared.archive import folder
-from coopcut.density import KernelPCAPotential
+from coopcut.density.kernel_sums import potential
 
 PATCHES, SIDE, SCALES = 400, 12, 3
 FOLDS = 5
@@ -19,6 +20,9 @@ REASONS = ("unfamiliar colours", "unfamiliar colours", "unfamiliar texture", "bl
 LEAST_SPREADS = np.array([0.3, 0.3, 0.3, 0.08])
 GRAIN = 0.002
 TEXTURE_UNIT = 0.1  # The colour difference that counts as much as a factor of e in contrast.
+
+# A fitted `KernelPCAPotential`'s arrays. The class itself would import scikit-learn.
+Potential = Mapping[str, np.ndarray]
 
 
 class Unfamiliarity(NamedTuple):
@@ -52,12 +56,12 @@ def describe_patches(colors: np.ndarray) -> np.ndarray:
 class NoveltyDetector:
     """Potentials over the training patches, and how a training image that they lack measures."""
 
-    potentials: list[KernelPCAPotential]
+    potentials: list[Potential]
     usual: np.ndarray
     spreads: np.ndarray
 
     @property
-    def color(self) -> KernelPCAPotential:
+    def color(self) -> Potential:
         return self.potentials[0]
 
     @classmethod
@@ -83,24 +87,25 @@ class NoveltyDetector:
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"usual": self.usual, "spreads": self.spreads} | {
             f"{part}/{name}": array
-            for part, potential in zip(VIEWS, self.potentials, strict=True)
-            for name, array in potential.to_arrays().items()
+            for part, fitted in zip(VIEWS, self.potentials, strict=True)
+            for name, array in fitted.items()
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        potentials = [KernelPCAPotential.from_arrays(folder(arrays, view)) for view in VIEWS]
-        if not (arrays["spreads"] > 0).all():
+        potentials: list[Potential] = [folder(arrays, view) for view in VIEWS]
+        if not ((arrays["spreads"] > 0).all() and all(it["sigma_"] > 0 for it in potentials)):
             raise ValueError("a spread is not positive")
         return cls(potentials, arrays["usual"], arrays["spreads"])
 
 
-def fit_potential(rows: np.ndarray, sigma: float) -> KernelPCAPotential:
+def fit_potential(rows: np.ndarray, sigma: float) -> Potential:
     """Fit quickly to rows in units of colour, which may be few or all alike."""
     rng = np.random.default_rng(0)
     rows = rows[np.resize(rng.permutation(len(rows)), 1000)]
     noisy = rows + rng.normal(0, 0.005, rows.shape)
-    return KernelPCAPotential(sigma, 0.98, n_basis=64).fit(noisy).without_samples()
+    estimator = density.KernelPCAPotential(sigma, 0.98, n_basis=64)
+    return estimator.fit(noisy).without_samples().to_arrays()
 
 
 def _views(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,16 +114,16 @@ def _views(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return colors, colors - colors.mean(axis=1, keepdims=True), rows
 
 
-def _potentials(images: list[np.ndarray]) -> list[KernelPCAPotential]:
+def _potentials(images: list[np.ndarray]) -> list[Potential]:
     color, tint, texture = _views(np.vstack(images))
     # Where the tint hardly varies, as on grey asphalt, a small cast is a large change.
     of_tint = max(0.015, 0.7 * float(np.sqrt(tint.var(axis=0).sum())))
     return [fit_potential(color, 0.15), fit_potential(tint, of_tint), fit_potential(texture, 0.2)]
 
 
-def _measures(potentials: list[KernelPCAPotential], rows: np.ndarray) -> np.ndarray:
+def _measures(potentials: list[Potential], rows: np.ndarray) -> np.ndarray:
     """Return a number for each of `REASONS`, which grows as the reason applies."""
     pairs = zip(potentials, _views(rows), strict=True)
-    means = [model.potential(view).mean() + 0.02 for model, view in pairs]
+    means = [potential(fitted, view).mean() + 0.02 for fitted, view in pairs]
     fine, _, wide = np.exp(2 * rows[:, -SCALES:] / TEXTURE_UNIT).mean(axis=0)
     return np.log([*means, np.sqrt(wide / fine)])

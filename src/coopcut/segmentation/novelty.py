@@ -8,10 +8,10 @@ import numpy as np
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import curvatures, scales, smooth
 from coopcut._numerics.grid import Triple, pool, unpool
-from coopcut.density import KernelPCAPotential
+from coopcut.density.kernel_sums import potential
 from coopcut.inputs.frame import Frame
 from coopcut.inputs.prepared_image import PooledImage, pool_colors
-from coopcut.learning.novelty_detector import TEXTURE_UNIT, fit_potential
+from coopcut.learning.novelty_detector import TEXTURE_UNIT, Potential, fit_potential
 from coopcut.segmentation.pipeline import Segmentation
 
 MOST_CELLS = {2: 32_000, 3: 100_000}
@@ -37,9 +37,7 @@ class Novelty:
     suggestion: tuple[int, ...] | None
 
     @classmethod
-    def of(
-        cls, result: Segmentation, taught: KernelPCAPotential | None, shape: tuple[int, ...]
-    ) -> Self:
+    def of(cls, result: Segmentation, taught: Potential | None, shape: tuple[int, ...]) -> Self:
         """Judge a segmentation's strokes, and the colours that a model was `taught`."""
         image, pooled = result.image, result.image.pooled
         factors = pooled.grid.factors_for(MOST_CELLS[pooled.grid.ndim])
@@ -56,9 +54,9 @@ class Novelty:
         seeded = coarse(result.prompts.seeds) > 0
         novel: np.ndarray = np.ones(len(rows))
         if seeded.any():
-            novel = np.minimum(novel, fit_potential(rows[seeded.ravel()], SIGMA).potential(rows))
+            novel = np.minimum(novel, potential(fit_potential(rows[seeded.ravel()], SIGMA), rows))
         if taught is not None:
-            novel = np.minimum(novel, taught.potential(rows[:, :-1]))
+            novel = np.minimum(novel, potential(taught, rows[:, :-1]))
         novel = novel.reshape(seeded.shape).astype(np.float32)
 
         doubt = sigmoid(-coarse(np.abs(result.odds).min(axis=0)))

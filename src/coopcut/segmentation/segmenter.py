@@ -16,8 +16,10 @@ from coopcut.inputs.layout import Layout, LazyArray, as_array
 from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
+from coopcut.learning.novelty_detector import Unfamiliarity
 from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.labels import finish_labels
+from coopcut.segmentation.novelty import Novelty
 from coopcut.segmentation.pipeline import (
     Segmentation,
     build_unary,
@@ -31,8 +33,6 @@ from coopcut.unary.builder import UnaryRecipe
 
 if TYPE_CHECKING:
     from coopcut.color import ColorMap
-    from coopcut.learning.novelty_detector import Unfamiliarity
-    from coopcut.segmentation.novelty import Novelty
 
 
 class Segmenter:
@@ -176,17 +176,15 @@ class Segmenter:
             raise InputError("There is nothing to explain before the first update.")
         return Explanation.of(self._last, self._raw.layout.shape).framed(self._frame)
 
-    def novelty(self) -> "Novelty":
+    def novelty(self) -> Novelty:
         """Return where the last update's strokes say little, and a place for the next one."""
-        from coopcut.segmentation.novelty import Novelty  # It imports scikit-learn.
-
         if not (self._last and self._raw):
             raise InputError("There is no novelty before the first update.")
         detector = self.model.novelty_detector if self.model else None
         taught = detector.color if detector else None
         return Novelty.of(self._last, taught, self._raw.layout.shape).framed(self._frame)
 
-    def unfamiliarity(self) -> "Unfamiliarity | None":
+    def unfamiliarity(self) -> Unfamiliarity | None:
         """Return how unlike the model's training images this one is, or None if it had none."""
         if not (self.model and self.model.novelty_detector):
             return None

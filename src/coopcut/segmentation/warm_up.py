@@ -3,6 +3,7 @@
 import numpy as np
 
 from coopcut._shared.progress import Monitor
+from coopcut.segmentation.second_core import compiling_the_cut, cut_some_dots
 from coopcut.segmentation.segmenter import Segmenter
 from coopcut.tracing.tracer import trace
 
@@ -15,14 +16,12 @@ def warm_up(monitor: Monitor | None = None) -> None:
     monitor
         Receives progress, and can cancel.
     """
-    monitor = monitor or Monitor()
-    # Many pieces need bridges, and hundreds of contours need a wider type for their groups.
-    dots = np.tile(np.pad(np.ones((6, 6), bool), (0, 4)), (17, 17))
-    strokes = np.zeros(dots.shape, np.uint8)
-    strokes[0] = 1 + dots[0]
-    Segmenter(dots, preset="paper", grouping="contour", smoothness=6).update(
-        strokes, monitor=monitor.part(0, 0)
-    )
+    with compiling_the_cut():
+        _segment_and_trace(monitor or Monitor())
+    cut_some_dots()
+
+
+def _segment_and_trace(monitor: Monitor) -> None:
     # The 2-D image is large enough to be pooled and to be cut in blocks.
     for step, shape in enumerate([(200, 200), (8, 12, 12)]):
         image = np.random.default_rng(0).random(shape)

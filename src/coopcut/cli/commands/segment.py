@@ -163,8 +163,9 @@ def _single(image: Path, out: Path, **arguments: Any) -> None:
 
     from coopcut._shared.label_values import labels_in
     from coopcut.runs.job import segment_file
+    from coopcut.segmentation.second_core import compiling_the_cut
 
-    with progress_bar() as monitor:
+    with compiling_the_cut(), progress_bar() as monitor:
         result = segment_file(image, out, monitor=monitor, **arguments)
     for note in result.notes:
         say(note)

@@ -54,12 +54,12 @@ def pooled_planes(
     passes.run(name, work_for)
     planes: work.Answer = {}
     for window, answer in passes.answers(name):
-        region = [
+        z, y, x = [
             slice(part.start // by, -(-part.stop // by))
             for part, by in zip(window, factors, strict=True)
         ]
         for key, part in answer.items():
             if key not in planes:
                 planes[key] = np.zeros(part.shape[:-3] + shape, part.dtype)
-            planes[key][..., *region] = part
+            planes[key][..., z, y, x] = part
     return planes
