@@ -79,7 +79,9 @@ def measure(viewer, widget, image, strokes):
     session.live.is_on = False
     viewer.layers.clear()
     opening, _ = run(lambda: viewer.add_image(image), lambda: session.is_idle)
-    viewer.add_labels(strokes.astype(np.uint16), name="scribbles")
+    one_layer, _ = run(
+        lambda: viewer.add_labels(strokes.astype(np.uint16), name="scribbles"), lambda: True
+    )
     pause(1)
     layers = session.space
     session.live.is_on = True
@@ -108,7 +110,7 @@ def measure(viewer, widget, image, strokes):
     stall = max(first, *(stall for stall, _ in painted + afresh))
     solve_time = float(np.median([seconds for _, seconds in afresh]))
     in_ms = [round(1000 * it) for it in (stall, max(alone), max(delays))]
-    return [round(1000 * opening), solve_time, *in_ms[:2], stall / max(alone), in_ms[2]]
+    return [round(1000 * opening), round(1000 * one_layer), solve_time, *in_ms[:2], stall / max(alone), in_ms[2]]
 
 
 def main():
@@ -142,6 +144,7 @@ def main():
     rows = [[name, *measure(viewer, widget, *case)] for name, *case in cases(arguments.data)]
     header = [
         "Stall on opening (ms)",
+        "napari adding one Labels layer (ms)",
         "Solve (s)",
         "Longest stall (ms)",
         "napari alone (ms)",

@@ -76,9 +76,8 @@ class Live:
         if asked != self._asked:
             self.runner.cancel()
             if not request.is_enough:
-                self._show(
-                    space, Answer(request, np.zeros_like(space.mask(frame)), is_settled=True)
-                )
+                nothing = np.zeros(space.source.frame_shape, np.uint8)
+                self._show(space, Answer(request, nothing, is_settled=True))
             elif not self.is_settled:
                 if not (self.queue or (self.is_on and context.is_open)):
                     self._asked = None
