@@ -203,7 +203,7 @@ def scaling_rows(data, scratch):
         return np.divide(runs, [1, 1e6])
 
     for count in (10, 100):
-        frames = [np.roll(case.image, step, axis=0) for step in range(count)]
+        frames = np.array([np.roll(case.image, step, axis=0) for step in range(count)])
         tifffile.imwrite(scratch / f"{count}.tif", frames, imagej=True, metadata={"axes": "TYX"})
         (scratch / str(count)).mkdir()
         for step, frame in enumerate(frames):
@@ -237,9 +237,9 @@ def main():
     rows = []
     for part in (it for it in RATIOS if it in arguments.parts):
         with tempfile.TemporaryDirectory() as scratch:
-            seconds, found = timed(lambda: list(RATIOS[part](arguments.data, Path(scratch))))  # noqa: B023
-        say(f"{part} took {seconds:.0f} s")
-        rows += found
+            for row in RATIOS[part](arguments.data, Path(scratch)):
+                say(" | ".join(row))
+                rows.append(row)
     if rows:
         print_table("Ratios in one run", ["Work", "Against", "One thread", "Two threads"], rows)
     if sizes := [it for it in SIZES if it in arguments.parts]:

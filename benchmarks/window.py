@@ -110,7 +110,14 @@ def measure(viewer, widget, image, strokes):
     stall = max(first, *(stall for stall, _ in painted + afresh))
     solve_time = float(np.median([seconds for _, seconds in afresh]))
     in_ms = [round(1000 * it) for it in (stall, max(alone), max(delays))]
-    return [round(1000 * opening), round(1000 * one_layer), solve_time, *in_ms[:2], stall / max(alone), in_ms[2]]
+    return [
+        round(1000 * opening),
+        round(1000 * one_layer),
+        solve_time,
+        *in_ms[:2],
+        stall / max(alone),
+        in_ms[2],
+    ]
 
 
 def main():
