@@ -77,7 +77,7 @@ def measure(viewer, widget, image, strokes):
 
     session = widget.session
     session.live.is_on = False
-    viewer.layers.clear()
+    run(viewer.layers.clear, lambda: session.is_idle)
     opening, _ = run(lambda: viewer.add_image(image), lambda: session.is_idle)
     one_layer, _ = run(
         lambda: viewer.add_labels(strokes.astype(np.uint16), name="scribbles"), lambda: True
