@@ -50,15 +50,9 @@ def test_it_segments(name, preset, key, photo, key_strokes, iou):
 
 
 def test_it_tells_textures_of_one_colour_apart(name):
-    from coopcut._numerics.grid import Grid
-    from coopcut.inputs.prepared_image import PreparedImage
-    from coopcut.unary.scribbled import overview_of, texture_odds
-    from coopcut.unary.seeds import PooledSeeds
-
-    x = np.indices((1, 64, 128))[2]
-    stripes = np.where(x < 64, x // 2 % 2, x // 16 % 2)  # The same two greys on each side.
-    image, marks = PreparedImage(stripes[..., None], Grid(x.shape)), np.zeros(x.shape, np.uint8)
-    marks[0, 10, 4:60], marks[0, 10, 68:124] = 2, 1
-    seeds = PooledSeeds.of(marks, image.colors, image.pooled.factors).against_rest(2)
-    odds = texture_odds(overview_of(image.pooled), seeds, appearance_model(name))
-    assert ((odds > 0) == (x < 64)).mean() > 0.85
+    x = np.indices((96, 160))[1]
+    stripes = np.where(x < 80, x // 2 % 2, x // 10 % 2)  # The same two greys on each side.
+    strokes = np.zeros(x.shape, np.uint8)
+    strokes[20:23, 4:70], strokes[20:23, 90:156] = 2, 1
+    mask = coopcut.segment(stripes, strokes, unary=name)
+    assert ((mask > 0) == (x < 80)).mean() > 0.85

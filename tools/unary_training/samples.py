@@ -23,14 +23,15 @@ from unary_training.studio import Studio
 COARSE_SIDE, CROP, CROPS = 96, 80, 4
 # Each kind's share of the scenes, and how often it is in color.
 KINDS = {
-    things.subject: (0.24, 0.88),
+    things.subject: (0.28, 0.88),
+    things.plain_shape: (0.04, 0.3),
     things.wiry: (0.07, 0.85),
     things.organ: (0.1, 0.1),
-    specimens.fibres: (0.25, 0.5),
-    specimens.branched_cell: (0.08, 0.4),
-    specimens.cells: (0.12, 0.3),
-    specimens.tissue: (0.11, 0.2),
-    specimens.phases: (0.03, 0.5),
+    specimens.fibres: (0.22, 0.5),
+    specimens.branched_cell: (0.07, 0.4),
+    specimens.cells: (0.11, 0.3),
+    specimens.tissue: (0.09, 0.2),
+    specimens.phases: (0.02, 0.5),
 }
 # Each format's share: the overview's side, how many times larger the image is, and the slices.
 FORMATS = {
@@ -49,7 +50,7 @@ FORMATS = {
 }
 # The last two are slow to fit, and give much the same odds as the others.
 APPEARANCE_MODELS = {"mixture": 0.87, "histogram": 0.12, "kernel-pca": 0.005, "gibbs": 0.005}
-OUTLINED = 0.12  # How often a box or a first mask stands in for the strokes.
+OUTLINED = 0.06  # How often a box or a first mask stands in for the strokes.
 
 
 @dataclass

@@ -38,7 +38,7 @@ def spots(studio, count, radius, stretch=0.25):
     return layer.coverage * layer.strength
 
 
-def mounted(studio, signal, objects, roughness, bounded=0.3):
+def mounted(studio, signal, objects, roughness, bounded=0.2):
     """Return a picture of a signal of about unit strength on a slide, and that strength.
 
     The slide has dirt and uneven light, and may end at a well, a leaf's edge or a field stop,
@@ -73,7 +73,6 @@ def mounted(studio, signal, objects, roughness, bounded=0.3):
         outside = studio.material(studio.scale(0.001, 0.05), outside)
         paint(picture, outside, 1 - studio.blur(field.coverage[middle], studio.pick(0, 0, 1.5)))
         objects *= field.depth[middle] > 0.5
-        studio.field = field.depth[middle][0] > 0
     return picture, contrast
 
 
@@ -137,7 +136,7 @@ def fibres(studio):
         signal += grit * studio.between(0.3, 1.3) * (1 - layer.coverage)
     objects = layer.mask(studio.between(-0.05, 0.45)).astype(np.int32)
     clutter = studio.scale(0.02, 0.4)
-    picture, contrast = mounted(studio, signal, objects, clutter * studio.scale(0.4, 1), 0.45)
+    picture, contrast = mounted(studio, signal, objects, clutter * studio.scale(0.4, 1), 0.4)
     if studio.chance(0.15):
         # Opaque, as roots are in soil.
         picture = backdrop(studio) if studio.chance(0.4) else studio.material(0.08)

@@ -157,8 +157,6 @@ def paint_strokes(studio, scene, alike):
     ):
         # People seldom mark a look-alike as background until the mask has taken it in.
         clear = (wanted[z] == 0) if studio.chance(0.2) else (objects[z] == 0)
-        if studio.field is not None and studio.field.mean() < 0.8 and studio.chance(0.2):
-            clear &= ~studio.field
         strokes[z][paint_background(studio, hand, clear, wanted[z] > 0)] = REST
         for label in chosen:
             if (target := objects[z] == label).any():

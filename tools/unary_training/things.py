@@ -104,7 +104,33 @@ def _coat(studio, centre, radius):
     elif studio.chance(0.35):
         size = max(radius * studio.scale(0.1, 0.5), studio.side / 40)
         coat += fallen_leaves(studio, 0, studio.scale(0.05, 0.3), size)
+    for _ in range(studio.pick(0, 0, 1, 1, 2)):
+        # Seams, folds, spokes and lettering lie on an object, and are part of it.
+        count, lines = int(studio.scale(4, 60)), Layer(studio)
+        starts = centre + studio.rng.normal(0, radius, (count, 3)) * [0, 1, 1]
+        length, bend = radius * studio.scale(0.2, 1.5), studio.pick(0, 0, 0.02)
+        lines.add_tubes(grow(studio, starts, studio.scale(0.5, 1 + radius / 12), length, bend=bend))
+        paint(coat, studio.color(), lines.coverage * studio.between(0.4, 1))
+    if studio.chance(0.3):
+        coat += studio.pattern(widest=radius / 2 + 2) * studio.scale(0.06, 0.25)
     return coat
+
+
+def plain_shape(studio):
+    """A disc, a square or a winding band of one color on another, which may fill the frame."""
+    layer, centre = Layer(studio), studio.places(1, 0.4)[0]
+    radius = studio.side * studio.between(0.08, 0.4)
+    if studio.chance(0.3):
+        habit = {"bend": studio.scale(1, 6) / studio.side, "variety": 0}
+        width = studio.scale(1, studio.side / 25)
+        layer.add_tubes(grow(studio, [centre] * 2, width, 3 * studio.side, **habit))
+    else:
+        layer.add_blob(centre, radius, stretch=0.25, wobble=0, power=studio.pick(2.0, 40.0))
+    picture = np.zeros((studio.channels, *studio.shape), f32) + studio.color()
+    step = studio.pick(-1, 1) * studio.between(0.2, 0.8) * studio.tint()
+    picture += step * (layer.coverage if studio.chance(0.5) else layer.mask())
+    hands, noise = ("middle", "sparse", "dabs"), studio.scale(0.0005, 0.15)
+    return Scene(picture, layer.mask().astype(np.int32), hands, noise)
 
 
 def _lit(studio, coat, coverage, radius):

@@ -89,6 +89,10 @@ def kind_of(path: PathLike) -> str | None:
 def _read(
     container: zipfile.ZipFile, path: PathLike, kind: str
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    # Each other method has errors of its own, and which there are depends on the Python.
+    methods = {entry.compress_type for entry in container.infolist()}
+    if not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in another way")
     sizes = sum(entry.file_size for entry in container.infolist())
     _check_size(path, container.getinfo(HEADER).file_size, sizes)
     header = json.loads(container.read(HEADER))

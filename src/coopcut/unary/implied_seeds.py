@@ -12,6 +12,7 @@ from coopcut.unary.overview import Overview
 from coopcut.unary.seeds import PooledSeeds
 
 INITIAL_TRUST = 1.5  # The log-odds that a first mask adds, well inside it.
+BOX_TRUST = 3.0  # The same for what stands out in a box.
 INITIAL_HOLD = 15.0
 STRONGEST_HOLD = 6.0  # Below the surest evidence, so that an object may move between frames.
 THIN_CHANGE = 0.3  # Adding a thin part changes less than this share of its neighbourhood.
@@ -73,6 +74,12 @@ def seeded_by_initial(seeds: PooledSeeds, overview: Overview, initial: np.ndarra
     return seeds.with_more(FIRST_OBJECT, own, overview.colors).with_more(
         BACKGROUND, rest, overview.colors
     )
+
+
+def pull_of_box(overview: Overview, standing_out: np.ndarray) -> np.ndarray:
+    """Return log-odds that keep the solid parts of what stands out in a box."""
+    solid = widened(standing_out.astype(np.float32), overview.grid, 2)
+    return BOX_TRUST * 2 * np.maximum(solid - 0.5, 0)
 
 
 def pull_of_initial(overview: Overview, initial: np.ndarray, strokes: PooledSeeds) -> np.ndarray:

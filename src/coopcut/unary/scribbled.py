@@ -17,6 +17,7 @@ from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.implied_seeds import (
     held_to_initial,
+    pull_of_box,
     pull_of_initial,
     seeded_by_box,
     seeded_by_initial,
@@ -124,6 +125,8 @@ class ScribbledObjects:
         stages, pull, prompts = self.stages(label, monitor), self.pull(label), self._prompts
         answer = stages.fine(0.0 if pull is None else pull).clip(-SURE, SURE)
         odds = answer[0]
+        if prompts.inside is not None and label not in prompts.strokes.cells and pull is None:
+            odds = odds + pull_of_box(self.overview, stages.strokes.own)
         if self._sam:
             logits = best_logits(self.overview, stages.strokes, odds, self._sam, monitor)
             overruling = overruled(odds, logits, self.overview.grid)

@@ -16,7 +16,7 @@ from coopcut.unary.overview import CoarseImage, Overview, project
 from coopcut.unary.term import SURE
 
 f32 = np.float32
-COARSE_PLANES, FINE_PLANES, SUMMARY_SIZE = 24, 16, 39
+COARSE_PLANES, FINE_PLANES, SUMMARY_SIZE = 24, 16, 38
 UNPOOLED = (1, 1, 1)
 FARTHEST = f32(4)  # In sides of the coarse image.
 
@@ -127,7 +127,6 @@ def summary_of(
     statistics: StrokeStatistics,
     *,
     alike: bool,
-    has_strokes: bool,
     factors: Triple = UNPOOLED,
 ) -> np.ndarray:
     """Return the numbers that modulate a network, on a grid so much finer than the overview.
@@ -143,7 +142,6 @@ def summary_of(
         np.log(min(overview.factors[in_slice], 6)) / 2,
         np.log(min(factors[in_slice], 4)),
         max(factors) > 1,
-        has_strokes,
     ]
     return np.concatenate([statistics.summary, np.array(setting, f32)])
 

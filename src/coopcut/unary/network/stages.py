@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.filters import widened
 from coopcut._numerics.grid import Triple, Window
 from coopcut.unary.network.planes import (
     COLOR_ODDS,
+    GUESS,
     TEXTURE,
     UNPOOLED,
     Contrasts,
@@ -19,6 +22,19 @@ from coopcut.unary.network.planes import (
 from coopcut.unary.network.runtime import Networks
 from coopcut.unary.network.statistics import StrokeStatistics
 from coopcut.unary.overview import Overview
+
+
+COARSE_SAY, VETO = 4.0, 1.7  # in log-odds
+
+
+def _vetoed(answer: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """Lower the log-odds of colors that are out of the question under the strokes.
+
+    The networks doubt color, since most scenes reward that. Near its limit of -2 it is reliable.
+    """
+    against = np.minimum(planes[COLOR_ODDS], 0) / 2
+    answer[0] += VETO * against * np.square(np.square(against))
+    return answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +54,8 @@ class Enlargement:
     def odds(self, networks: Networks, colors: np.ndarray, window: Window) -> np.ndarray:
         """Return the log-odds in a window of the full image, given its colors."""
         planes = self.planes(colors, window)
-        return networks.fine(planes, self.summary, self.contrasts.normal, window)[0]
+        answer = networks.fine(planes, self.summary, self.contrasts.normal, window)
+        return _vetoed(answer, planes)[0]
 
 
 class Stages:
@@ -62,7 +79,6 @@ class Stages:
             self.overview,
             self.statistics,
             alike=self.alike if alike is None else alike,
-            has_strokes=bool(self.strokes.own.any()),
             factors=factors,
         )
 
@@ -100,7 +116,11 @@ class Stages:
     def fine(self, pull: np.ndarray | float = 0.0) -> np.ndarray:
         """Return the log-odds, on the overview, of the object and of a border between two."""
         planes, overview = self.fine_planes(pull), self.overview
-        return self.networks.fine(planes, self.summary(), overview.normal, overview.grid.whole)
+        answer = self.networks.fine(planes, self.summary(), overview.normal, overview.grid.whole)
+        # Over a few cells the coarse network is the better judge of how much is object.
+        shortfall = sigmoid(4 * planes[GUESS]) - sigmoid(answer[0])
+        answer[0] += COARSE_SAY * widened(shortfall, overview.grid, 3)
+        return _vetoed(answer, planes)
 
     def enlargement(self, odds: np.ndarray, factors: Triple) -> Enlargement:
         """Return the last stage, for an image so many times larger than these log-odds."""

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
+from coopcut.io.units import length_unit
 from coopcut.plugin.state.layers import origin
 
 Region = tuple[tuple[int, int], ...]
@@ -115,7 +116,7 @@ class LayerSource:
     @property
     def unit(self) -> str:
         unit = self.image.units[self.axes.index("X")]
-        return self.given_unit or ("px" if unit == "pixel" else f"{unit:~P}")
+        return self.given_unit or length_unit(str(unit)) or "px"
 
     @property
     def spacing(self) -> tuple[float, ...]:
