@@ -11,7 +11,7 @@ from coopcut.unary.network.stages import Enlargement
 from coopcut.unary.overview import slice_axis
 from coopcut.unary.term import SURE, object_first
 
-HAIR_DOUBT = 2  # Log-odds beyond this, at full size, stand whatever the overview says.
+SURELY_NOT, SURELY = -4, 2  # Log-odds beyond these overrule the overview: at an edge, or on a hair.
 
 
 def fine_reach(grid: Grid) -> Triple:
@@ -42,6 +42,6 @@ class NetworkTerm:
     @staticmethod
     def _enlarged(stage: Enlargement, colors: np.ndarray, window: Window) -> np.ndarray:
         sharp = stage.odds(shipped_networks(), colors, window).clip(-SURE, SURE)
-        # The overview saw more of the surroundings, and only full size shows a hair.
-        mean = (sharp + unpool(stage.guess.odds, stage.factors, window)) / 2
-        return np.maximum(mean, sharp - HAIR_DOUBT)
+        # The overview saw more of the surroundings, so it stands unless full size is sure.
+        guess = unpool(stage.guess.odds, stage.factors, window)
+        return np.maximum(guess + 2 * np.minimum(sharp - SURELY_NOT, 0), sharp - SURELY)
