@@ -23,8 +23,9 @@ from coopcut.unary.network.runtime import Networks
 from coopcut.unary.network.statistics import StrokeStatistics
 from coopcut.unary.overview import Overview
 
-
-COARSE_SAY, VETO = 4.0, 1.7  # in log-odds
+# The coarse network's say in log-odds, where it finds more object than the fine one, and less.
+SAY_FOR, SAY_AGAINST = 4.0, 1.0
+VETO = 1.7
 
 
 def _vetoed(answer: np.ndarray, planes: np.ndarray) -> np.ndarray:
@@ -118,8 +119,8 @@ class Stages:
         planes, overview = self.fine_planes(pull), self.overview
         answer = self.networks.fine(planes, self.summary(), overview.normal, overview.grid.whole)
         # Over a few cells the coarse network is the better judge of how much is object.
-        shortfall = sigmoid(4 * planes[GUESS]) - sigmoid(answer[0])
-        answer[0] += COARSE_SAY * widened(shortfall, overview.grid, 3)
+        shortfall = widened(sigmoid(4 * planes[GUESS]) - sigmoid(answer[0]), overview.grid, 4)
+        answer[0] += np.maximum(SAY_FOR * shortfall, SAY_AGAINST * shortfall)
         return _vetoed(answer, planes)
 
     def enlargement(self, odds: np.ndarray, factors: Triple) -> Enlargement:
