@@ -18,5 +18,5 @@ if __name__ == "__main__":
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=18_600)
+    parser.add_argument("--steps", type=int, default=19_800)
     train(**vars(parser.parse_args()))

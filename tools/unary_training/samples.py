@@ -23,13 +23,13 @@ from unary_training.studio import Studio
 COARSE_SIDE, CROP, CROPS = 96, 80, 4
 # Each kind's share of the scenes, and how often it is in color.
 KINDS = {
-    things.subject: (0.28, 0.88),
-    things.plain_shape: (0.04, 0.3),
-    things.wiry: (0.07, 0.85),
+    things.subject: (0.25, 0.88),
+    things.plain_shape: (0.1, 0.3),
+    things.wiry: (0.08, 0.85),
     things.organ: (0.1, 0.1),
-    specimens.fibres: (0.22, 0.5),
-    specimens.branched_cell: (0.07, 0.4),
-    specimens.cells: (0.11, 0.3),
+    specimens.fibres: (0.2, 0.5),
+    specimens.branched_cell: (0.06, 0.4),
+    specimens.cells: (0.1, 0.3),
     specimens.tissue: (0.09, 0.2),
     specimens.phases: (0.02, 0.5),
 }

@@ -73,6 +73,8 @@ def mounted(studio, signal, objects, roughness, bounded=0.2):
         outside = studio.material(studio.scale(0.001, 0.05), outside)
         paint(picture, outside, 1 - studio.blur(field.coverage[middle], studio.pick(0, 0, 1.5)))
         objects *= field.depth[middle] > 0.5
+        if contrast < 0.12 or objects.max() > 1:
+            studio.field = field.depth[middle][0] > 0
     return picture, contrast
 
 

@@ -158,6 +158,9 @@ def paint_strokes(studio, scene, alike):
         # People seldom mark a look-alike as background until the mask has taken it in.
         clear = (wanted[z] == 0) if studio.chance(0.2) else (objects[z] == 0)
         strokes[z][paint_background(studio, hand, clear, wanted[z] > 0)] = REST
+        if studio.field is not None:
+            # With no stroke on the specimen round them, these strokes would ask for all of it.
+            strokes[z][paint_background(studio, "middle", clear & studio.field, ~clear)] = REST
         for label in chosen:
             if (target := objects[z] == label).any():
                 count = studio.pick(1, 1, 2, 3, 3, 5) if len(chosen) == 1 else 1

@@ -28,6 +28,7 @@ class Studio:
     def __init__(self, rng, side, depth=1, slice_gap=1.0, channels=1):
         self.rng, self.side, self.slice_gap, self.channels = rng, side, slice_gap, channels
         self.shape, self.is_volume = (depth, side, side), depth > 1
+        self.field = None  # Where the specimen lies in a slice, if it hides faint objects.
         self.thickness = (depth - 1) * slice_gap
 
     def chance(self, probability):

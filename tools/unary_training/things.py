@@ -119,17 +119,19 @@ def _coat(studio, centre, radius):
 def plain_shape(studio):
     """A disc, a square or a winding band of one color on another, which may fill the frame."""
     layer, centre = Layer(studio), studio.places(1, 0.4)[0]
-    radius = studio.side * studio.between(0.08, 0.4)
+    radius = studio.side * studio.between(0.1, 0.42)
     if studio.chance(0.3):
-        habit = {"bend": studio.scale(1, 6) / studio.side, "variety": 0}
-        width = studio.scale(1, studio.side / 25)
+        habit = {"bend": studio.scale(1, 8) / studio.side, "variety": 0}
+        if studio.chance(0.5):
+            layer.add_blob(centre, radius / 3, stretch=0, wobble=0, power=2.0)
+        width = studio.scale(0.7, studio.side / 40)
         layer.add_tubes(grow(studio, [centre] * 2, width, 3 * studio.side, **habit))
     else:
         layer.add_blob(centre, radius, stretch=0.25, wobble=0, power=studio.pick(2.0, 40.0))
     picture = np.zeros((studio.channels, *studio.shape), f32) + studio.color()
     step = studio.pick(-1, 1) * studio.between(0.2, 0.8) * studio.tint()
     picture += step * (layer.coverage if studio.chance(0.5) else layer.mask())
-    hands, noise = ("middle", "sparse", "dabs"), studio.scale(0.0005, 0.15)
+    hands, noise = ("middle", "sparse", "dabs"), float(np.abs(step).max()) * studio.scale(0.01, 0.3)
     return Scene(picture, layer.mask().astype(np.int32), hands, noise)
 
 

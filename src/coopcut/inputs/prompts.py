@@ -198,8 +198,8 @@ def box_window(box: Box, layout: Layout) -> Window:
         and all(isinstance(part, slice) and part.step in (None, 1) for part in box)
     ):
         raise InputError(
-            f"box must be one slice for each axis of {shape}, as in numpy.s_[10:80, 20:90], "
-            f"not {box!r}."
+            f"box must be one slice for each axis of {shape}, as in numpy.s_[10:80, 20:90] or "
+            f"--box 10:80,20:90, not {box!r}."
         )
     spans = [slice(*part.indices(side)[:2]) for part, side in zip(box, shape, strict=True)]
     if any(span.start >= span.stop for span in spans):

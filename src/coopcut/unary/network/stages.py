@@ -25,17 +25,16 @@ from coopcut.unary.overview import Overview
 
 # The coarse network's say in log-odds, where it finds more object than the fine one, and less.
 SAY_FOR, SAY_AGAINST = 4.0, 1.0
-VETO = 1.7
+COLOR_SAY = 1.7
 
 
-def _vetoed(answer: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    """Lower the log-odds of colors that are out of the question under the strokes.
+def _color_verdict(planes: np.ndarray) -> np.ndarray:
+    """Return log-odds for the colors that one kind of stroke has and the other cannot have.
 
-    The networks doubt color, since most scenes reward that. Near its limit of -2 it is reliable.
+    The networks doubt color, since most scenes reward that. Near its limit of ±2 it is reliable.
     """
-    against = np.minimum(planes[COLOR_ODDS], 0) / 2
-    answer[0] += VETO * against * np.square(np.square(against))
-    return answer
+    color = planes[COLOR_ODDS] / 2
+    return COLOR_SAY * color * np.square(np.square(color))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class Enlargement:
         """Return the log-odds in a window of the full image, given its colors."""
         planes = self.planes(colors, window)
         answer = networks.fine(planes, self.summary, self.contrasts.normal, window)
-        return _vetoed(answer, planes)[0]
+        return answer[0] + np.minimum(_color_verdict(planes), 0)
 
 
 class Stages:
@@ -90,7 +89,11 @@ class Stages:
     @cached_property
     def coarse(self) -> np.ndarray:
         """The log-odds, on the coarse grid, of the object and of its being near."""
-        return self.networks.coarse(self.coarse_planes, self.summary(), self.overview.normal)
+        planes, summary, normal = self.coarse_planes, self.summary(), self.overview.normal
+        # The mean with the image turned upside down is steadier than either answer.
+        axes = tuple(axis + 1 for axis in range(3) if axis != normal)
+        turned = self.networks.coarse(np.flip(planes, axes), summary, normal)
+        return (self.networks.coarse(planes, summary, normal) + np.flip(turned, axes)) / 2
 
     def look_alikes(self) -> np.ndarray:
         """Return the coarse log-odds of all that is like the object, with a stroke or without."""
@@ -121,7 +124,9 @@ class Stages:
         # Over a few cells the coarse network is the better judge of how much is object.
         shortfall = widened(sigmoid(4 * planes[GUESS]) - sigmoid(answer[0]), overview.grid, 4)
         answer[0] += np.maximum(SAY_FOR * shortfall, SAY_AGAINST * shortfall)
-        return _vetoed(answer, planes)
+        # Look-alikes need no help, and would grow by their halos.
+        answer[0] += np.minimum(_color_verdict(planes), 0 if self.alike else COLOR_SAY)
+        return answer
 
     def enlargement(self, odds: np.ndarray, factors: Triple) -> Enlargement:
         """Return the last stage, for an image so many times larger than these log-odds."""
