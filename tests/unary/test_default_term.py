@@ -101,3 +101,14 @@ def test_background_strokes_on_something_else_do_not_grow_the_object():
     before, after = (coopcut.segment(image, it, find="alike")[:, :200] for it in (strokes, more))
     assert np.count_nonzero(after) < 1.05 * np.count_nonzero(before)
     assert iou(after, truth[:, :200]) > 0.85
+
+
+def test_a_branch_is_followed_through_slices_that_have_no_stroke():
+    sample = coopcut.samples.vessel()
+    tips = (sample.truth > 0) & (np.indices(sample.truth.shape)[1] > 70)
+    plain = coopcut.segment(
+        sample.image, sample.scribbles, spacing=sample.spacing, method="graphcut"
+    )
+    assert (plain[tips] > 0).mean() < 0.5
+    mask = coopcut.segment(sample.image, sample.scribbles, spacing=sample.spacing)
+    assert (mask[tips] > 0).mean() > 0.9

@@ -26,6 +26,7 @@ from coopcut.unary.overview import Overview
 # The coarse network's say in log-odds, where it finds more object than the fine one, and less.
 SAY_FOR, SAY_AGAINST = 4.0, 1.0
 COLOR_SAY = 1.7
+THICK = 0.5  # A thick part fills this share of the few cells round its middle.
 
 
 def _color_verdict(planes: np.ndarray) -> np.ndarray:
@@ -93,7 +94,17 @@ class Stages:
         # The mean with the image turned upside down is steadier than either answer.
         axes = tuple(axis + 1 for axis in range(3) if axis != normal)
         turned = self.networks.coarse(np.flip(planes, axes), summary, normal)
-        return (self.networks.coarse(planes, summary, normal) + np.flip(turned, axes)) / 2
+        answer = (self.networks.coarse(planes, summary, normal) + np.flip(turned, axes)) / 2
+        if self.alike or self.overview.grid.ndim == 2:
+            return answer
+        # In its own slice, a branch that runs through the slices is a speck far from any stroke.
+        # So thin look-alikes count too. Those that lead to no stroke are left out after the cut.
+        alike = self.networks.coarse(planes, self.summary(alike=True), normal)
+        fullness = widened(sigmoid(alike[0]), self.overview.coarse.grid, 2)
+        is_thin = (
+            widened((fullness > THICK).astype(np.float32), self.overview.coarse.grid, 2) < 0.01
+        )
+        return np.where(is_thin, np.maximum(answer, alike), answer)
 
     def look_alikes(self) -> np.ndarray:
         """Return the coarse log-odds of all that is like the object, with a stroke or without."""
