@@ -8,14 +8,13 @@ from coopcut._numerics.grid import Grid
 
 # SAM's masks have 256 cells a side, and lack what is narrower than a few of them.
 THIN = 3 / 256
-# The gains on SAM's logits, where it is for the object and where it is against.
-FOR, LEAST_FOR = 0.8, 0.05
-AGAINST, LEAST_AGAINST = 2.0, 0.15
+# The gains on SAM's logits: at its outline, more away from it, and against a thin part.
+AT_OUTLINE, FOR, AGAINST, AGAINST_THIN = 1.0, 0.8, 2.0, 0.15
 # Between these IoUs of the default's answer with SAM's, the default loses its say.
 AGREED, DISPUTED = 0.85, 0.65
-DISPUTE_GAIN = 12.0
+DISPUTE_GAIN = 20.0
 # Between these shares of the object that are thick, SAM starts to be able to judge it.
-WIRY, SOLID = 0.7, 0.8
+WIRY, SOLID = 0.55, 0.65
 
 
 def overruled(odds: np.ndarray, logits: np.ndarray, grid: Grid) -> np.ndarray:
@@ -30,6 +29,6 @@ def overruled(odds: np.ndarray, logits: np.ndarray, grid: Grid) -> np.ndarray:
     say = 1 + DISPUTE_GAIN * dispute * np.interp(solidity, [WIRY, SOLID], [0, 1])
     # SAM's outline is coarse, and thin parts join the body just outside it.
     away = np.square(2 * widened(inside.astype(np.float32), grid, 3) - 1)
-    against = LEAST_AGAINST + say * is_thick * (LEAST_FOR + AGAINST * away)
-    gains = np.where(inside, say * (LEAST_FOR + FOR * away), against)
+    against = AGAINST_THIN + say * is_thick * (AT_OUTLINE + AGAINST * away)
+    gains = np.where(inside, say * (AT_OUTLINE + FOR * away), against)
     return odds + (gains * logits).astype(np.float32)
