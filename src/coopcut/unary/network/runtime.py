@@ -27,7 +27,8 @@ class Networks:
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Its threads would otherwise spin on after a run, on the cores that the next step needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan for each new shape would add to the arena with every image of a folder.
         options.enable_mem_pattern = False
         self._coarse, self._fine = (
