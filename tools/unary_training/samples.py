@@ -6,7 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from coopcut._numerics.grid import Grid, pool
-from coopcut.inputs.intensity import IntensityScale, sample_edges, shared_axes
+from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.prepared_image import brightness_axis, channel_extremes, pool_colors, raw_ends
 from coopcut.unary.appearance.base import appearance_model
 from coopcut.unary.implied_seeds import seeded_by_box, seeded_by_initial
 from coopcut.unary.network.planes import GUESS, Placement
@@ -93,11 +94,10 @@ def make_samples(seed, networks):
     rng = np.random.default_rng(seed)
     studio, scene, pixels, factors = make_scene(rng)
     grid = Grid(studio.shape, (studio.slice_gap, 1.0, 1.0))
-    ends = pixels[tuple(sample_edges(grid))]
-    scale = IntensityScale.fit(ends, np.array([end(pixels, (0, 1, 2)) for end in (np.min, np.max)]))
-    colors = scale.apply(pixels)
-    axis = shared_axes(*np.moveaxis(scale.apply(ends), 1, 0))[0]
-    overview = Overview(np.array([pool(it, factors) for it in colors]), grid.pooled(factors), axis)
+    ends = raw_ends(pixels, grid)
+    scale = IntensityScale.fit(ends, channel_extremes(pixels))
+    colors, axis = scale.apply(pixels), brightness_axis(scale.apply(ends))
+    overview = Overview(pool_colors(colors, factors), grid.pooled(factors), axis)
     samples, mask = Samples(), None
     for _ in range(2):
         if mask is None or studio.chance(0.6):

@@ -187,7 +187,7 @@ class ScribbledObjects:
         """Return how many sizeable regions look like an object, but miss a pooled mask."""
         found, count = self.overview.pooled(mask), 0
         for stages in self._stages.values():
-            numbers, _ = label_components(stages.look_alikes() > 0)
+            numbers, _ = label_components(stages.coarse_alike[0] > 0)
             sizes = np.bincount(numbers.reshape(-1))
             is_seen = (found > 0) | (self.overview.pooled(stages.strokes.rest) > 0)
             sizes[0] = sizes[numbers[is_seen]] = 0

@@ -99,17 +99,18 @@ class Stages:
             return answer
         # In its own slice, a branch that runs through the slices is a speck far from any stroke.
         # So thin look-alikes count too. Those that lead to no stroke are left out after the cut.
-        alike = self.networks.coarse(planes, self.summary(alike=True), normal)
+        alike = self.coarse_alike
         fullness = widened(sigmoid(alike[0]), self.overview.coarse.grid, 2)
         is_thin = (
             widened((fullness > THICK).astype(np.float32), self.overview.coarse.grid, 2) < 0.01
         )
         return np.where(is_thin, np.maximum(answer, alike), answer)
 
-    def look_alikes(self) -> np.ndarray:
-        """Return the coarse log-odds of all that is like the object, with a stroke or without."""
+    @cached_property
+    def coarse_alike(self) -> np.ndarray:
+        """The coarse network's answer for all that is like the object, with a stroke or without."""
         summary = self.summary(alike=True)
-        return self.networks.coarse(self.coarse_planes, summary, self.overview.normal)[0]
+        return self.networks.coarse(self.coarse_planes, summary, self.overview.normal)
 
     @property
     def likeness(self) -> np.ndarray:
