@@ -16,6 +16,7 @@ from torch.nn import functional
 from coopcut.unary.network.planes import COARSE_PLANES, FINE_PLANES, SUMMARY_SIZE
 from coopcut.unary.network.runtime import Networks
 from unary_training.fingerprint import fingerprint
+from unary_training.integer_graph import integer_model
 from unary_training.networks import CoarseNetwork, FineNetwork
 from unary_training.samples import (
     APPEARANCE_MODELS,
@@ -44,6 +45,7 @@ RECIPE = {
 ROUND = 200  # Steps between checkpoints. Each step makes one scene.
 WARM_UP, DECAYING = 100, 0.55  # The rate rises for so many steps, and falls for this share.
 AHEAD = 20
+CALIBRATION_SAMPLES = 256
 
 
 class Memory:
@@ -69,7 +71,7 @@ class Memory:
 
     def batch(self, rng, size):
         """Return turned and mirrored planes, their summaries and targets, and which go together."""
-        drawn = rng.integers(min(self.count, len(self.rows)), size=size)
+        drawn = rng.integers(np.clip(self.count, 1, len(self.rows)), size=size)
         places = list(dict.fromkeys(np.c_[drawn, self.rows["partner"][drawn]].ravel()))[:size]
         places = np.resize(places, size)
         planes, summary, targets, partners = (
@@ -177,23 +179,29 @@ class Learner:
         self.overlap += overlap.item() / ROUND
 
     def export(self, folder, recipe):
-        planes = torch.zeros(2, self.network.first[0].in_channels, 32, 32)
-        inputs = self._inputs(planes, torch.zeros(2, SUMMARY_SIZE), torch.ones(2, 2))
-        axes = {
-            "planes": {0: "slices", 2: "rows", 3: "columns"},
-            "summary": {0: "summaries"},
-            "same_image": {0: "slices", 1: "slices"},
-        }
-        axes = dict(list(axes.items())[: len(inputs)])
         draft = folder / "draft.onnx"
-        with warnings.catch_warnings(action="ignore"):
-            options = {"input_names": list(axes), "dynamic_axes": axes, "opset_version": 17}
-            torch.onnx.export(self.averaged, inputs, draft, dynamo=False, **options)
-        model = onnx.load(draft)
+        if self.name == "coarse":
+            model = _float_model(self.averaged, draft)
+        else:
+            planes, summaries, *_ = self.memory.batch(np.random.default_rng(0), CALIBRATION_SAMPLES)
+            model = integer_model(self.averaged, planes.float(), summaries)
         notes = {"recipe": recipe, "fingerprint": fingerprint()}
         onnx.helper.set_model_props(model, {name: json.dumps(it) for name, it in notes.items()})
         onnx.save(model, draft)
         draft.replace(folder / f"{self.name}.onnx")
+
+
+def _float_model(network, path):
+    inputs = torch.zeros(2, COARSE_PLANES, 32, 32), torch.zeros(2, SUMMARY_SIZE), torch.ones(2, 2)
+    axes = {
+        "planes": {0: "slices", 2: "rows", 3: "columns"},
+        "summary": {0: "summaries"},
+        "same_image": {0: "slices", 1: "slices"},
+    }
+    with warnings.catch_warnings(action="ignore"):
+        options = {"input_names": list(axes), "dynamic_axes": axes, "opset_version": 17}
+        torch.onnx.export(network, inputs, path, dynamo=False, **options)
+    return onnx.load(path)
 
 
 @lru_cache(1)

@@ -38,30 +38,33 @@ class Networks:
 
     def coarse(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
         """Return the log-odds of the object in each cell, and of any of it near the cell."""
-        slices = _as_slices(planes, normal, COARSE_STRIDE)
+        slices = np.moveaxis(planes, 1 + normal, 0)
+        padding = [(0, -side % COARSE_STRIDE) for side in slices.shape[2:]]
         inputs = {
-            "planes": slices,
+            "planes": np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge"),
             "summary": np.tile(summary, (len(slices), 1)),
             "same_image": np.ones((len(slices),) * 2, np.float32),
         }
-        return _as_planes(self._coarse.run(None, inputs)[0], normal, planes.shape[1:])
+        answer = np.moveaxis(self._coarse.run(None, inputs)[0], 0, 1 + normal)
+        return np.ascontiguousarray(answer[:, *map(slice, planes.shape[1:])])
 
     def fine(
         self, planes: np.ndarray, summary: np.ndarray, normal: int, window: Window
     ) -> np.ndarray:
         """Return the log-odds of the object at each pixel, and of a border between two objects."""
-        # The strides keep their places in the whole image, so that any window agrees with it.
-        corner = np.delete([part.start for part in window], normal) % FINE_STRIDE
         out = np.empty((2, *planes.shape[1:]), np.float32)
-        count = planes.shape[1 + normal]
-        # A few slices are copied at a time, since fresh memory for all would cost more.
-        at_once = max(PIXELS_AT_ONCE * count // planes[0].size, 1)
+        slices, answers = (np.moveaxis(array, 1 + normal, 1) for array in (planes, out))
+        _, count, rows, columns = slices.shape
+        # The strides keep their places in the whole image, so that any window agrees with it.
+        top, left = np.delete([part.start for part in window], normal) % FINE_STRIDE
+        bottom, right = -(top + rows) % FINE_STRIDE, -(left + columns) % FINE_STRIDE
+        padding = np.array([0, top, left, 0, 0, bottom, right, 0], np.int64)
+        at_once = max(PIXELS_AT_ONCE // (rows * columns), 1)
         for first in range(0, count, at_once):
-            batch = (*[slice(None)] * (1 + normal), slice(first, first + at_once))
-            slices = _as_slices(planes[batch], normal, FINE_STRIDE, tuple(corner))
-            (answer,) = self._fine.run(None, {"planes": slices, "summary": summary[None]})
-            answer = answer[..., corner[0] :, corner[1] :]
-            out[batch] = _as_planes(answer, normal, out[batch].shape[1:])
+            batch = np.s_[:, first : first + at_once]
+            inputs = {"planes": np.ascontiguousarray(slices[batch]), "summary": summary[None]}
+            (answer,) = self._fine.run(None, inputs | {"padding": padding})
+            answers[batch] = answer[..., top : top + rows, left : left + columns]
         return out
 
 
@@ -74,20 +77,3 @@ def shipped_networks() -> Networks:
 def _shipped_networks(_process: int) -> Networks:
     # Keyed by process, because a forked child inherits a session but not its threads.
     return Networks(Path(__file__).parent)
-
-
-def _as_slices(
-    planes: np.ndarray, normal: int, stride: int, before: tuple[int, ...] = (0, 0)
-) -> np.ndarray:
-    slices = np.moveaxis(planes, 1 + normal, 0)
-    padding = [
-        (first, -(first + side) % stride)
-        for first, side in zip(before, slices.shape[2:], strict=True)
-    ]
-    if np.any(padding):
-        slices = np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge")
-    return np.ascontiguousarray(slices)
-
-
-def _as_planes(slices: np.ndarray, normal: int, shape: tuple[int, ...]) -> np.ndarray:
-    return np.ascontiguousarray(np.moveaxis(slices, 0, 1 + normal)[:, *map(slice, shape)])
