@@ -10,6 +10,7 @@ from coopcut._numerics.filters import curvatures, diffuse, smooth
 from coopcut._numerics.geodesic import Paths, _sweep
 from coopcut._numerics.grid import Grid, pool, unpool
 from coopcut._numerics.perceptron import Perceptron
+from coopcut._shared.errors import InputError
 from coopcut.boundary import EdgeModel
 from coopcut.cut.edges import neighbour_regions
 from coopcut.unary.appearance.histogram import Histogram
@@ -75,9 +76,8 @@ def test_the_perceptron_learns_what_no_line_separates():
     options = {"hidden": [12, 8], "steps": 400, "rate": 0.03, "decay": 1e-4}
     classify = Perceptron.fit(points, inside, np.ones(4001), **options)
     assert ((classify(points) > 0) == inside).mean() > 0.95
-    np.testing.assert_array_equal(
-        classify([*points[:2], 0.5]), classify([*points[:2], 0 * points[2] + 0.5])
-    )
+    with pytest.raises(InputError, match="does not fit"):
+        classify(points[:2])
 
 
 def test_the_mixture_scores_as_scipy_does():

@@ -38,7 +38,14 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 def squash(values: np.ndarray) -> np.ndarray:
     """Return ±ln(1 + |x|), which compresses far values and keeps their sign."""
-    return _squash(np.ravel(values).astype(f32, copy=False)).reshape(np.shape(values))
+    out = np.array(values, f32, order="C")
+    squash_in_place(out)
+    return out
+
+
+def squash_in_place(plane: np.ndarray, centre: float = 0, gain: float = 1) -> None:
+    """Replace each x of a contiguous float32 plane by `squash` of (x − centre) · gain."""
+    _squash(plane.reshape(-1), f32(centre), f32(gain))
 
 
 @vector_kernel
@@ -50,9 +57,8 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 @vector_kernel
-def _squash(values: np.ndarray) -> np.ndarray:
-    out = np.empty_like(values)
-    for i in range(out.size):
-        size = log(f32(1) + abs(values[i]))
-        out[i] = size if values[i] > 0 else -size
-    return out
+def _squash(values: np.ndarray, centre: f32, gain: f32) -> None:
+    for i in range(values.size):
+        value = (values[i] - centre) * gain
+        size = log(f32(1) + abs(value))
+        values[i] = size if value > 0 else -size

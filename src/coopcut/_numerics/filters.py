@@ -3,7 +3,8 @@
 Smoothing is about 25 times as fast as SciPy's, on 0.3 MP.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,24 +14,36 @@ from coopcut._numerics.kernels import pointer, vector_inlined, vector_kernel
 f32 = np.float32
 
 
-def smooth(plane: np.ndarray, gaps: Triple) -> np.ndarray:
+def smooth(plane: np.ndarray, gaps: Triple, out: np.ndarray | None = None) -> np.ndarray:
     """Apply [1 4 6 4 1]/16 along each axis, with so many steps between its taps."""
     plane = np.ascontiguousarray(plane, f32)
-    if gaps[0]:
-        plane = _smooth(plane.reshape(1, len(plane), -1), gaps[0], 0).reshape(plane.shape)
-    return _smooth(plane, gaps[1], gaps[2])
+    out = np.empty_like(plane) if out is None else out
+    _, rows, columns = plane.shape
+    _smooth(
+        plane,
+        out,
+        np.empty(rows * columns * bool(gaps[0]), f32),
+        np.empty(columns + 4 * gaps[2], f32),
+        *gaps,
+    )
+    return out
 
 
-def scales(plane: np.ndarray, grid: Grid, count: int) -> Iterator[np.ndarray]:
-    """Yield the plane smoothed to σ ≈ 1, 2.2, 4.6, 9.2, ... pixels (the à trous cascade)."""
+def scales(
+    plane: np.ndarray, grid: Grid, count: int, out: Sequence[np.ndarray] | None = None
+) -> Iterator[np.ndarray]:
+    """Yield the plane smoothed to σ ≈ 1, 2.2, 4.6, 9.2, ... pixels (the à trous cascade).
+
+    Any `out` takes them in its planes, which it reuses in turn.
+    """
     for level in range(count):
-        plane = smooth(plane, grid.gaps(2**level))
+        plane = smooth(plane, grid.gaps(2**level), None if out is None else out[level % len(out)])
         yield plane
 
 
 def widened(plane: np.ndarray, grid: Grid, count: int) -> np.ndarray:
     """Return the last of so many `scales`."""
-    *_, widest = scales(plane, grid, count)
+    *_, widest = scales(plane, grid, count, [np.empty(plane.shape, f32) for _ in range(2)])
     return widest
 
 
@@ -39,24 +52,51 @@ def _binomial(a: f32, b: f32, c: f32, d: f32, e: f32) -> f32:
     return (a + e) * f32(1 / 16) + (b + d) * f32(4 / 16) + c * f32(6 / 16)
 
 
+@vector_inlined
+def _taps(array: np.ndarray, start: int, at: int, gap: int, count: int, size: int) -> Any:
+    """Return five of `count` lines of this size, round line `at`. The end ones are repeated."""
+    return (
+        pointer(array, start + size * max(at - 2 * gap, 0)),
+        pointer(array, start + size * max(at - gap, 0)),
+        pointer(array, start + size * at),
+        pointer(array, start + size * min(at + gap, count - 1)),
+        pointer(array, start + size * min(at + 2 * gap, count - 1)),
+    )
+
+
 @vector_kernel
-def _smooth(plane: np.ndarray, dy: int, dx: int) -> np.ndarray:
+def _smooth(
+    plane: np.ndarray,
+    out: np.ndarray,
+    blended: np.ndarray,
+    padded: np.ndarray,
+    dz: int,
+    dy: int,
+    dx: int,
+) -> None:
+    """`blended` holds one slice after the pass along z, and `padded` a row after that along y."""
     depth, rows, columns = plane.shape
-    out = np.empty_like(plane)
-    padded = np.empty(columns + 4 * dx, f32)
+    area, inner = rows * columns, pointer(padded, 2 * dx)
     for z in range(depth):
+        if dz:
+            a, b, c, d, e = _taps(plane, 0, z, dz, depth, area)
+            for p in range(area):
+                blended[p] = _binomial(a[p], b[p], c[p], d[p], e[p])
         for y in range(rows):
-            a, b, c = plane[z, max(y - 2 * dy, 0)], plane[z, max(y - dy, 0)], plane[z, y]
-            d, e = plane[z, min(y + dy, rows - 1)], plane[z, min(y + 2 * dy, rows - 1)]
-            inner = padded[2 * dx :]
+            a, b, c, d, e = (
+                _taps(blended, 0, y, dy, rows, columns)
+                if dz
+                else _taps(plane, z * area, y, dy, rows, columns)
+            )
             for x in range(columns):
                 inner[x] = _binomial(a[x], b[x], c[x], d[x], e[x])
             for x in range(2 * dx):
                 padded[x], inner[columns + x] = inner[0], inner[columns - 1]
-            b, d, e, line = padded[dx:], padded[3 * dx :], padded[4 * dx :], out[z, y]
+            line = pointer(out, z * area + y * columns)
             for x in range(columns):
-                line[x] = _binomial(padded[x], b[x], inner[x], d[x], e[x])
-    return out
+                line[x] = _binomial(
+                    padded[x], inner[x - dx], inner[x], inner[x + dx], inner[x + 2 * dx]
+                )
 
 
 def curvatures(plane: np.ndarray, gaps: Triple) -> np.ndarray:
@@ -78,8 +118,11 @@ def _curvatures(padded: np.ndarray, out: np.ndarray, dz: int, dy: int, dx: int) 
     for z in range(depth):
         for y in range(rows):
             v = pointer(padded, ((z + dz) * padded.shape[1] + y + dy) * padded.shape[2] + dx)
-            mean, spread, slope = out[0, z, y], out[1, z, y], out[2, z, y]
-            mean[:], spread[:], slope[:] = 0, 0, 0
+            start, size = (z * rows + y) * columns, depth * rows * columns
+            mean, spread = pointer(out, start), pointer(out, start + size)
+            slope = pointer(out, start + 2 * size)
+            for x in range(columns):
+                mean[x] = spread[x] = slope[x] = 0
             for a, b in ((dx, j), (j, k), (k, dx)):
                 if a:
                     for x in range(columns):

@@ -1,6 +1,7 @@
 """How numerical loops are compiled and spread over the cores."""
 
 import hashlib
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -68,7 +69,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a `kernel` whose sums may be reordered for SIMD. Its input must be finite."""
+    """Compile a `kernel` whose sums may be reordered for SIMD. Its input must be finite.
+
+    It may call only inlined steps. Another kernel would be reordered once on its own and once
+    within this one, and a run that compiles would then round unlike one that loads the cache.
+    """
     return _cached(function, fastmath=True)
 
 
@@ -103,6 +108,20 @@ def _address(_context: Any, array: Any, start: Any) -> Any:
 pointer: Any = _address
 
 
+@intrinsic
+def _floats_at(_context: Any, address: Any) -> Any:
+    floats = numba.types.CPointer(numba.float32)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(floats))
+
+    return floats(numba.intp), generate
+
+
+# A pointer to the float32 at `array.ctypes.data`. So one compiled loop takes any number of arrays.
+floats_at: Any = _floats_at
+
+
 def thread_count() -> int:
     """Return how many threads one job uses: NUMBA_NUM_THREADS, or else every core."""
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
@@ -111,7 +130,7 @@ def thread_count() -> int:
 @cache
 def _pool(_process: int) -> ThreadPoolExecutor:
     # Keyed by process, because a forked child inherits a pool but not its threads.
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="coopcut")
+    return ThreadPoolExecutor(thread_count() - 1, thread_name_prefix="coopcut")
 
 
 def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
@@ -128,6 +147,12 @@ def in_parallel(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[A
         for future in futures:
             if not future.cancel():
                 future.exception()
+
+
+def together(first: Callable[[], Item], second: Callable[[], Answer]) -> tuple[Item, Answer]:
+    """Return what two functions give, which run at once if a core is free."""
+    answers: list[Any] = in_parallel(operator.call, (first, second))
+    return answers[0], answers[1]
 
 
 def spans(length: int, smallest: int = SMALLEST_SPAN) -> list[tuple[int, int]]:

@@ -10,12 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from coopcut._numerics.kernels import over_spans, pointer, vector_inlined, vector_kernel
+from coopcut._numerics.kernels import floats_at, over_spans, pointer, vector_inlined, vector_kernel
 from coopcut._shared.errors import InputError
 
 f32 = np.float32
 BATCH = 128
-CHUNK = 64 * BATCH
 SPREADS = 8  # Inputs are clipped this many standard deviations out, so that none dominates.
 
 
@@ -63,23 +62,21 @@ class Perceptron:
         _train(standard, targets.astype(f32), order, widths, weights, units, rate, decay)
         return cls(centre, gain, widths, weights)
 
-    def __call__(self, features: Sequence[np.ndarray | float] | np.ndarray) -> np.ndarray:
-        """Return the logits. The first feature is an array, and others may be single numbers."""
-        flat = [np.reshape(feature, -1) if np.ndim(feature) else feature for feature in features]
-        out = np.empty(np.size(flat[0]), f32)
+    def __call__(self, features: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """Return the logits, given an array of one shape for each feature."""
+        planes = [np.ascontiguousarray(feature, f32) for feature in features]
+        out = np.empty(planes[0].shape, f32)
+        if [plane.shape for plane in planes] != [out.shape] * len(self.centre):
+            raise InputError("The model's classifier does not fit this image's features.")
+        addresses = np.array([plane.ctypes.data for plane in planes], np.intp)
+        layers = self.centre, self.gain, self.widths, self.weights
 
         def predict(start: int, stop: int) -> None:
-            chunk = np.empty((len(self.centre), CHUNK), f32)
             units = np.zeros((self.widths.sum(), BATCH), f32)
-            for first in range(start * CHUNK, stop * CHUNK, CHUNK):
-                part = out[first : first + CHUNK]
-                for row, feature in zip(chunk, flat, strict=True):
-                    is_array = isinstance(feature, np.ndarray)
-                    row[: part.size] = feature[first : first + CHUNK] if is_array else feature  # type: ignore[index]
-                _predict(chunk, self.centre, self.gain, self.widths, self.weights, units, part)
+            _predict(start, stop, addresses, *layers, units, out.reshape(-1))
 
-        over_spans(predict, -(-out.size // CHUNK), smallest=1)
-        return out.reshape(np.shape(features[0]))
+        over_spans(predict, -(-out.size // BATCH), smallest=128)
+        return out
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -115,7 +112,7 @@ def _dot(a: Any, b: Any, total: f32) -> f32:
     return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
-@vector_kernel
+@vector_inlined
 def _multiply(
     source: np.ndarray, target: np.ndarray, weights: np.ndarray, by_output: int, by_input: int
 ) -> None:
@@ -135,7 +132,7 @@ def _multiply(
                 out[b + 3 * BATCH] = _dot(w3, inputs, out[b + 3 * BATCH])
 
 
-@vector_kernel
+@vector_inlined
 def _forward(units: np.ndarray, widths: np.ndarray, weights: np.ndarray) -> None:
     row = at = 0
     for layer in range(widths.size - 1):
@@ -156,7 +153,9 @@ def _forward(units: np.ndarray, widths: np.ndarray, weights: np.ndarray) -> None
 
 @vector_kernel
 def _predict(
-    chunk: np.ndarray,
+    first_batch: int,
+    last_batch: int,
+    addresses: np.ndarray,
     centre: np.ndarray,
     gain: np.ndarray,
     widths: np.ndarray,
@@ -164,18 +163,19 @@ def _predict(
     units: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for start in range(0, out.size, BATCH):
+    for start in range(first_batch * BATCH, last_batch * BATCH, BATCH):
         count = min(BATCH, out.size - start)
         for f in range(centre.size):
-            x, middle, scale = pointer(chunk, f * CHUNK + start), centre[f], gain[f]
+            x, middle, scale = floats_at(addresses[f] + 4 * start), centre[f], gain[f]
             for b in range(count):
                 units[f, b] = min(max((x[b] - middle) * scale, f32(-SPREADS)), f32(SPREADS))
         _forward(units, widths, weights)
+        part = pointer(out, start)
         for b in range(count):
-            out[start + b] = units[-4, b]
+            part[b] = units[-4, b]
 
 
-@vector_kernel
+@vector_inlined
 def _backward(
     units: np.ndarray, errors: np.ndarray, widths: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:

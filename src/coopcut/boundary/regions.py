@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.components import label_components
-from coopcut._numerics.kernels import kernel
+from coopcut._numerics.kernels import kernel, together
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,12 @@ class Regions:
     @classmethod
     def of_all(cls, indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray) -> Self:
         """Number the objects' pieces, and then the background's, which join only along faces."""
-        pieces, count = label_components(indices)
         is_background = indices == 0
-        holes, more = label_components(is_background, corners=False)
+        objects, background = together(
+            lambda: label_components(indices),
+            lambda: label_components(is_background, corners=False),
+        )
+        (pieces, count), (holes, more) = objects, background
         np.add(holes, count, out=pieces, where=is_background)
         return cls._weighed(pieces, count + more, indices, odds, fixed)
 
@@ -61,8 +64,13 @@ def _sum_evidence(
     odds: np.ndarray,
     fixed: np.ndarray,
 ) -> None:
+    # A run is summed apart, or each pixel would wait for the last one's sum to be stored.
+    number, run = numbers[0], 0.0
     for p in range(numbers.size):
-        if numbers[p] == 0:
+        if numbers[p] != number:
+            evidence[number] += run
+            number, run = numbers[p], 0.0
+        if number == 0:
             continue
         # The background's own log-odds are 0.
         own, rival = np.float32(0), np.float32(0 if indices[p] else -np.inf)
@@ -71,4 +79,5 @@ def _sum_evidence(
                 own = odds[row, p]
             else:
                 rival = max(rival, odds[row, p])
-        evidence[numbers[p]] += np.inf if fixed[p] else max(own - rival, 0)
+        run += np.inf if fixed[p] else max(float(own - rival), 0.0)
+    evidence[number] += run

@@ -1,8 +1,9 @@
 """Progress on the terminal."""
 
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
 import typer
 
@@ -15,35 +16,45 @@ INTERRUPTED = 130
 
 @contextmanager
 def progress_bar(when_stopped: str = "Stopped.") -> Iterator[Monitor]:
-    """Yield a monitor that shows a bar with the time left, and end quietly on Ctrl-C.
-
-    Without a terminal, as in a batch job's log, it prints a line now and then.
-    """
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    bar = Progress(
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        speed_estimate_period=600,
-    )
-    task = bar.add_task("Starting", total=1)
-    logged = time.monotonic()
-
-    def show(step: str, fraction: float) -> None:
-        nonlocal logged
-        if fraction < bar.tasks[0].completed:
-            bar.reset(task)
-        bar.update(task, description=step, completed=fraction)
-        if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
-            logged, left = time.monotonic(), bar.tasks[0].time_remaining
-            say(f"{step}: {fraction:.0%}" + (f", {left:.0f} s left" if left else ""), err=True)
-
+    """Yield a monitor that shows the progress and the time left, and end quietly on Ctrl-C."""
     try:
-        with bar:
+        with _bar() if sys.stderr.isatty() else nullcontext(_LogLines()) as show:
             yield Monitor(show)
     except KeyboardInterrupt:
         say(when_stopped, err=True)
         raise typer.Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[str, float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, speed_estimate_period=600)
+    task = bar.add_task("Starting", total=1)
+
+    def show(step: str, fraction: float) -> None:
+        if fraction < bar.tasks[0].completed:
+            bar.reset(task)
+        bar.update(task, description=step, completed=fraction)
+
+    with bar:
+        yield show
+
+
+class _LogLines:
+    """Prints a line now and then, as suits a batch job's log."""
+
+    def __init__(self) -> None:
+        self._logged = time.monotonic()
+        self._since, self._first, self._last = self._logged, 0.0, 1.0
+
+    def __call__(self, step: str, fraction: float) -> None:
+        now = time.monotonic()
+        if fraction < self._last:
+            self._since, self._first = now, fraction
+        self._last = fraction
+        if now - self._logged > LOG_SECONDS:
+            self._logged, done = now, fraction - self._first
+            left = f", {(now - self._since) * (1 - fraction) / done:.0f} s left" if done else ""
+            say(f"{step}: {fraction:.0%}{left}", err=True)

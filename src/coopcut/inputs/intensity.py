@@ -87,19 +87,20 @@ class IntensityScale:
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Return float32 (colour, ...) for raw (..., channel) values."""
-        if raw.dtype in (np.uint8, np.uint16) and self.projection is None:
-            values = np.arange(np.iinfo(raw.dtype).max + 1)
-            if raw.size > 4 * values.size * len(self.low):
-                return self._looked_up(raw, values)
         rows = raw.reshape(-1, *raw.shape[-2:])
         count = len(self.low if self.projection is None else self.projection)
-        out = np.empty((count, *rows.shape[:2]), np.float32)
+        out, tables = np.empty((count, *rows.shape[:2]), np.float32), self._tables_for(raw)
         at_once = max(1, PIXELS_AT_ONCE // rows.shape[1])
 
         def convert(start: int, stop: int) -> None:
             for first in range(start, stop, at_once):
                 part = slice(first, min(first + at_once, stop))
-                out[:, part] = self._colors(np.moveaxis(rows[part], -1, 0))
+                values = np.moveaxis(rows[part], -1, 0)
+                if tables is None:
+                    out[:, part] = self._colors(values)
+                else:
+                    for table, plane, colors in zip(tables, values, out[:, part], strict=True):
+                        table.take(plane, out=colors, mode="clip")
 
         over_spans(convert, len(rows), smallest=at_once)
         return out.reshape(count, *raw.shape[:-1])
@@ -112,13 +113,15 @@ class IntensityScale:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         return cls(arrays["low"], arrays["span"], arrays.get("projection"))
 
-    def _looked_up(self, raw: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Convert each value that the type can hold once, and not each pixel."""
-        tables = self._colors(np.tile(values, (len(self.low), 1, 1)))[:, 0].astype(np.float32)
-        out = np.empty((len(tables), *raw.shape[:-1]), np.float32)
-        for channel, table in enumerate(tables):
-            out[channel] = table[raw[..., channel]]
-        return out
+    def _tables_for(self, raw: np.ndarray) -> np.ndarray | None:
+        """Return the color of each value that the type can hold, if those are fewer than pixels."""
+        if raw.dtype not in (np.uint8, np.uint16) or self.projection is not None:
+            return None
+        count = np.iinfo(raw.dtype).max + 1
+        if raw.size <= 4 * count * len(self.low):
+            return None
+        values = np.tile(np.arange(count), (len(self.low), 1, 1))
+        return self._colors(values)[:, 0].astype(np.float32)
 
     def _colors(self, raw: np.ndarray) -> np.ndarray:
         # Fixed levels make a rescaled image give the very same colours. The odd offset keeps
@@ -164,9 +167,11 @@ def _telling_channels(objects: list[np.ndarray], ends: np.ndarray) -> np.ndarray
 
 def robust_range(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the low end and the width of each channel's range."""
-    ordered = np.sort(ends[0].T.astype(float, order="C"), axis=1)
-    outlying = int(OUTLYING * ordered.shape[1])
-    return ordered[:, outlying], ordered[:, -1 - outlying] - ordered[:, outlying]
+    outlying = int(OUTLYING * ends.shape[1])
+    # "stable" is a radix sort for bytes.
+    ordered = np.sort(ends[0].T.copy(), kind="stable" if ends.itemsize == 1 else None)
+    low, high = ordered[:, [outlying, -1 - outlying]].T.astype(float)
+    return low, high - low
 
 
 def shared_axes(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from coopcut._numerics.grid import Grid, Triple, pool
 from coopcut.inputs.intensity import IntensityScale, robust_range, sample_edges, shared_axes
-from coopcut.inputs.seeds import Samples, joined_samples, sample_under
+from coopcut.inputs.seeds import BACKGROUND, Samples, joined_samples, sample_under, values_at
 
 MOST_POOLED_CELLS = {2: 450_000, 3: 2_200_000}
 
@@ -19,7 +19,7 @@ def pooling_factors(grid: Grid) -> Triple:
 
 def raw_ends(raw: np.ndarray, grid: Grid) -> np.ndarray:
     """Return the (end, edge, channel) of the sampled edges of raw values."""
-    return raw[tuple(sample_edges(grid))]
+    return np.moveaxis(values_at(np.moveaxis(raw, -1, 0), tuple(sample_edges(grid))), 0, -1)
 
 
 def fit_scale(
@@ -29,7 +29,8 @@ def fit_scale(
     ends, extremes = np.concatenate(each_ends, axis=1), None
     if not robust_range(ends)[1].all():
         extremes = np.concatenate([channel_extremes(raw) for raw in raws])
-    return IntensityScale.fit(ends, extremes, joined_samples(map(raw_samples, raws, seeds)))
+    objects = (plane * (plane > BACKGROUND) for plane in seeds)
+    return IntensityScale.fit(ends, extremes, joined_samples(map(raw_samples, raws, objects)))
 
 
 def raw_samples(raw: np.ndarray, seeds: np.ndarray) -> Samples:

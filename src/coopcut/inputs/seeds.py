@@ -26,9 +26,8 @@ def pixels_by_label(seeds: np.ndarray) -> dict[int, np.ndarray]:
     """Return the flat indices of each label that is painted."""
     painted = np.flatnonzero(seeds != UNSEEDED)
     labels = seeds.reshape(-1)[painted]
-    order = np.argsort(labels, kind="stable")
-    present, starts = np.unique(labels[order], return_index=True)
-    return dict(zip(present.tolist(), np.split(painted[order], starts)[1:], strict=True))
+    parts = np.split(painted[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum())
+    return {label: pixels for label, pixels in enumerate(parts) if pixels.size}
 
 
 def joined_samples(parts: Iterable[Samples]) -> Samples:
@@ -43,6 +42,11 @@ def joined_samples(parts: Iterable[Samples]) -> Samples:
 def sample_under(seeds: np.ndarray, values: np.ndarray) -> Samples:
     """Return a sample, for each label, of (channel, depth, rows, columns) values."""
     return {
-        label: np.moveaxis(values, 0, -1)[np.unravel_index(drawn(pixels), seeds.shape)].T
+        label: values_at(values, np.unravel_index(drawn(pixels), seeds.shape))
         for label, pixels in pixels_by_label(seeds).items()
     }
+
+
+def values_at(values: np.ndarray, places: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Return (channel, ...) at some coordinates. NumPy is quickest with one channel at a time."""
+    return np.array([plane[places] for plane in values])

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.filters import curvatures, scales, smooth
+from coopcut._numerics.filters import curvatures, smooth, widened
 from coopcut._numerics.grid import Triple, pool, unpool
 from coopcut.density.kernel_sums import potential
 from coopcut.inputs.frame import Frame
@@ -61,7 +61,7 @@ class Novelty:
 
         doubt = sigmoid(-coarse(np.abs(result.odds).min(axis=0)))
         need = (novel + FLOOR) * (doubt + FLOOR / 2) * ~seeded
-        *_, need = scales(need, pooled.grid.pooled(factors), 2)
+        need = widened(need, pooled.grid.pooled(factors), 2)
         need[seeded] = 0
         if need.max() < WORTH_A_STROKE:
             return cls(enlarged(novel), None)

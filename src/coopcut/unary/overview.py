@@ -21,9 +21,9 @@ def slice_axis(grid: Grid) -> int:
     return int(np.argmax(spacing > 0.8 * spacing.max())) if grid.ndim == 3 else 0
 
 
-def project(axis: np.ndarray, colors: np.ndarray) -> np.ndarray:
+def project(axis: np.ndarray, colors: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Return the component of (color, ...) values along one axis of color space."""
-    return np.einsum("c,c...->...", axis.astype(f32), colors)
+    return np.einsum("c,c...->...", axis.astype(f32), colors, out=out)
 
 
 class CoarseImage:
@@ -99,8 +99,7 @@ class Overview:
         out = np.empty((SCALES, *self.colors.shape), f32)
 
         def smooth_one(color: int) -> None:
-            for scale, plane in enumerate(scales(self.colors[color], self.grid, SCALES)):
-                out[scale, color] = plane
+            list(scales(self.colors[color], self.grid, SCALES, list(out[:, color])))
 
         in_parallel(smooth_one, range(len(self.colors)))
         return out
@@ -108,15 +107,22 @@ class Overview:
     @cached_property
     def texture(self) -> list[np.ndarray]:
         """Brightness's curvatures and slope at three scales, and two measures of its roughness."""
-        smoothed = [project(self.axis, colors) for colors in self.smoothed[:3]]
-        parts = in_parallel(
-            lambda scale: curvatures(smoothed[scale], self.grid.gaps(2**scale)), range(3)
-        )
-        grain = np.abs(project(self.axis, self.colors) - smoothed[0])
-        roughness = in_parallel(
-            lambda plane: np.log(widened(plane, self.grid, 3) + f32(2e-3)), (grain, parts[0][2])
-        )
-        return [*(plane for part in parts for plane in part), *roughness]
+
+        def at_scale(scale: int) -> list[np.ndarray]:
+            brightness = project(self.axis, smoothed[scale])
+            return [brightness, *curvatures(brightness, self.grid.gaps(2**scale))]
+
+        def roughness(plane: np.ndarray) -> np.ndarray:
+            mean = widened(plane, self.grid, 3)
+            mean += f32(2e-3)
+            return np.log(mean, out=mean)
+
+        smoothed = self.smoothed
+        parts = in_parallel(at_scale, range(3))
+        grain = project(self.axis, self.colors)
+        grain -= parts[0][0]
+        rough = in_parallel(roughness, (np.abs(grain, out=grain), parts[0][-1]))
+        return [*(plane for part in parts for plane in part[1:]), *rough]
 
     @property
     def roughness(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from coopcut._numerics.components import label_components
 from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.kernels import together
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT
@@ -91,9 +92,11 @@ class ScribbledObjects:
         monitor.check()
         if label not in self._stages:
             overview, own, rest = self.overview, self.seeds.cells[label], self.seeds.rest(label)
-            statistics = StrokeStatistics.of(overview, own, rest, self.model)
+            statistics, strokes = together(
+                lambda: StrokeStatistics.of(overview, own, rest, self.model),
+                lambda: Placement.of(overview, own, rest),
+            )
             monitor.check()
-            strokes = Placement.of(overview, own, rest)
             networks = shipped_networks()
             self._stages[label] = Stages(networks, overview, statistics, strokes, self._alike)
             monitor.check()

@@ -6,7 +6,7 @@ import numpy as np
 
 from coopcut._numerics.filters import curvatures, scales
 from coopcut._numerics.grid import Grid
-from coopcut._numerics.kernels import in_parallel
+from coopcut._numerics.kernels import together
 from coopcut.unary.overview import project
 
 RIDGE_SCALES = 3
@@ -46,4 +46,4 @@ def filter_bank(
             planes += [fine, *(a - b for a, b in pairwise([color, fine, middle, *wide]))]
         return planes
 
-    return [plane for part in in_parallel(lambda make: make(), (ridges, bands)) for plane in part]
+    return [plane for part in together(ridges, bands) for plane in part]

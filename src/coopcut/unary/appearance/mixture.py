@@ -33,12 +33,11 @@ class Mixture:
     def fit(cls, samples: np.ndarray) -> Self:
         samples = np.ascontiguousarray(samples, f32)
         centres, nearest = kmeans(samples, min(COMPONENTS, 1 + samples.shape[1] // 16), rounds=3)
-        mixture = cls._of_shares(samples, (nearest == np.arange(len(centres))[:, None]).astype(f32))
+        shares = (nearest == np.arange(len(centres))[:, None]).astype(f32)
+        mixture = cls._of_shares(samples, shares)
         for _ in range(ROUNDS):
-            logs = np.empty((len(mixture.means), samples.shape[1]), f32)
-            _component_logs(samples, 0, samples.shape[1], *mixture._parameters, logs)
-            shares = np.exp(np.maximum(logs - logs.max(axis=0), -40))
-            mixture = cls._of_shares(samples, shares / shares.sum(axis=0))
+            mixture._score(samples, shares)
+            mixture = cls._of_shares(samples, shares)
         return mixture
 
     @classmethod
@@ -53,15 +52,15 @@ class Mixture:
         heights -= channels / 2 * np.log(2 * np.pi)
         return cls(means.astype(f32), whiteners.astype(f32), heights.astype(f32))
 
-    @property
-    def _parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.means, self.whiteners, self.heights
-
     def log_density(self, colors: np.ndarray) -> np.ndarray:
         points = np.ascontiguousarray(colors, f32).reshape(self.means.shape[1], -1)
-        out = np.empty(colors.shape[1:], f32)
+        return self._score(points, np.empty((0, 0), f32)).reshape(colors.shape[1:])
+
+    def _score(self, points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return the log-densities, and fill any rows of `shares` with each component's."""
+        out, parameters = np.empty(points.shape[1], f32), (self.means, self.whiteners, self.heights)
         blocks = -(-out.size // BLOCK)
-        over_spans(_log_density, blocks, points, *self._parameters, out.ravel(), smallest=256)
+        over_spans(_log_density, blocks, points, *parameters, shares, out, smallest=256)
         return out
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -104,31 +103,6 @@ def _moments(
 
 
 @vector_kernel
-def _component_logs(
-    points: np.ndarray,
-    start: int,
-    count: int,
-    means: np.ndarray,
-    whiteners: np.ndarray,
-    heights: np.ndarray,
-    logs: np.ndarray,
-) -> None:
-    white = np.empty(count, f32)
-    for k in range(len(means)):
-        out = logs[k]
-        out[:] = heights[k]
-        for a in range(len(points)):
-            white[:] = 0
-            for b in range(a + 1):
-                x, mean = pointer(points, b * points.shape[1] + start), means[k, b]
-                weight = whiteners[k, a, b]
-                for i in range(count):
-                    white[i] += weight * (x[i] - mean)
-            for i in range(count):
-                out[i] -= f32(0.5) * white[i] * white[i]
-
-
-@vector_kernel
 def _log_density(
     first_block: int,
     last_block: int,
@@ -136,20 +110,33 @@ def _log_density(
     means: np.ndarray,
     whiteners: np.ndarray,
     heights: np.ndarray,
+    shares: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    logs = np.empty((len(means), BLOCK), f32)
-    peak, total = np.empty(BLOCK, f32), np.empty(BLOCK, f32)
+    logs = np.empty((len(means) + 3, BLOCK), f32)
+    white, peak, total = logs[-3], logs[-2], logs[-1]
     for start in range(first_block * BLOCK, last_block * BLOCK, BLOCK):
         count = min(BLOCK, out.size - start)
-        _component_logs(points, start, count, means, whiteners, heights, logs)
-        peak[:], total[:] = -1e30, 0
+        for k in range(len(means)):
+            for a in range(len(points)):
+                for b in range(a + 1):
+                    x, mean = pointer(points, b * points.shape[1] + start), means[k, b]
+                    weight = whiteners[k, a, b]
+                    for i in range(count):
+                        white[i] = (white[i] if b else f32(0)) + weight * (x[i] - mean)
+                height = heights[k]
+                for i in range(count):
+                    logs[k, i] = (logs[k, i] if a else height) - f32(0.5) * white[i] * white[i]
+            for i in range(count):
+                peak[i] = max(peak[i], logs[k, i]) if k else logs[k, i]
         for k in range(len(means)):
             for i in range(count):
-                peak[i] = max(peak[i], logs[k, i])
-        for k in range(len(means)):
+                logs[k, i] = exp(logs[k, i] - peak[i])
+                total[i] = (total[i] if k else f32(0)) + logs[k, i]
+        for k in range(len(shares)):
+            share = pointer(shares, k * out.size + start)
             for i in range(count):
-                total[i] += exp(logs[k, i] - peak[i])
+                share[i] = logs[k, i] / total[i]
         part = pointer(out, start)
         for i in range(count):
             part[i] = peak[i] + log(total[i])

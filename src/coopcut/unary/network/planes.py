@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from coopcut._numerics.elementary import sigmoid, squash
+from coopcut._numerics.elementary import sigmoid, squash_in_place
 from coopcut._numerics.filters import widened
 from coopcut._numerics.grid import Triple, Window, unpool
-from coopcut._numerics.kernels import in_parallel
+from coopcut._numerics.kernels import in_parallel, together
 from coopcut.unary.appearance.base import Appearance, sample_of
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.network.statistics import SURROUND, StrokeStatistics, texture_features
-from coopcut.unary.overview import CoarseImage, Overview, project
+from coopcut.unary.overview import Overview, project
 from coopcut.unary.term import SURE
 
 f32 = np.float32
@@ -41,49 +41,78 @@ class Contrasts:
 
     @classmethod
     def of(cls, overview: Overview, statistics: StrokeStatistics) -> Self:
-        surround = project(statistics.axes[0], overview.smoothed[SURROUND])
-        local = np.abs(project(statistics.axes[0], overview.colors) - surround)
-        gain = 1 / (widened(local, overview.grid, 4) + f32(statistics.contrast / 30))
-        texture = statistics.texture(texture_features(overview.smoothed, overview.texture))
-        return cls(statistics, overview.normal, surround, gain, texture.clip(-SURE, SURE) / 4)
+        def surround_and_gain() -> tuple[np.ndarray, np.ndarray]:
+            surround = project(statistics.axes[0], overview.smoothed[SURROUND])
+            local = project(statistics.axes[0], overview.colors)
+            local -= surround
+            usual = widened(np.abs(local, out=local), overview.grid, 4)
+            usual += f32(statistics.contrast / 30)
+            return surround, np.reciprocal(usual, out=usual)
+
+        def texture() -> np.ndarray:
+            odds = statistics.texture(texture_features(overview.smoothed, overview.texture))
+            return _quartered(odds, odds)
+
+        odds, local = together(texture, surround_and_gain)
+        return cls(statistics, overview.normal, *local, odds)
 
     def planes(self, colors: np.ndarray, factors: Triple, window: Window) -> np.ndarray:
         """Return the fine network's planes for a window, with a guess's still to be filled."""
         statistics, planes = self.statistics, np.empty((FINE_PLANES, *colors.shape[1:]), f32)
 
         def fill_contrasts() -> None:
-            along = [project(axis, colors) for axis in statistics.axes]
-            local = along[0] - unpool(self.surround, factors, window)
+            for axis, name in zip(statistics.axes, (BRIGHTNESS, CHROMA, CHROMA_2), strict=True):
+                project(axis, colors, out=planes[name])
+            local = planes[CONTRAST]
+            np.subtract(planes[BRIGHTNESS], unpool(self.surround, factors, window), out=local)
+            np.multiply(local, unpool(self.gain, factors, window), out=planes[RELATIVE])
+            np.add.reduce(colors, out=planes[LUMINANCE])
             for row, name in enumerate((BRIGHTNESS, CHROMA, CHROMA_2)):
-                along[row] -= statistics.centres[row]
-                planes[name] = squash(along[row] * (2 / statistics.spreads[row]))
-            planes[CONTRAST] = squash(local * f32(2 / statistics.contrast))
-            planes[RELATIVE] = squash(local * unpool(self.gain, factors, window) / 2)
-            planes[NEIGHBOURS] = _mean_of_neighbours(planes[CONTRAST], self.normal)
-            planes[LUMINANCE] = squash(2 * colors.mean(axis=0) - 1)
+                squash_in_place(planes[name], statistics.centres[row], 2 / statistics.spreads[row])
+            squash_in_place(local, 0, 2 / statistics.contrast)
+            squash_in_place(planes[RELATIVE], 0, 1 / 2)
+            squash_in_place(planes[LUMINANCE], len(colors) / 2, 2 / len(colors))
+            planes[NEIGHBOURS] = _mean_of_neighbours(local, self.normal)
 
         def fill_likelihoods() -> None:
             own = statistics.own.log_density(colors)
-            planes[COLOR_ODDS] = _compressed(own - statistics.rest.log_density(colors))
-            planes[RARITY] = _compressed(own - statistics.anywhere.log_density(colors))
+            _compressed(own, statistics.rest.log_density(colors), planes[COLOR_ODDS])
+            _compressed(own, statistics.anywhere.log_density(colors), planes[RARITY])
             planes[TEXTURE] = unpool(self.texture, factors, window)
 
-        in_parallel(lambda fill: fill(), (fill_contrasts, fill_likelihoods))
+        together(fill_likelihoods, fill_contrasts)
         return planes
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """Where the strokes lie: masks of the object's and the rest's, and the log distance."""
+    """Where the strokes lie.
+
+    Attributes
+    ----------
+    own, rest, distance
+        On the overview: the object's strokes, the others, and the log distance from the former.
+    marks, bearings
+        On the coarse grid: both kinds of stroke, and how each cell lies to them.
+    """
 
     own: np.ndarray
     rest: np.ndarray
     distance: np.ndarray
+    marks: list[np.ndarray]
+    bearings: list[np.ndarray]
 
     @classmethod
     def of(cls, overview: Overview, own: np.ndarray, rest: np.ndarray) -> Self:
-        distance = _log_distance(overview.coarse.distance(overview.pooled(own) > 0))
-        return cls(own, rest, overview.unpooled(distance))
+        coarse, marks = overview.coarse, [overview.pooled(mask) > 0 for mask in (own, rest)]
+        straight = [_log_distance(coarse.distance(seeds)) for seeds in marks]
+        geodesics = [
+            _log_distance(coarse.distance(seeds, cost))
+            for seeds in marks
+            for cost in ("edges", "strong edges")
+        ]
+        bearings = [*_geometry(*marks), *straight, *geodesics]
+        return cls(own, rest, overview.unpooled(straight[0]), marks, bearings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,13 +142,19 @@ class Guess:
 
     def fill(self, planes: np.ndarray, colors: np.ndarray, factors: Triple, window: Window) -> None:
         """Complete the planes that `Contrasts.planes` made for a window."""
-        planes[OWN] = unpool(self.strokes.own, factors, window)
-        planes[REST] = unpool(self.strokes.rest, factors, window)
-        planes[DISTANCE] = unpool(self.strokes.distance, factors, window)
-        planes[GUESS] = unpool(self.odds, factors, window).clip(-SURE, SURE) / 4
-        planes[NEAR] = unpool(self.near, factors, window).clip(-SURE, SURE) / 4
-        odds = self.own.log_density(colors) - self.rest.log_density(colors)
-        planes[REFITTED_ODDS] = _compressed(odds)
+
+        def fill_odds() -> None:
+            own, rest = self.own.log_density(colors), self.rest.log_density(colors)
+            _compressed(own, rest, planes[REFITTED_ODDS])
+
+        def fill_places() -> None:
+            planes[OWN] = unpool(self.strokes.own, factors, window)
+            planes[REST] = unpool(self.strokes.rest, factors, window)
+            planes[DISTANCE] = unpool(self.strokes.distance, factors, window)
+            _quartered(unpool(self.odds, factors, window), planes[GUESS])
+            _quartered(unpool(self.near, factors, window), planes[NEAR])
+
+        together(fill_odds, fill_places)
 
 
 def summary_of(
@@ -151,39 +186,35 @@ def coarse_planes(
 ) -> np.ndarray:
     """Return the coarse network's planes, the strokes first, given the overview's fine ones."""
     names = BRIGHTNESS, CONTRAST, CHROMA, CHROMA_2, LUMINANCE, COLOR_ODDS, RARITY, TEXTURE
-    pooled = {name: overview.pooled(planes[name]) for name in names}
-    own, rest, coarse = (
-        overview.pooled(strokes.own) > 0,
-        overview.pooled(strokes.rest) > 0,
-        overview.coarse,
-    )
+    coarse = overview.coarse
 
-    def appearance() -> list[np.ndarray]:
-        # A thin part hardly shifts a cell's mean, so its peaks are pooled too.
-        peaks = [
-            np.sqrt(overview.pooled(np.square(np.maximum(planes[name], 0))))
-            for name in (CONTRAST, COLOR_ODDS, TEXTURE)
-        ]
-        roughness = overview.pooled(overview.roughness) - f32(np.log(contrast))
-        return [*pooled.values(), *peaks, roughness / 2 + f32(0.5), *_geometry(own, rest)]
-
-    def distances() -> list[np.ndarray]:
+    def means() -> list[np.ndarray]:
+        pooled = {name: overview.pooled(planes[name]) for name in names}
         unlike = np.square(sigmoid(-2 * (pooled[COLOR_ODDS] + pooled[TEXTURE])))
-        through_unlike = coarse.paths.crossings(unlike + f32(0.01)) / coarse.unit
-        return [
-            _log_distance(coarse.distance(own)),
-            _log_distance(coarse.distance(rest)),
-            *_geodesics(coarse, own),
-            *_geodesics(coarse, rest),
-            _log_distance(coarse.paths.distance(own, through_unlike)),
-        ]
+        costs = coarse.paths.crossings(unlike + f32(0.01)) / coarse.unit
+        return [*pooled.values(), _log_distance(coarse.paths.distance(strokes.marks[0], costs))]
 
-    first, second = in_parallel(lambda make: make(), (appearance, distances))
-    return np.array([own, rest, *first, *second], f32)
+    def peaks() -> list[np.ndarray]:
+        # A thin part hardly shifts a cell's mean, so its peaks are pooled too.
+        heights = (np.maximum(planes[name], f32(0)) for name in (CONTRAST, COLOR_ODDS, TEXTURE))
+        roughness = overview.pooled(overview.roughness) - f32(np.log(contrast))
+        squares = (overview.pooled(np.square(height, out=height)) for height in heights)
+        return [*map(np.sqrt, squares), roughness / 2 + f32(0.5)]
+
+    pooled, highest = together(means, peaks)
+    through_unlike = pooled.pop()
+    return np.array([*strokes.marks, *pooled, *highest, *strokes.bearings, through_unlike], f32)
 
 
-def _compressed(odds: np.ndarray) -> np.ndarray:
-    return squash(odds.clip(-50, 50)) / 2
+def _compressed(own: np.ndarray, other: np.ndarray, out: np.ndarray) -> None:
+    """Write the log-odds of two log-densities, squashed to about ±2."""
+    np.subtract(own, other, out=out).clip(-50, 50, out=out)
+    squash_in_place(out)
+    out *= f32(0.5)
+
+
+def _quartered(odds: np.ndarray, out: np.ndarray) -> np.ndarray:
+    return np.multiply(odds.clip(-SURE, SURE, out=out), f32(0.25), out=out)
 
 
 def _mean_of_neighbours(plane: np.ndarray, axis: int) -> np.ndarray:
@@ -197,10 +228,6 @@ def _mean_of_neighbours(plane: np.ndarray, axis: int) -> np.ndarray:
 
 def _log_distance(distance: np.ndarray) -> np.ndarray:
     return np.log(np.minimum(distance, FARTHEST) + f32(0.005)) / 2 + 1
-
-
-def _geodesics(coarse: CoarseImage, seeds: np.ndarray) -> list[np.ndarray]:
-    return [_log_distance(coarse.distance(seeds, cost)) for cost in ("edges", "strong edges")]
 
 
 def _geometry(own: np.ndarray, rest: np.ndarray) -> list[np.ndarray]:

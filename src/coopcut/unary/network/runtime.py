@@ -21,20 +21,23 @@ FINE_REACH = 48  # The radius of the fine network's receptive field, in pixels.
 PIXELS_AT_ONCE = 300_000
 
 
+def _session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Its threads would otherwise spin on after a run, on the cores that the next step needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A memory plan for each new shape would add to the arena with every image of a folder.
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
 class Networks:
     """Each takes (plane, depth, rows, columns), reads it in slices, and gives two planes."""
 
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        # Its threads would otherwise spin on after a run, on the cores that the next step needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # A memory plan for each new shape would add to the arena with every image of a folder.
-        options.enable_mem_pattern = False
-        self._coarse, self._fine = (
-            onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
-            for name in ("coarse.onnx", "fine.onnx")
-        )
+        # The coarse network's layers are too small to share, so its runs take a core each.
+        self._coarse = _session(folder / "coarse.onnx", 1)
+        self._fine = _session(folder / "fine.onnx", thread_count())
 
     def coarse(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
         """Return the log-odds of the object in each cell, and of any of it near the cell."""

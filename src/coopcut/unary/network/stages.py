@@ -8,6 +8,7 @@ import numpy as np
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import widened
 from coopcut._numerics.grid import Triple, Window
+from coopcut._numerics.kernels import in_parallel
 from coopcut.unary.network.planes import (
     COLOR_ODDS,
     GUESS,
@@ -93,8 +94,11 @@ class Stages:
         planes, summary, normal = self.coarse_planes, self.summary(), self.overview.normal
         # The mean with the image turned upside down is steadier than either answer.
         axes = tuple(axis + 1 for axis in range(3) if axis != normal)
-        turned = self.networks.coarse(np.flip(planes, axes), summary, normal)
-        answer = (self.networks.coarse(planes, summary, normal) + np.flip(turned, axes)) / 2
+        upright, turned = in_parallel(
+            lambda view: self.networks.coarse(view, summary, normal),
+            (planes, np.flip(planes, axes)),
+        )
+        answer = (upright + np.flip(turned, axes)) / 2
         if self.alike or self.overview.grid.ndim == 2:
             return answer
         # In its own slice, a branch that runs through the slices is a speck far from any stroke.

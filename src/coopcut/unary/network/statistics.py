@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from coopcut._numerics.elementary import squash
-from coopcut._numerics.kernels import in_parallel
+from coopcut._numerics.kernels import together
 from coopcut._numerics.perceptron import Perceptron
 from coopcut.unary.appearance.base import Appearance, points_at, spread_evenly
 from coopcut.unary.appearance.mixture import Mixture
@@ -44,12 +46,12 @@ class Points:
             points_at(overview.colors, pixels), smoothed, points_at(overview.texture, pixels)
         )
 
-    @property
+    @cached_property
     def local(self) -> np.ndarray:
         """Each color less its surround."""
         return self.smoothed[0] - self.smoothed[SURROUND]
 
-    @property
+    @cached_property
     def features(self) -> np.ndarray:
         return np.array(texture_features(self.smoothed, self.texture))
 
@@ -98,8 +100,13 @@ class StrokeStatistics:
     ) -> Self:
         """Learn from two masks on one overview."""
         own, rest = Points.of(overview, own_mask), Points.of(overview, rest_mask)
-        anywhere = Points.of(overview)
+        anywhere, usual_colors = _unmarked(overview)
         axes = _color_axes(own, rest, anywhere)
+        densities, texture = together(
+            lambda: (model.fit(own.colors), model.fit(rest.colors)),
+            lambda: _texture_classifier(own, rest, anywhere),
+        )
+        own_colors, rest_colors = densities
         inside, outside, overall = (axes @ it.smoothed[0] for it in (own, rest, anywhere))
         centres = inside.mean(axis=1)
         gaps = np.abs(centres - np.median(outside, axis=1))
@@ -110,21 +117,29 @@ class StrokeStatistics:
             2 * np.median(np.abs(axes[0] @ anywhere.local)),
             gaps[0] / 8,
         )
-        texture = _texture_classifier(own, rest, anywhere)
-        densities = in_parallel(model.fit, (own.colors, rest.colors))
 
         summary = [np.log([contrast, spreads[0]]) / 2 + 1, squash(gaps / spreads)]
         summary.append(squash(4 * own.bands(axes[0]).mean(axis=1) / contrast))
         for points in (own, rest, anywhere):
             summary.append(squash(4 * points.bands(axes[0]).std(axis=1) / contrast))
-            odds = densities[0].log_density(points.colors) - densities[1].log_density(points.colors)
+            odds = own_colors.log_density(points.colors) - rest_colors.log_density(points.colors)
             shares = (odds > 0).mean(), (texture(points.features) > 0).mean()
             summary.append(2 * np.array(shares) - 1)
         summary.append(np.array([len(own.colors) > 1]))
         numbers = np.concatenate(summary).astype(f32)
         scalars = centres.astype(f32), spreads.astype(f32), float(contrast)
-        appearances = densities[0], densities[1], Mixture.fit(anywhere.colors)
-        return cls(axes, *scalars, *appearances, texture, numbers)
+        return cls(axes, *scalars, own_colors, rest_colors, usual_colors, texture, numbers)
+
+
+_unmarked_of: WeakKeyDictionary[Overview, tuple[Points, Mixture]] = WeakKeyDictionary()
+
+
+def _unmarked(overview: Overview) -> tuple[Points, Mixture]:
+    """Return a sample of the whole overview and its density, which no stroke changes."""
+    if overview not in _unmarked_of:
+        anywhere = Points.of(overview)
+        _unmarked_of[overview] = anywhere, Mixture.fit(anywhere.colors)
+    return _unmarked_of[overview]
 
 
 def _color_axes(own: Points, rest: Points, anywhere: Points) -> np.ndarray:
