@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coopcut._numerics.kernels import SMALLEST_SPAN, in_parallel, kernel, pointer, spans
+from coopcut._numerics.kernels import in_parallel, kernel, pointer, spans
 from coopcut._shared.errors import InputError
 
 MOST_OFFSETS = 62  # A node's parent is one signed byte; 62 is a full 5×5×5 neighbourhood.
 MOST_GROUPS = 65_535
 MOST_NODES = 2**31 - 1
+QUICK_SPAN = 2**18  # Fewer edges than this are summed before another thread could wake.
 
 Region = tuple[slice, ...]
 
@@ -122,7 +123,7 @@ class Edges:
             for d in range(*span):
                 loop(sums[d], weights[d], groups[0, d], groups[1, d], self.steps[d], *arguments)
 
-        in_parallel(add_up, spans(len(self.steps), smallest=1 + SMALLEST_SPAN // self.size))
+        in_parallel(add_up, spans(len(self.steps), smallest=1 + QUICK_SPAN // self.size))
         return sums.sum(axis=0)[: self.group_count]
 
 

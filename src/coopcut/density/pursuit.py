@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coopcut._numerics.kernels import kernel, vector_kernel
+from coopcut._numerics.kernels import kernel
 from coopcut.density.field import Field, bin_at
 
 # The inner bins span the samples' projections, but at most this many deviations each way.
@@ -108,7 +108,7 @@ def match(field: Field, observed: np.ndarray, chains: np.ndarray, *, new: bool) 
     return _scale_iteratively(field.tables, field.bins(chains), targets, limits, prior)
 
 
-@vector_kernel
+@kernel
 def _binning(projections: np.ndarray, n_bins: int) -> tuple[float, float]:
     """Return the scale and shift that spread the projections over the inner bins."""
     low = high = projections[0]

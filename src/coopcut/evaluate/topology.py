@@ -27,8 +27,13 @@ def count_touched(numbers: np.ndarray, where: np.ndarray) -> int:
 
 def skeleton(mask: np.ndarray) -> np.ndarray:
     """Return a mask's centre lines."""
-    lines = skeletonize(mask)
-    if lines.any() or not mask.any():
+    lines = np.zeros(mask.shape, bool)
+    if not mask.any():
+        return lines
+    # Each round of thinning reads every pixel that it is given.
+    (box,) = ndimage.find_objects(mask.astype(bool).view(np.uint8))
+    lines[box] = skeletonize(mask[box])
+    if lines.any():
         return lines
     # Thinning in 3-D can erase a block of even width altogether.
     depth = ndimage.distance_transform_edt(mask)

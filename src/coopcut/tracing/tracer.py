@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coopcut._numerics.grid import Grid
+from coopcut._numerics.kernels import in_parallel
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.intensity import check_finite
@@ -165,8 +166,8 @@ def _leg(image: LazyArray, like: LazyArray | None, layout: Layout, ends: np.ndar
     check_finite(raw)
     ends = _reindexed(ends - [span.start for span in window], within.shape, grid.shape)
     plane = contrast_plane(raw, grid, ends)
-    (bright, bright_path), (dark, dark_path) = (
-        _follow(strength, grid, ends) for strength in ridge_strengths(plane, grid)
+    (bright, bright_path), (dark, dark_path) = in_parallel(
+        lambda strength: _follow(strength, grid, ends), ridge_strengths(plane, grid)
     )
     if like is not None:
         mask = replace(layout, channel_axis=None).crop(like, window).reshape(grid.shape) != 0
