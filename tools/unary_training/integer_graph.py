@@ -1,4 +1,4 @@
-"""The fine network as an ONNX graph in 8-bit integers, which is over twice as fast as floats.
+"""A network as an ONNX graph in 8-bit integers, which is over twice as fast as floats.
 
 Features have their channels last. A feature is (level − zero) · step, with levels from 0 to 255.
 """
@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from unary_training.networks import LEAST_STROKE, CoarseNetwork
 
 RUNTIME = "com.microsoft"  # ONNX Runtime's own operators take channels last.
 HEAVIEST_WEIGHT = 63  # Without VNNI, x86 adds pairs of products in 16 bits, which 127 overflows.
@@ -59,6 +61,9 @@ class Graph:
         steps = weight.abs().amax((1, 2, 3)).clamp(min=1e-8) / HEAVIEST_WEIGHT
         levels = (weight / steps[:, None, None, None]).round().to(torch.int8)
         weights = levels.numpy(), steps.numpy(), np.zeros(len(steps), np.int8)
+        # The bias makes up for what rounding the weights adds on average.
+        usual = features.values.mean((0, 2, 3)).repeat(weight.shape[1] // features.values.shape[1])
+        bias = bias + (weight - levels * steps[:, None, None, None]).sum((2, 3)) @ usual
         offsets = (bias / (steps * features.step)).round().to(torch.int32).numpy()
         inputs = *features[:3], *weights, *scale, offsets
         return self("QLinearConv", *inputs, domain=RUNTIME, channels_last=1, **geometry)
@@ -75,16 +80,30 @@ class Graph:
         name = self("QLinearAdd", *first[:3], *second[:3], *scale, domain=RUNTIME)
         return Features(name, *scale, values)
 
-    def modulated(self, features, modulation, summaries):
-        def linear(name, weight, bias):
-            return self("Gemm", name, weight.detach().numpy(), bias.detach().numpy(), transB=1)
+    def linear(self, name, weight, bias):
+        return self("Gemm", name, weight.detach().numpy(), bias.detach().numpy(), transB=1)
 
-        hidden = self("Relu", linear("summary", *modulation.hidden.parameters()))
-        weights, biases = modulation.out.weight.chunk(2), modulation.out.bias.chunk(2)
-        gain = linear(hidden, weights[0], biases[0] + 1)
-        shift = linear(hidden, weights[1], biases[1])
-        changed = self("Add", self("Mul", self("DequantizeLinear", *features[:3]), gain), shift)
-        return self.quantised(changed, modulation(features.values, summaries))
+    def modulated(self, floats, hidden, modulation, values):
+        """Scale and shift float features by a modulation, given its hidden layer's sums."""
+        hidden, (weight, bias) = self("Relu", hidden), modulation.out.parameters()
+        weights, biases = weight.chunk(2), bias.chunk(2)
+        gain, shift = (
+            self("Unsqueeze", self.linear(hidden, weights[half], biases[half] + one), [1, 2])
+            for half, one in enumerate((1, 0))
+        )
+        return self.quantised(self("Add", self("Mul", floats, gain), shift), values)
+
+    def coarse_sums(self, floats, strokes, modulation):
+        """Return the hidden sums of `CoarseNetwork.modulate`, for the slices of one image."""
+        weight, bias = modulation.hidden.parameters()
+        width, strokes = modulation.out.out_features // 2, self("Reshape", strokes, [2, -1])
+        sums = self("MatMul", strokes, self("Reshape", floats, [-1, width]))
+        counts = self("Add", self("ReduceSum", strokes, [1]), np.float32(LEAST_STROKE))
+        means = self("Reshape", self("Div", sums, counts), [1, -1])
+        of_slice = self("ReduceMean", floats, axes=[1, 2], keepdims=0)
+        parts = weight.split([2 * width, width, weight.shape[1] - 3 * width], dim=1)
+        inputs = zip((means, of_slice, "summary"), parts, strict=True)
+        return self("Sum", *(self.linear(name, part, bias / 3) for name, part in inputs))
 
     def joined(self, skip, features, narrow):
         """Add `narrow(features)` to `skip`, with each of its pixels made two by two.
@@ -111,17 +130,32 @@ class Graph:
 
 
 @torch.no_grad()
-def integer_model(network, planes, summaries):
-    """Return a `FineNetwork` in integers, with the ranges that it has on these samples."""
-    graph = Graph()
+def integer_model(network, planes, summaries, same_image):
+    """Return a network in integers, with the ranges that it has on these samples.
+
+    The graph takes (plane, slice, rows, columns), and what to add before and after each axis of
+    (slice, rows, columns, plane) to make whole strides.
+    """
+    graph, is_coarse = Graph(), isinstance(network, CoarseNetwork)
     features = graph.quantised("planes", planes)
     last_channels = graph("Transpose", features.name, perm=[1, 2, 3, 0])
     features = features._replace(name=graph("Pad", last_channels, "padding", mode="edge"))
+    if is_coarse:
+        padding = graph("Gather", "padding", [3, 0, 1, 2, 7, 4, 5, 6])
+        strokes = graph("Pad", graph("Slice", "planes", [0], [2]), padding, mode="edge")
     skips = [graph.layer(features, network.first)]
     for level, (down, across) in enumerate(zip(network.down, network.across, strict=True)):
         features = graph.layer(skips[-1], down)
-        if level:
-            features = graph.modulated(features, network.modulations[level - 1], summaries)
+        if is_coarse or level:
+            values = network.modulate(level, features.values, planes, summaries, same_image)
+            floats = graph("DequantizeLinear", *features[:3])
+            modulation = network.modulations[level if is_coarse else level - 1]
+            if is_coarse:
+                strokes = graph("AveragePool", strokes, kernel_shape=[2, 2], strides=[2, 2])
+                hidden = graph.coarse_sums(floats, strokes, modulation)
+            else:
+                hidden = graph.linear("summary", *modulation.hidden.parameters())
+            features = graph.modulated(floats, hidden, modulation, values)
         skips.append(graph.layer(features, across))
     features = skips.pop()
     change = graph.layer(features, network.bottom)
@@ -137,6 +171,6 @@ def integer_model(network, planes, summaries):
         tensor("summary", single, [1, summaries.shape[1]]),
     ]
     outputs = [tensor(logits, single, [None] * 4)]
-    whole = helper.make_graph(graph.nodes, "fine", inputs, outputs, graph.constants)
+    whole = helper.make_graph(graph.nodes, "unet", inputs, outputs, graph.constants)
     versions = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
     return helper.make_model(whole, opset_imports=versions, ir_version=8)

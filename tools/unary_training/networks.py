@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+LEAST_STROKE = 1e-3
+
 
 def convolution(inputs, outputs, stride=1):
     return nn.Sequential(
@@ -41,11 +43,11 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(convolution(width, width) for width in widths[:-1])
         self.last = nn.Conv2d(widths[0], outputs, 1)
 
-    def run(self, planes, modulate):
-        """Return logits. `modulate(level, features)` may change the features after each stride."""
+    def forward(self, planes, *context):
+        """Return logits. `modulate` may change the features after each stride."""
         skips = [self.first(planes)]
         for level, (down, across) in enumerate(zip(self.down, self.across, strict=True)):
-            skips.append(across(modulate(level, down(skips[-1]))))
+            skips.append(across(self.modulate(level, down(skips[-1]), planes, *context)))
         features = skips.pop()
         features = features + self.bottom(features)
         for narrow, up in zip(self.narrow[::-1], self.up[::-1], strict=True):
@@ -68,16 +70,13 @@ class CoarseNetwork(UNet):
             Modulation(3 * width + summary, width) for width in self.WIDTHS[1:]
         )
 
-    def forward(self, planes, summary, same_image):
-        def modulate(level, features):
-            strokes = functional.avg_pool2d(planes[:, :2], 2 ** (level + 1)).flatten(2)
-            sums = strokes @ features.flatten(2).transpose(1, 2)
-            sums = (same_image @ sums.flatten(1)).reshape(-1, 2, self.WIDTHS[level + 1])
-            means = sums / ((same_image @ strokes.sum(2))[..., None] + 1e-3)
-            vector = torch.cat([means.flatten(1), features.mean((2, 3)), summary], dim=1)
-            return self.modulations[level](features, vector)
-
-        return self.run(planes, modulate)
+    def modulate(self, level, features, planes, summary, same_image):
+        strokes = functional.avg_pool2d(planes[:, :2], 2 ** (level + 1)).flatten(2)
+        sums = strokes @ features.flatten(2).transpose(1, 2)
+        sums = (same_image @ sums.flatten(1)).reshape(-1, 2, self.WIDTHS[level + 1])
+        means = sums / ((same_image @ strokes.sum(2))[..., None] + LEAST_STROKE)
+        vector = torch.cat([means.flatten(1), features.mean((2, 3)), summary], dim=1)
+        return self.modulations[level](features, vector)
 
 
 class FineNetwork(UNet):
@@ -89,8 +88,5 @@ class FineNetwork(UNet):
         super().__init__(planes, self.WIDTHS, outputs=2)
         self.modulations = nn.ModuleList(Modulation(summary, width) for width in self.WIDTHS[2:])
 
-    def forward(self, planes, summary):
-        def modulate(level, features):
-            return self.modulations[level - 1](features, summary) if level else features
-
-        return self.run(planes, modulate)
+    def modulate(self, level, features, planes, summary, same_image):
+        return self.modulations[level - 1](features, summary) if level else features

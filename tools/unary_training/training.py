@@ -2,7 +2,6 @@
 
 import copy
 import json
-import warnings
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache
@@ -157,13 +156,10 @@ class Learner:
         for name, part in self._parts.items():
             part.load_state_dict(state[name])
 
-    def _inputs(self, planes, summary, together):
-        return (planes, summary, together) if self.name == "coarse" else (planes, summary)
-
     def learn(self, rng, step, pace):
         planes, summary, targets, together = self.memory.batch(rng, RECIPE[f"{self.name}_batch"])
         with torch.autocast("cpu", torch.bfloat16):
-            logits = self.network(*self._inputs(planes, summary, together))
+            logits = self.network(planes, summary, together)
         loss, overlap = self.loss(logits.float(), targets)
         self.network.zero_grad()
         loss.backward()
@@ -179,29 +175,13 @@ class Learner:
         self.overlap += overlap.item() / ROUND
 
     def export(self, folder, recipe):
-        draft = folder / "draft.onnx"
-        if self.name == "coarse":
-            model = _float_model(self.averaged, draft)
-        else:
-            planes, summaries, *_ = self.memory.batch(np.random.default_rng(0), CALIBRATION_SAMPLES)
-            model = integer_model(self.averaged, planes.float(), summaries)
+        rng, draft = np.random.default_rng(0), folder / "draft.onnx"
+        planes, summaries, _, together = self.memory.batch(rng, CALIBRATION_SAMPLES)
+        model = integer_model(self.averaged, planes.float(), summaries, together)
         notes = {"recipe": recipe, "fingerprint": fingerprint()}
         onnx.helper.set_model_props(model, {name: json.dumps(it) for name, it in notes.items()})
         onnx.save(model, draft)
         draft.replace(folder / f"{self.name}.onnx")
-
-
-def _float_model(network, path):
-    inputs = torch.zeros(2, COARSE_PLANES, 32, 32), torch.zeros(2, SUMMARY_SIZE), torch.ones(2, 2)
-    axes = {
-        "planes": {0: "slices", 2: "rows", 3: "columns"},
-        "summary": {0: "summaries"},
-        "same_image": {0: "slices", 1: "slices"},
-    }
-    with warnings.catch_warnings(action="ignore"):
-        options = {"input_names": list(axes), "dynamic_axes": axes, "opset_version": 17}
-        torch.onnx.export(network, inputs, path, dynamo=False, **options)
-    return onnx.load(path)
 
 
 @lru_cache(1)

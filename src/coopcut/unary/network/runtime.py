@@ -41,15 +41,9 @@ class Networks:
 
     def coarse(self, planes: np.ndarray, summary: np.ndarray, normal: int) -> np.ndarray:
         """Return the log-odds of the object in each cell, and of any of it near the cell."""
-        slices = np.moveaxis(planes, 1 + normal, 0)
-        padding = [(0, -side % COARSE_STRIDE) for side in slices.shape[2:]]
-        inputs = {
-            "planes": np.pad(slices, [(0, 0), (0, 0), *padding], mode="edge"),
-            "summary": np.tile(summary, (len(slices), 1)),
-            "same_image": np.ones((len(slices),) * 2, np.float32),
-        }
-        answer = np.moveaxis(self._coarse.run(None, inputs)[0], 0, 1 + normal)
-        return np.ascontiguousarray(answer[:, *map(slice, planes.shape[1:])])
+        slices = np.moveaxis(planes, 1 + normal, 1)
+        answer = _run(self._coarse, slices, summary, COARSE_STRIDE, np.zeros(2, int))
+        return np.ascontiguousarray(np.moveaxis(answer, 1, 1 + normal))
 
     def fine(
         self, planes: np.ndarray, summary: np.ndarray, normal: int, window: Window
@@ -57,18 +51,31 @@ class Networks:
         """Return the log-odds of the object at each pixel, and of a border between two objects."""
         out = np.empty((2, *planes.shape[1:]), np.float32)
         slices, answers = (np.moveaxis(array, 1 + normal, 1) for array in (planes, out))
-        _, count, rows, columns = slices.shape
-        # The strides keep their places in the whole image, so that any window agrees with it.
-        top, left = np.delete([part.start for part in window], normal) % FINE_STRIDE
-        bottom, right = -(top + rows) % FINE_STRIDE, -(left + columns) % FINE_STRIDE
-        padding = np.array([0, top, left, 0, 0, bottom, right, 0], np.int64)
-        at_once = max(PIXELS_AT_ONCE // (rows * columns), 1)
-        for first in range(0, count, at_once):
+        corner = np.delete([part.start for part in window], normal)
+        at_once = max(PIXELS_AT_ONCE // slices[0, 0].size, 1)
+        for first in range(0, slices.shape[1], at_once):
             batch = np.s_[:, first : first + at_once]
-            inputs = {"planes": np.ascontiguousarray(slices[batch]), "summary": summary[None]}
-            (answer,) = self._fine.run(None, inputs | {"padding": padding})
-            answers[batch] = answer[..., top : top + rows, left : left + columns]
+            answers[batch] = _run(self._fine, slices[batch], summary, FINE_STRIDE, corner)
         return out
+
+
+def _run(
+    session: onnxruntime.InferenceSession,
+    slices: np.ndarray,
+    summary: np.ndarray,
+    stride: int,
+    corner: np.ndarray,
+) -> np.ndarray:
+    """Answer (plane, slice, rows, columns), which start at this row and column of the image."""
+    # The strides keep their places in the whole image, so that any window agrees with it.
+    (top, left), (rows, columns) = corner % stride, slices.shape[2:]
+    bottom, right = -(top + rows) % stride, -(left + columns) % stride
+    inputs = {
+        "planes": np.ascontiguousarray(slices),
+        "padding": np.array([0, top, left, 0, 0, bottom, right, 0], np.int64),
+        "summary": summary[None],
+    }
+    return session.run(None, inputs)[0][..., top : top + rows, left : left + columns]
 
 
 def shipped_networks() -> Networks:
