@@ -79,9 +79,9 @@ def measure(viewer, widget, image, strokes):
     session.live.is_on = False
     run(viewer.layers.clear, lambda: session.is_idle)
     opening, _ = run(lambda: viewer.add_image(image), lambda: session.is_idle)
-    one_layer, _ = run(
-        lambda: viewer.add_labels(strokes.astype(np.uint16), name="scribbles"), lambda: True
-    )
+    one_layer, _ = run(lambda: viewer.add_labels(np.zeros(strokes.shape, np.uint16)), lambda: True)
+    run(viewer.layers.pop, lambda: session.is_idle)
+    run(lambda: viewer.add_labels(strokes.astype(np.uint16), name="scribbles"), lambda: True)
     pause(1)
     layers = session.space
     session.live.is_on = True

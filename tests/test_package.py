@@ -9,7 +9,11 @@ import coopcut
 def loaded_by(code):
     script = f"import sys\ntry:\n    {code}\nfinally:\n    print('LOADED', *sys.modules)"
     output = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        [sys.executable, "-c", script],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=True,
     )
     return set(output.stdout.split("LOADED")[1].split())
 

@@ -179,7 +179,7 @@ def scene():
 
 @pytest.fixture
 def gate(monkeypatch):
-    """Holds each solve after its preview, until it is cancelled or `gate.open()` is called."""
+    """Holds each solve, until it is cancelled or `gate.open()` is called."""
     import threading
 
     from coopcut.segmentation.segmenter import Segmenter

@@ -77,7 +77,6 @@ def test_an_update_is_the_same_whatever_came_before(key_shapes, hidden_key, key_
     segmenter.update(key_strokes * (np.arange(96) < 50))
     for settings in ({"find": "alike"}, {"preset": "paper"}, {"preset": "default"}):
         segmenter.configure(**settings)
-        segmenter.preview(key_strokes)
         fresh = coopcut.segment(image, key_strokes, model=key_shapes, **dict(segmenter.settings))
         assert np.array_equal(segmenter.update(key_strokes), fresh)
 

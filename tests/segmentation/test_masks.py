@@ -162,7 +162,6 @@ def test_an_update_equals_segment_whatever_came_before(beetle, settings):
     segmenter = coopcut.Segmenter(image, **settings)
     segmenter.update(more)
     segmenter.configure(smoothness=300, groups=3)
-    segmenter.preview(np.minimum(more, 2))
     segmenter.update(np.minimum(more, 2))
     segmenter.configure(**coopcut.Settings.of(**settings).model_dump())
     cancelling = coopcut.Monitor(lambda step, _: step == "Weighing edges" and cancelling.cancel())
@@ -183,13 +182,17 @@ def test_the_mask_is_the_same_on_any_number_of_threads_and_either_solver(beetle,
     np.testing.assert_array_equal(other, masks[0])
 
 
-def test_the_preview_shows_a_new_stroke_and_is_near_the_settled_mask(beetle, iou):
-    segmenter, strokes = coopcut.Segmenter(beetle.image), beetle.scribbles.copy()
-    assert iou(segmenter.preview(strokes), segmenter.update(strokes) > 0) > 0.75
-    strokes[250:254, 300:330], strokes[160:200, 230:234] = 1, 2
+def test_only_a_large_image_has_a_preview_which_is_near_the_settled_mask(beetle, iou):
+    assert coopcut.Segmenter(beetle.image).preview(beetle.scribbles) is None
+    image, strokes = (it.repeat(2, 0).repeat(2, 1) for it in (beetle.image, beetle.scribbles))
+    segmenter = coopcut.Segmenter(image)
+    assert iou(segmenter.preview(strokes), segmenter.update(strokes) > 0) > 0.85
+    strokes[500:508, 600:660], strokes[320:400, 460:468] = 1, 2
     preview = segmenter.preview(strokes)
     np.testing.assert_array_equal(preview[strokes > 0], 2 * (strokes[strokes > 0] - 1))
-    assert iou(preview, segmenter.update(strokes) > 0) > 0.85
+    settled = segmenter.update(strokes)
+    assert iou(preview, settled > 0) > 0.9
+    np.testing.assert_array_equal(settled, coopcut.segment(image, strokes))
 
 
 def test_the_explanation_shows_a_discount_only_on_the_boundary(beetle):

@@ -17,6 +17,7 @@ from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.learning.novelty_detector import Unfamiliarity
+from coopcut.segmentation.components import drop_unseeded_components
 from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.labels import finish_labels
 from coopcut.segmentation.novelty import Novelty
@@ -137,7 +138,15 @@ class Segmenter:
                 raise InputError("A locked mask is corrected by strokes alone. Leave out the rest.")
             return self._correct(scribbles, as_array(locked), monitor or Monitor())
         raw, prompts = self._check(scribbles, box, initial)
-        return self._update(raw, prompts, monitor or Monitor())
+        monitor = monitor or Monitor()
+        result = run_pipeline(raw, prompts, self.settings, self.model, self._cache, monitor)
+        self._last = result
+        parts_objects = self.settings.split or result.prompts.instances is not None
+        borders = result.unary.borders(monitor) if parts_objects else None
+        labels = finish_labels(
+            result.indices, result.image, result.prompts, self.settings, self.model, borders
+        )
+        return self._frame.pad(labels.reshape(raw.layout.shape))
 
     def preview(
         self,
@@ -146,10 +155,8 @@ class Segmenter:
         box: Box | None = None,
         initial: ArrayLike | None = None,
         monitor: Monitor | None = None,
-    ) -> np.ndarray:
-        """Return a quick, rough version of `update`, which then reuses the work.
-
-        It builds on the last update. Where there is no quicker way, it is the update itself.
+    ) -> np.ndarray | None:
+        """Return a rough version of `update` for a large image. `update` then reuses the work.
 
         Parameters
         ----------
@@ -158,15 +165,17 @@ class Segmenter:
 
         Returns
         -------
-        labels : ([planes,] rows, columns) unsigned integers
+        labels : ([planes,] rows, columns) unsigned integers, or None
+            None where `update` is about as quick.
         """
         monitor, (raw, prompts) = monitor or Monitor(), self._check(scribbles, box, initial)
         image = prepare_image(raw, prompts, self.settings, self.model, self._cache, monitor)
         kinds = merge_like_labels(image, prompts, self.settings, self.model)
         unary = build_unary(image, kinds, self.settings, self.model, self._cache)
+        if unary.is_evaluated or not unary.has_rough_odds:
+            return None
         indices = preview_indices(unary, kinds, self._last, monitor)
-        if indices is None:
-            return self._update(raw, prompts, monitor)
+        indices, _ = drop_unseeded_components(indices, image.grid, kinds, self.settings)
         labels = finish_labels(indices, image, kinds, self.settings, self.model)
         return self._frame.pad(labels.reshape(raw.layout.shape))
 
@@ -193,16 +202,6 @@ class Segmenter:
         raw, prompts = self._check(None, None, None)
         image = prepare_image(raw, prompts, self.settings, self.model, self._cache, Monitor())
         return self.model.novelty_detector.judge(image.colors)
-
-    def _update(self, raw: RawImage, prompts: Prompts, monitor: Monitor) -> np.ndarray:
-        result = run_pipeline(raw, prompts, self.settings, self.model, self._cache, monitor)
-        self._last = result
-        parts_objects = self.settings.split or result.prompts.instances is not None
-        borders = result.unary.borders(monitor) if parts_objects else None
-        labels = finish_labels(
-            result.indices, result.image, result.prompts, self.settings, self.model, borders
-        )
-        return self._frame.pad(labels.reshape(raw.layout.shape))
 
     def _correct(
         self, scribbles: ArrayLike | None, locked: LazyArray, monitor: Monitor

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.grid import Triple, pool, unpool
+from coopcut._numerics.grid import pool, unpool
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage, PreparedImage
 from coopcut.inputs.prompts import Prompts
@@ -71,14 +71,6 @@ class UnaryRecipe:
         return self.kind != "color" and not self.taught_term
 
 
-@dataclass(frozen=True, eq=False)
-class CoarseAnswer:
-    """Quick (object, *shape) probabilities, on cells of `factors` pixels of the full image."""
-
-    probabilities: np.ndarray
-    factors: Triple
-
-
 class UnaryBuilder:
     """The unary term of one image under one set of prompts. Each part is computed once.
 
@@ -124,16 +116,14 @@ class UnaryBuilder:
         """Whether `log_odds` would return at once."""
         return self._odds is not None
 
-    def coarse_answer(self, monitor: Monitor) -> CoarseAnswer | None:
-        """Return a first stage's answer, which `log_odds` reuses, or None if there is no stage."""
-        if not self._recipe.uses_networks:
-            return None
-        z, y, x = np.multiply(self._pooled.factors, self._scribbled.overview.factors).tolist()
-        return CoarseAnswer(self._scribbled.coarse_probabilities(monitor), (z, y, x))
+    @property
+    def has_rough_odds(self) -> bool:
+        """Whether the networks answer on an overview before they look at the whole image."""
+        return self._recipe.uses_networks and max(self._pooled.factors) > 1
 
-    def quick_odds(self) -> list[np.ndarray]:
-        """Return each object's rough log-odds at full size. It needs a `coarse_answer`."""
-        return [self._enlarged(odds) for odds in self._scribbled.quick_odds()]
+    def rough_odds(self, monitor: Monitor) -> np.ndarray:
+        """Return `pooled_odds` at full size. `log_odds` reuses the work."""
+        return np.array([self._enlarged(odds) for odds in self.pooled_odds(monitor)])
 
     def count_look_alikes(self, indices: np.ndarray) -> int:
         """Return how many sizeable regions the term left out of a mask for want of a stroke."""

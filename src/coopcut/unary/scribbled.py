@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from coopcut._numerics.components import label_components
-from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.kernels import together
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage
@@ -107,14 +106,6 @@ class ScribbledObjects:
         if self._prompts.initial is None or label != FIRST_OBJECT:
             return None
         return pull_of_initial(self.overview, self._prompts.initial, self._prompts.strokes)
-
-    def coarse_probabilities(self, monitor: Monitor) -> np.ndarray:
-        """Return the first stage's (object, *coarse shape) probabilities."""
-        return sigmoid(np.array([self.stages(label, monitor).coarse[0] for label in self.labels]))
-
-    def quick_odds(self) -> list[np.ndarray]:
-        """Return each object's log-odds on the overview, from the first stage and its colors."""
-        return [self.stages(label, Monitor()).quick_odds() for label in self.labels]
 
     def answers(self, monitor: Monitor) -> list[np.ndarray]:
         """Return, on the overview, each object's log-odds and those of a border within it."""

@@ -77,7 +77,7 @@ def test_closing_mid_solve_and_reopening_is_safe(viewer, qtbot, settle, scene, g
     viewer.add_image(scene.image)
     viewer.add_labels(scene.strokes.copy(), name="scribbles")
     docked, widget = dock(viewer)
-    qtbot.waitUntil(gate.reached.is_set, timeout=PATIENCE)
+    qtbot.waitUntil(lambda: gate.reached.is_set() and len(viewer.layers) == 3, timeout=PATIENCE)
     viewer.window.remove_dock_widget(docked)
     assert not widget.session.is_busy
     viewer.layers["segmentation"].paint((28, 35), 2)

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QApplication, QWidget
 from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.session import Session
 
-TICK_MILLISECONDS = 100
+TICK_MILLISECONDS, SOON_MILLISECONDS = 100, 2
 
 
 class _Driver(QObject):
@@ -24,13 +24,19 @@ class _Driver(QObject):
         self._timer.timeout.connect(self._tick)
         self._timer.start(TICK_MILLISECONDS)
         # Queued, because a paint event comes before its pixels, and workers wake it too.
-        self.woken.connect(self._tick, Qt.ConnectionType.QueuedConnection)
+        self.woken.connect(self._tick_soon, Qt.ConnectionType.QueuedConnection)
         application.aboutToQuit.connect(self._quit)
 
     def wake(self) -> None:
         self.woken.emit()
 
+    def _tick_soon(self) -> None:
+        """Let input and drawing go first, so that their time does not add to the tick's."""
+        if self._timer.interval() != SOON_MILLISECONDS:
+            self._timer.start(SOON_MILLISECONDS)
+
     def _tick(self) -> None:
+        self._timer.start(TICK_MILLISECONDS)
         if self._session.is_closed:
             self._timer.stop()
             self.deleteLater()

@@ -170,8 +170,8 @@ class Worker:
             return
         initial = None if request.initial is None else np.asarray(request.initial)
         prompts: dict[str, Any] = {"box": request.box, "initial": initial, "monitor": monitor}
-        if preview:
-            yield Answer(request, segmenter.preview(strokes, **prompts), is_settled=False)
+        if preview and (rough := segmenter.preview(strokes, **prompts)) is not None:
+            yield Answer(request, rough, is_settled=False)
         mask = segmenter.update(strokes, **prompts)
         insight = Insight(segmenter)
         shown = {name: EXPLANATIONS[name].compute(insight, mask) for name in explain}

@@ -61,9 +61,11 @@ def place(layer: Layer, source: LayerSource, frame: int = 0) -> None:
 def add_below(layers: LayerList, layer: Layer, above: Layer) -> None:
     """Add a layer if it is missing, and leave the brush where it is."""
     if layer not in layers:
-        selected = list(layers.selection)
+        modes = {selected: selected.mode for selected in layers.selection}
         layers.insert(layers.index(above) if above in layers else len(layers), layer)
-        layers.selection = selected
+        layers.selection = list(modes)
+        for selected, mode in modes.items():  # napari drops the tool of a layer that it deselects.
+            selected.mode = mode
 
 
 def remove(layers: LayerList, layer: Layer | None) -> None:

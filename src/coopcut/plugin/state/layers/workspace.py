@@ -41,6 +41,8 @@ class Workspace:
         Counts the user's changes.
     background
         The stroke that erasing on the mask stands for.
+    chores
+        Changes to the viewer's layers that can wait. napari stalls for each, so they take turns.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Workspace:
         self.solved: dict[int, Solved] = {}
         self.locked: set[int] = set()
         self.edits = 0
+        self.chores: list[Callable[[], None]] = []
         self.background: int | None = 1
         self.own: dict[str, Labels] = {}
         self._arrays: dict[str, np.ndarray] = {}
@@ -286,7 +289,14 @@ class Workspace:
         """Show the layers, with the strokes on top."""
         if self.scribbles not in self.layers:
             self.layers.append(self.scribbles)
+        self.chores = [self._add_mask_layer]
+        self._arrange()
+
+    def _add_mask_layer(self) -> None:
         roles.add_below(self.layers, self.segmentation, self.scribbles)
+        self._arrange()
+
+    def _arrange(self) -> None:
         if self.start is not None and notes(self.start).get("role") == roles.BOX:
             self.start.visible = True
         top = max(map(self.layers.index, self.source.layers))
@@ -306,10 +316,13 @@ class Workspace:
             self.start.visible = False
         for role, layer in self.own.items():
             layer.visible = False
-            if not self.array(role).any():
-                roles.remove(self.layers, layer)
-            elif layer.name == role:
+            if layer.name == role:
                 layer.name = f"{role} of {self.source.image.name}"
+        self.chores = [partial(self._remove_if_empty, role) for role in self.own]
+
+    def _remove_if_empty(self, role: str) -> None:
+        if not self.array(role).any():
+            roles.remove(self.layers, self.own[role])
 
     def follow_image(self) -> None:
         for layer in self.own.values():

@@ -51,6 +51,7 @@ class Images:
         self.refusal = ""
         self.version = 0
         self._new: list[Layer] = list(self._layers)
+        self._left: list[Workspace] = []
         self._is_stale = True
         self._layers.events.inserted.connect(self._on_inserted)
         self._layers.events.removed.connect(self._on_removed)
@@ -94,7 +95,14 @@ class Images:
         self._on_change()
 
     def follow_layers(self) -> None:
+        """Act on the layers that came and went, or else do one of the workspaces' chores."""
+        waiting = [space for space in (self.space, *self._left) if space and space.chores]
+        self._left = [space for space in self._left if space.chores]
+        if waiting:
+            self._context.poke()
         if not self._is_stale:
+            if waiting:
+                waiting[0].chores.pop(0)()
             return
         new = [layer for layer in self._new if layer in self._layers]
         self._new, self._is_stale = [], False
@@ -204,6 +212,7 @@ class Images:
         space, self.space = self.space, None
         if space is not None:
             space.withdraw()
+            self._left.append(space)
 
     def choose(self, image: Image) -> None:
         """Work on an image, as it was last left or else as guessed."""
