@@ -75,10 +75,14 @@ def main(data, scratch):
         big[top : top + 1000] = mosaic(cells, 1000, SIDE, rng)
     model.save(scratch / "cells.coopcut")
     command = [*COOPCUT, "segment", path, "--model", scratch / "cells.coopcut", "--memory", "4"]
-    seconds, peak = watched([*command, "--out", scratch / "mask.zarr", "--overwrite"], CAP)
-    core_hours = seconds * psutil.cpu_count() / 3600 * 1e12 / big.nbytes
-    print(f"\n400 MP of RGB: {seconds:.0f} s, and {peak / 1e9:.1f} GB at the peak.")
-    print(f"At that rate a terabyte takes {core_hours:.0f} core-hours.")
+    command += ["--out", scratch / "mask.zarr", "--overwrite"]
+    for flags in ([], ["--split", "--export", "objects"]):
+        seconds, peak = watched([*command, *flags], CAP)
+        core_hours = seconds * psutil.cpu_count() / 3600 * 1e12 / big.nbytes
+        print(
+            f"\n400 MP of RGB {' '.join(flags)}: {seconds:.0f} s, {peak / 1e9:.1f} GB at the peak."
+        )
+        print(f"At that rate a terabyte takes {core_hours:.0f} core-hours.")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,16 @@ def memory_needed(spatial_shape: tuple[int, ...], channels: int, labels: int) ->
     return prod(spatial_shape) * (110 + 8 * min(channels, 8) + several_objects) + evidence
 
 
+def check_labels_fit(spatial_shape: tuple[int, ...], bytes_each: int) -> None:
+    """Refuse to correct a locked mask whose few copies, with the strokes, would not fit."""
+    needed, available = prod(spatial_shape) * (4 * bytes_each + 3), available_memory()
+    if needed > available:
+        raise InputError(
+            f"A locked mask of shape {spatial_shape} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"but {available / 1e9:.1f} GB is free. Crop it, or close other programs."
+        )
+
+
 def check_size(spatial_shape: tuple[int, ...], channels: int, labels: int) -> None:
     needed = memory_needed(spatial_shape, channels, labels)
     job = f"An image of shape {spatial_shape} needs about {needed / 1e9:,.1f} GB of memory"

@@ -51,11 +51,14 @@ class RawImage:
         if self.correction is not None:
             sample = raw[tuple(sample_edges(self.layout.grid)[:, 0])]
             raw = self.correction.fitted_to(sample)(raw)
-        return raw if shading_seeds is None else _without_shading(raw, shading_seeds, monitor)
+        if shading_seeds is None:
+            return raw
+        return np.divide(raw, light_on(raw, shading_seeds, monitor)[..., None], dtype=np.float32)
 
 
-def _without_shading(raw: np.ndarray, seeds: np.ndarray, monitor: Monitor) -> np.ndarray:
+def light_on(raw: np.ndarray, seeds: np.ndarray, monitor: Monitor) -> np.ndarray:
+    """Return the plane of light that falls on (depth, rows, columns, channel) values."""
     pixels, seeds = (raw[0], seeds[0]) if len(raw) == 1 else (raw, seeds)
     background, objects = seeds == BACKGROUND, seeds > BACKGROUND
-    even, _ = color.remove_shading(pixels, background, monitor, object_strokes=objects)
-    return even.reshape(raw.shape)
+    field = color.fit_shading(pixels, background, monitor, object_strokes=objects).field
+    return field.reshape(raw.shape[:-1])

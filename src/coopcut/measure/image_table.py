@@ -82,16 +82,20 @@ def measure_image(
         )
         frames.append(found)
 
-    def joined(tables: list[Columns]) -> Columns:
-        frame = np.repeat(np.arange(len(tables)), [len(table["label"]) for table in tables])
-        columns = {"image": np.full(len(frame), name, object), "frame": frame}
-        if "T" in geometry.axes and geometry.frame_interval:
-            columns["seconds"] = frame * geometry.frame_interval
-        columns |= {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
-        return columns | {"unit": np.full(len(frame), unit_of(geometry), object)}
+    objects = named_rows([it.objects for it in frames], name, geometry)
+    return ImageMeasurements(
+        objects, named_rows([it.branches for it in frames], name, geometry), frames
+    )
 
-    objects, branches = [it.objects for it in frames], [it.branches for it in frames]
-    return ImageMeasurements(joined(objects), joined(branches), frames)
+
+def named_rows(tables: list[Columns], name: str, geometry: Geometry) -> Columns:
+    """Return a table for each frame as one, with the image's name, the frame and the unit."""
+    frame = np.repeat(np.arange(len(tables)), [len(table["label"]) for table in tables])
+    columns = {"image": np.full(len(frame), name, object), "frame": frame}
+    if "T" in geometry.axes and geometry.frame_interval:
+        columns["seconds"] = frame * geometry.frame_interval
+    columns |= {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
+    return columns | {"unit": np.full(len(frame), unit_of(geometry), object)}
 
 
 def unit_of(geometry: Geometry) -> str:

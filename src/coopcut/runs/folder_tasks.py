@@ -4,7 +4,6 @@ import shutil
 import time
 from dataclasses import dataclass, replace
 from io import BytesIO
-from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,11 +13,11 @@ from coopcut import io
 from coopcut._shared.errors import Cancelled, DiskFull, InputError
 from coopcut._shared.progress import Monitor
 from coopcut.io.images import is_too_large
-from coopcut.measure.image_table import measure_image, plain_columns, unit_of
+from coopcut.measure.image_table import measure_image, plain_columns
 from coopcut.runs.job import Job
 from coopcut.runs.overlay import SIDE, overlay
 from coopcut.runs.runner import WorkerLost
-from coopcut.runs.summary import Row, describe
+from coopcut.runs.summary import Row, describe, totals
 
 MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
 SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
@@ -57,7 +56,7 @@ def needs_tiles(job: Job, pair: io.Pair) -> bool:
 def cut_in_tiles(
     job: Job, pair: io.Pair, format: MaskFormat, out: Path, pool: dict[str, Any], monitor: Monitor
 ) -> Answer | str:
-    """Segment an image on all the workers. Its mask is too large to measure object by object."""
+    """Segment and measure an image on all the workers."""
     from coopcut.io.encoders.tiff import write_tiff
     from coopcut.runs.tiles.tiled_run import TiledRun, open_large, staging_for  # It imports Zarr.
 
@@ -67,7 +66,7 @@ def cut_in_tiles(
     try:
         image, layout = open_large(pair, job)
         run = TiledRun(image, layout, pair, job, None, monitor)
-        mask = run.write(staging_for(out / name), **pool)
+        mask = run.write(staging_for(out / name), **pool, measure=True)
         write_tiff(file, mask, image.geometry)
         step = max(layout.shape[-2:]) // (4 * SIDE) + 1
         shown = (*(side // 2 for side in layout.shape[:-2]), *[slice(None, None, step)] * 2)
@@ -77,20 +76,11 @@ def cut_in_tiles(
         raise
     except Exception as error:
         return explain(error)
-    pixels = layout.grid.size - run.pixels[0]
-    row = Row(
-        pair.name,
-        "ok",
-        mask=name,
-        area=pixels * float(prod(image.spacing or [1])),
-        unit=unit_of(image.geometry),
-        pixels=pixels,
-        coverage=pixels / layout.grid.size,
-        left_out=run.left_out,
-        seconds=round(time.perf_counter() - began, 3),
-        note=f"{pair.name} was cut in tiles, so its objects are neither measured nor exported.",
-    )
-    return Answer(row, {}, file.getvalue(), picture)
+    row = totals(pair.name, image, run.objects, job.full_settings().split)
+    row.mask, row.seconds, row.left_out = name, round(time.perf_counter() - began, 3), run.left_out
+    if row.skeleton_length is None and row.objects:
+        row.note = f"{pair.name} has objects too large to measure, which get only their area."
+    return Answer(row, plain_columns(run.objects), file.getvalue(), picture)
 
 
 def explain(error: BaseException) -> str:

@@ -260,7 +260,7 @@ def segment_file(
     pair = pair_image(image, scene=job.scene, stack=job.stack, **partners)
     check_mask_name(out)
     io.check_output(out, input_paths(pair, options), overwrite)
-    exports = {kind: _export_path(out, kind) for kind in parse_kinds(export)}
+    exports = {kind: export_path(out, kind) for kind in parse_kinds(export)}
     for path in exports.values():
         io.check_output(path, input_paths(pair, options), overwrite)
     job.check_guided(scribbles, initial, locked)
@@ -273,7 +273,7 @@ def segment_file(
     return replace(result, exports=tuple(exports.values()))
 
 
-def _export_path(out: PathLike, kind: str) -> Path:
+def export_path(out: PathLike, kind: str) -> Path:
     """Pictures are PNG beside a PNG mask, and otherwise TIFF."""
     is_flat = io.split_name(out)[1] == ".png"
     return Path(out).with_name(export_name(io.split_name(out)[0], kind, 2 if is_flat else 3))

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from coopcut._shared.limits import MOST_OBJECTS
+from coopcut.io.images import Image
 from coopcut.measure.image_table import unit_of
 from coopcut.measure.regions import Columns
 from coopcut.runs.job import Segmented
@@ -61,31 +62,39 @@ SIGNS = (
 
 
 def describe(name: str, result: Segmented, objects: Columns) -> Row:
-    """Sum up a mask's table of objects. A time series gets the totals of its frames."""
-    image, labels = result.image, result.labels
+    """Sum up a mask and its table of objects. A time series gets the totals of its frames."""
+    novelty, reason = result.unfamiliarity or (None, "")
+    return replace(
+        totals(name, result.image, objects, result.is_split),
+        left_out=result.left_out,
+        edge_contrast=_rounded(edge_contrast(result.image, result.labels), 3),
+        novelty=novelty and round(novelty, 2),
+        unfamiliar=reason if novelty and novelty > 1 else "",
+        note=" ".join(result.notes),
+    )
+
+
+def totals(name: str, image: Image, objects: Columns, is_split: bool) -> Row:
+    """Return what the table alone says. A column that some object lacks has no total."""
     by_label: dict[str, float] = {}
     values, kind_of = np.unique(objects["label"], return_inverse=True)
-    if not result.is_split and len(values) <= MOST_OBJECTS:
-        for column in ("area", "skeleton_length"):
+    known = [it for it in ("area", "skeleton_length") if np.isfinite(objects.get(it, np.nan)).all()]
+    if not is_split and len(values) <= MOST_OBJECTS:
+        for column in known:
             sums = np.bincount(kind_of, objects[column])
             by_label |= {f"{column}_{it}": total for it, total in zip(values, sums, strict=True)}
     pixels = int(objects["pixels"].sum())
-    novelty, reason = result.unfamiliarity or (None, "")
+    length = _rounded(objects["skeleton_length"].sum()) if "skeleton_length" in known else None
     return Row(
         image=name,
         status="ok",
         objects=len(kind_of),
         area=_rounded(objects["area"].sum()),
-        skeleton_length=_rounded(objects["skeleton_length"].sum()),
+        skeleton_length=length,
         unit=unit_of(image.geometry),
         pixels=pixels,
-        coverage=_rounded(pixels / labels.size, 4),
+        coverage=_rounded(pixels / math.prod(image.mask_shape), 4),
         pieces=int(objects["pieces"].sum()),
-        left_out=result.left_out,
-        edge_contrast=_rounded(edge_contrast(image, labels), 3),
-        novelty=novelty and round(novelty, 2),
-        unfamiliar=reason if novelty and novelty > 1 else "",
-        note=" ".join(result.notes),
         by_label={column: _rounded(value) for column, value in by_label.items()},
     )
 
@@ -97,7 +106,7 @@ def rate_doubt(rows: list[Row]) -> None:
         row.doubt, row.check = 0.0, ""
         if not row.pixels or (row.coverage == 1 and len(row.by_label) <= 2):
             row.doubt, row.check = 99.0, "everything is object" if row.pixels else "nothing found"
-    usual = [row for row in finished if not row.check and row.pieces]
+    usual = [row for row in finished if not row.check and row.edge_contrast is not None]
     for sign in SIGNS if usual else ():
         values = np.array([sign.value(row) for row in usual])
         values -= np.median(values)

@@ -9,6 +9,7 @@ from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import EdgeModel, Prices
 from coopcut.cut import Edges, make_solver
+from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.kinds import kinds_of
 from coopcut.inputs.prepared_image import PreparedImage, fit_scale, raw_ends
 from coopcut.inputs.prompts import Prompts
@@ -74,11 +75,24 @@ def prepare_image(
     shading_seeds = prompts.seeds if settings.shading else None
     values, grid = cache.call(_read, raw, shading_seeds, monitor=monitor), raw.layout.grid
     ends = cache.call(raw_ends, values, grid)
-    if model and model.scale:
-        model.check_intensities(ends)
-        return cache.call(PreparedImage, values, grid, model.scale)
-    scale = fit_scale([values], [ends], [prompts.pointed_at()])
+    scale = taught_scale(model, ends) or fit_scale([values], [ends], [prompts.pointed_at()])
     return cache.call(PreparedImage, values, grid, scale)
+
+
+def taught_scale(model: Model | None, ends: np.ndarray) -> IntensityScale | None:
+    """Return any scale that a model brings, once it is seen to suit these raw ends of edges."""
+    if not (model and model.scale):
+        return None
+    model.check_intensities(ends)
+    return model.scale
+
+
+def edge_model_for(
+    ends: np.ndarray, settings: Settings, model: Model | None, cache: Cache
+) -> EdgeModel:
+    """Return a model's edges if they suit the settings, or else those of these sampled colors."""
+    taught = model.edge_model_for(settings) if model else None
+    return taught or cache.call(EdgeModel.fit, ends, settings.groups, settings.grouping)
 
 
 def merge_like_labels(
@@ -102,10 +116,7 @@ def weigh_edges(
 ) -> Edges:
     """Weigh the edges by their contrast, and group them by look if the settings say so."""
     monitor.report("Weighing edges", 0.65)
-    edge_model = model.edge_model_for(settings) if model else None
-    if edge_model is None:
-        edge_model = cache.call(EdgeModel.fit, image.ends, settings.groups, settings.grouping)
-    return cache.call(_edges, image, edge_model)
+    return cache.call(_edges, image, edge_model_for(image.ends, settings, model, cache))
 
 
 def _read(raw: RawImage, shading_seeds: np.ndarray | None, monitor: Monitor) -> np.ndarray:

@@ -1,4 +1,6 @@
+import csv
 import shutil
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,7 +17,7 @@ from coopcut.cli import main
 from coopcut.inputs import prepared_image
 from coopcut.inputs.prompts import Prompts
 from coopcut.runs.runner import has_room
-from coopcut.runs.tiles import output, tiled_run
+from coopcut.runs.tiles import measuring, output, tiled_run
 from coopcut.runs.tiles.components import TiledComponents
 from coopcut.runs.tiles.tiling import tile_windows
 from coopcut.samples import beetle, vessel
@@ -113,6 +115,9 @@ MATRIX = [
     ("strokes", {"preset": "paper"}),
     ("two objects", {"preset": "paper", "find": "scribbled"}),
     ("two objects", {"background": None}),
+    ("strokes", {"search": "flips"}),
+    ("strokes", {"shading": True}),
+    ("model", {"shading": True}),
     ("two objects", {"fill_holes": True, "min_size": 30, "drop_border": True, "find": "alike"}),
     ("strokes", {"unary": "histogram", "reference": np.arange(300.0).reshape(10, 10, 3)}),
 ]
@@ -200,6 +205,100 @@ def test_a_folder_run_cuts_its_large_images_in_tiles(pool, tmp_path, small, monk
     assert_agree(tmp_path / "out/large.tif", whole)
     assert run.rows[0].pixels == pytest.approx(np.count_nonzero(whole), rel=0.01)
     assert not list((tmp_path / "out").glob(".coopcut-tiles*"))
+    areas = [float(row["area"]) for row in rows_of(run.objects)]
+    assert (len(areas), sum(areas)) == (run.rows[0].objects, run.rows[0].pixels)
+    assert run.rows[0].skeleton_length > 100
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def touching_balls(shape, radius):
+    """Return an image of pairs of balls that touch, and strokes on one pair and the background."""
+    rng, distance = np.random.default_rng(1), np.ones(shape, bool)
+    step = np.eye(len(shape), dtype=int)[-1] * round(1.8 * radius)
+    for corner in product(*(range(radius, side - 3, 4 * radius + 3) for side in shape)):
+        for centre in (corner, corner + step):
+            distance[tuple(np.minimum(centre, np.subtract(shape, 1)))] = False
+    distance = ndimage.distance_transform_edt(distance)
+    strokes = np.select([distance < radius / 3, distance > 1.6 * radius], [2, 1]).astype(np.uint8)
+    strokes[..., shape[-1] // 3 :] = 0
+    image = 60 + 120 * (distance < radius) + rng.normal(0, 8, shape)
+    return image.astype(np.uint8), strokes
+
+
+@pytest.mark.parametrize(
+    ("shape", "radius", "tile", "settings"),
+    [
+        ((150, 210), 9, 50, {}),
+        ((150, 210), 9, 64, {"drop_border": True, "min_size": 100}),
+        ((40, 60, 70), 6, 32, {}),
+    ],
+)
+def test_tiles_separate_and_measure_objects_as_the_whole_does(
+    pool, tmp_path, shape, radius, tile, settings
+):
+    image, strokes = touching_balls(shape, radius)
+    options = {"model": coopcut.train([image], [strokes]), "spacing": (0.5,) * len(shape)}
+    options |= settings | {"split": True, "min_size": settings.get("min_size", 0) / 4}
+    np.save(tmp_path / "image.npy", image)
+    out = tmp_path / "mask.tif"
+    result = coopcut.segment_large(
+        tmp_path / "image.npy", out, tile=tile, export="objects", **options
+    )
+    tiled, whole = io.read_image(out).data, coopcut.segment(image, **options)
+    assert whole.max() > 1.5 * ndimage.label(whole)[1]
+    assert np.unique(tiled).tolist() == list(range(whole.max() + 1))
+    overlaps = np.unique([tiled[whole > 0], whole[whole > 0]], axis=1, return_counts=True)[1]
+    assert np.sort(overlaps)[-int(whole.max()) :].sum() > 0.98 * np.count_nonzero(whole)
+
+    expected = coopcut.measure.measure_objects(tiled, options["spacing"], image=image).objects
+    rows = rows_of(result.exports[0])
+    assert list(rows[0]) == ["image", "frame", *expected, "unit"]
+    for name, column in expected.items():
+        found = [float(row[name] or "nan") for row in rows]
+        np.testing.assert_allclose(found, column, rtol=0.005, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("largest", [10**7, 100])
+def test_a_piece_through_many_tiles_is_measured_whole_or_else_by_its_area(
+    pool, files, sample, largest, monkeypatch
+):
+    monkeypatch.setattr(measuring, "LARGEST_BOX", largest)
+    image, strokes, out = files
+    result = coopcut.segment_large(image, out, scribbles=strokes, tile=128, export="objects")
+    whole = coopcut.measure.measure_objects(io.read_image(out).data, each_piece=True)
+    body = max(rows_of(result.exports[0]), key=lambda row: float(row["area"]))
+    expected = max(whole, key=lambda piece: piece.size)
+    assert float(body["area"]) == expected.size
+    if largest == 100:
+        assert not body.get("skeleton_length")
+    else:
+        assert float(body["skeleton_length"]) == pytest.approx(expected.length, rel=0.01)
+
+
+def test_a_locked_mask_of_a_large_image_changes_as_a_small_one_s(pool, files, sample, monkeypatch):
+    monkeypatch.setattr(tiled_run, "is_too_large", lambda *_: True)
+    (image, strokes, out), locked = files, 2 * (sample.truth > 0).view(np.uint8)
+    locked[:, 230:] = 0
+    np.save(path := out.with_name("locked.npy"), locked)
+    coopcut.segment_large(image, out, scribbles=strokes, locked=path, tile=128)
+    expected = coopcut.segment(sample.image, sample.scribbles, locked=locked)
+    assert (expected != locked).any()
+    np.testing.assert_array_equal(io.read_image(out).data, expected)
+
+
+def test_tiles_take_a_shape_prior_with_strokes(pool, tmp_path, small):
+    image, strokes, _ = small
+    discs = [np.hypot(*np.mgrid[-20:20, -20:20] * [[[1]], [[1 + it / 9]]]) < 15 for it in range(6)]
+    model = coopcut.train(shapes=discs)
+    np.save(tmp_path / "image.npy", image)
+    np.save(given := tmp_path / "strokes.npy", strokes)
+    out = tmp_path / "mask.tif"
+    coopcut.segment_large(tmp_path / "image.npy", out, scribbles=given, model=model, tile=100)
+    assert_agree(out, whole := coopcut.segment(image, strokes, model=model))
+    assert (whole != coopcut.segment(image, strokes)).any()
 
 
 def test_the_discount_is_earned_across_tiles(pool, files, sample):
@@ -248,10 +347,11 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
     tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
     kept = np.zeros_like(indices)
-    for window, tile in pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3))):
+    seeded, left_out = pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3)))
+    for window, tile in seeded:
         kept[window] = tile
     np.testing.assert_array_equal(kept, expected)
-    assert pieces.left_out == left_out > 0
+    assert left_out == left_out > 0
 
 
 def test_a_stopped_run_resumes_unless_its_settings_changed(pool, files):
@@ -320,7 +420,8 @@ def test_a_small_image_is_cut_whole_into_a_pyramid(files, sample, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"search": "flips"}, "tangent"),
+        ({"search": "flips", "preset": "paper"}, "tangent"),
+        ({"export": "swc"}, "only objects"),
         ({"tile": 4}, "larger --tile"),
     ],
 )

@@ -95,6 +95,8 @@ def command(
     shared: dict[str, Any] = {
         "scribbles": scribbles,
         "initial": initial,
+        "locked": locked,
+        "export": export or (),
         "model": model,
         "scene": scene,
         "stack": stack,
@@ -117,19 +119,15 @@ def command(
                 "--overwrite is for a single mask. A folder run redoes its own masks when their "
                 "inputs change, and never replaces other files."
             )
-        _folder(images, out, format=format, locked=locked, export=export or (), **pool, **shared)
+        _folder(images, out, format=format, **pool, **shared)
         return
     if format != "auto":
         raise InputError(f"--format needs a folder as --out, not {out}.")
     check_output(out, [reference, color_map], overwrite=True)
     if is_zarr or tile is not None or scheduler or _is_too_large(images, shared):
-        if export:
-            raise InputError("An image that is cut in tiles cannot use --export. Crop it first.")
-        if locked is not None:
-            raise InputError("--locked needs an image that is held whole, and not cut in tiles.")
         _large(images, out, tile=tile, overwrite=overwrite, **pool, **shared)
     else:
-        _single(images, out, locked=locked, export=export or (), overwrite=overwrite, **shared)
+        _single(images, out, overwrite=overwrite, **shared)
 
 
 def _is_too_large(image: Path, options: dict[str, Any]) -> bool:
@@ -148,6 +146,8 @@ def _large(image: Path, out: Path, **arguments: Any) -> None:
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         result = segment_large(image, out, monitor=monitor, **arguments)
     say(f"Wrote {out}" + (f", from {result.tiles:,} tiles." if result.tiles > 1 else "."))
+    for path in result.exports:
+        say(f"Wrote {path}.")
     _say_left_out(result.left_out)
 
 

@@ -1,12 +1,15 @@
 """Changing whole components of a mask, where one may wind through many tiles."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import zarr
+from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from skimage.measure import label as connected_pieces
 
 from coopcut._numerics.components import label_components
 from coopcut._numerics.grid import FACES, Grid, Triple, Window
@@ -14,10 +17,22 @@ from coopcut._shared.progress import Monitor
 from coopcut.cut.edges import neighbour_regions
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
+from coopcut.runs.tiles.tiling import corner_of
 from coopcut.segmentation.components import Components, bridging_reach, unseeded
 
 Tile = tuple[Window, np.ndarray]
 NO_REACH = (0, 0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """A stored mask's connected pieces, each with its label, its size and its (piece, axis) box."""
+
+    labels: np.ndarray
+    pixels: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
+    numbers_in: Callable[[Window], np.ndarray]  # Each pixel's piece, or -1 for the background.
 
 
 class TiledComponents:
@@ -29,12 +44,11 @@ class TiledComponents:
 
     def __init__(self, store: zarr.Array | np.ndarray, grid: Grid, monitor: Monitor) -> None:
         self._store, self._grid, self._monitor = store, grid, monitor
-        self.left_out = 0
 
     def drop_unseeded(
         self, tiles: Iterable[Tile], prompts_at: Callable[[Window], Prompts]
-    ) -> Iterator[Tile]:
-        """Keep only the components that the user pointed at."""
+    ) -> tuple[Iterator[Tile], int]:
+        """Keep only the components that the user pointed at, and count the others."""
         reach = bridging_reach(self._grid)
         find = partial(Components.of, reach=reach)
         windows, owners, is_seeded = self._number(
@@ -42,8 +56,7 @@ class TiledComponents:
         )
         joined = self._join(windows, owners, find, reach)
         is_dropped = unseeded(owners, np.isin(joined, joined[is_seeded]))
-        self.left_out = np.unique(joined[is_dropped]).size
-        yield from self._painted(windows, owners * ~is_dropped)
+        return self._painted(windows, owners * ~is_dropped), np.unique(joined[is_dropped]).size
 
     def fill_holes(
         self, tiles: Iterable[Tile], prompts_at: Callable[[Window], Prompts]
@@ -51,7 +64,7 @@ class TiledComponents:
         """Fill the background that one object encloses, unless it has a background stroke."""
 
         def stays_open(window: Window, parts: Components) -> np.ndarray:
-            is_open = self._on_border(window, parts)
+            is_open = on_border(parts.numbers, len(parts.owners), window, self._grid)
             is_open[parts.numbers[prompts_at(window).seeds == BACKGROUND]] = True
             return is_open
 
@@ -79,13 +92,38 @@ class TiledComponents:
 
         def weigh(window: Window, parts: Components) -> np.ndarray:
             pixels = np.bincount(parts.numbers.reshape(-1), minlength=len(parts.owners))
-            return np.where(drop_border & self._on_border(window, parts), -np.inf, pixels)
+            return np.where(
+                drop_border & on_border(parts.numbers, len(parts.owners), window, self._grid),
+                -np.inf,
+                pixels,
+            )
 
         find = partial(Components.of, reach=NO_REACH)
         windows, owners, pixels = self._number(tiles, find, weigh)
         joined = self._join(windows, owners, find, NO_REACH)
         is_kept = np.bincount(joined, pixels)[joined] >= least_pixels
         yield from self._painted(windows, owners * is_kept)
+
+    def pieces(self, tiles: Iterable[Tile]) -> Pieces:
+        """Find the connected pieces of each label, which here may be any whole number."""
+
+        def boxes(window: Window, parts: Components) -> np.ndarray:
+            spans = [
+                [part.start for part in box] + [part.stop for part in box]
+                for box in ndimage.find_objects(parts.numbers)
+            ]
+            corners = np.array([[0] * 6, *spans]) + np.tile(corner_of(window), 2)
+            return np.column_stack([corners, np.bincount(parts.numbers.reshape(-1))])
+
+        windows, owners, facts = self._number(tiles, _of_any_labels, boxes)
+        piece = self._join(windows, owners, _of_any_labels, NO_REACH) - 1  # The background's is -1.
+        count, of_part = piece.max() + 1, piece[1:]
+        starts, stops = np.full((count, 3), max(self._grid.shape)), np.zeros((count, 3), int)
+        np.minimum.at(starts, of_part, facts[1:, :3])
+        np.maximum.at(stops, of_part, facts[1:, 3:6])
+        labels = owners[1:][np.unique(of_part, return_index=True)[1]]
+        pixels = np.bincount(of_part, facts[1:, 6]).astype(int)
+        return Pieces(labels, pixels, starts, stops, lambda it: piece[np.asarray(self._store[it])])
 
     def _number(
         self,
@@ -94,7 +132,7 @@ class TiledComponents:
         describe: Callable[[Window, Components], np.ndarray],
     ) -> tuple[list[Window], np.ndarray, np.ndarray]:
         """Store each tile's parts. Return the windows, and each part's value and description."""
-        windows, owners, facts, last = [], [np.zeros(1, np.uint8)], [np.zeros(1, bool)], 0
+        windows, owners, facts, last = [], [np.zeros(1, np.uint8)], list[np.ndarray](), 0
         for window, plane in tiles:
             parts = find(plane)
             self._store[window] = np.where(plane > 0, parts.numbers + np.int64(last), 0)
@@ -102,7 +140,8 @@ class TiledComponents:
             owners.append(parts.owners[1:])
             facts.append(describe(window, parts)[1:])
             last += len(owners[-1])
-        return windows, np.concatenate(owners), np.concatenate(facts)
+        background = np.zeros((1, *facts[0].shape[1:]), facts[0].dtype)
+        return windows, np.concatenate(owners), np.concatenate([background, *facts])
 
     def _join(
         self,
@@ -120,9 +159,7 @@ class TiledComponents:
             partner = member[across.numbers]
             differs = partner != stored
             links.append(np.unique(stored[differs] * len(owners) + partner[differs]))
-        ends = np.divmod(np.concatenate(links), len(owners))
-        graph = coo_array((np.ones(len(ends[0]), bool), ends), (len(owners), len(owners)))
-        return connected_components(graph, directed=False)[1]
+        return joined_by(np.array(np.divmod(np.concatenate(links), len(owners))), len(owners))
 
     def _with_margins(self, windows: list[Window], margin: int) -> Iterator[np.ndarray]:
         for done, window in enumerate(windows):
@@ -134,17 +171,32 @@ class TiledComponents:
             self._monitor.report("Changing pieces", done / len(windows))
             yield window, indices[np.asarray(self._store[window])]
 
-    def _on_border(self, window: Window, parts: Components) -> np.ndarray:
-        touches = np.zeros(len(parts.owners), bool)
-        for axis, (span, side) in enumerate(zip(window, self._grid.shape, strict=True)):
-            for end, is_edge in ((0, span.start == 0), (-1, span.stop == side)):
-                if is_edge and side > 1:
-                    touches[parts.numbers.take(end, axis)] = True
-        return touches
+
+def joined_by(links: np.ndarray, count: int) -> np.ndarray:
+    """Return the whole that each of so many parts belongs to, given (end, link) between parts."""
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def on_border(numbers: np.ndarray, count: int, window: Window, grid: Grid) -> np.ndarray:
+    """Return, for each of a tile's numbers below `count`, whether it meets the image's edge."""
+    touches = np.zeros(count, bool)
+    for axis, (span, side) in enumerate(zip(window, grid.shape, strict=True)):
+        for end, is_edge in ((0, span.start == 0), (-1, span.stop == side)):
+            if is_edge and side > 1:
+                touches[numbers.take(end, axis)] = True
+    return touches
 
 
 def _joined_by_faces(plane: np.ndarray) -> Components:
-    numbers, count = label_components(plane, corners=False)
-    owners = np.zeros(count + 1, np.uint8)
+    return _owned(plane, *label_components(plane, corners=False))
+
+
+def _of_any_labels(plane: np.ndarray) -> Components:
+    return _owned(plane, *connected_pieces(plane, return_num=True))
+
+
+def _owned(plane: np.ndarray, numbers: np.ndarray, count: int) -> Components:
+    owners = np.zeros(count + 1, plane.dtype)
     owners[numbers] = plane
     return Components(numbers, owners)

@@ -2,7 +2,9 @@
 
 import io
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
+from typing import Self
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
@@ -40,6 +42,12 @@ class Passes:
     ) -> None:
         self.windows, self._pool, self._memory = windows, pool, memory
         self._record, self._facts, self._monitor = record, {"key": key}, monitor
+
+    def over(self, windows: list[Window]) -> Self:
+        """Return the passes over only some tiles."""
+        few = copy(self)
+        few.windows = windows
+        return few
 
     def run(self, name: str, work_for: Callable[[Window], Callable[[], Answer]]) -> None:
         """Have every tile's work done, unless an earlier run did it."""

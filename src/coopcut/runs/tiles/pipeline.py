@@ -1,29 +1,32 @@
 """From a lazy image to object indices in tiles: the steps of `run_pipeline`, pass by pass."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from coopcut._numerics.grid import Window
+from coopcut._numerics.grid import Grid, Window
 from coopcut._shared.archive import folder
+from coopcut._shared.cache import Cache
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.boundary import EdgeModel, Prices
+from coopcut.boundary import Prices
 from coopcut.cut.energy import GroupCost
 from coopcut.cut.search import Candidate, Descent
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.kinds import kinds_of
 from coopcut.inputs.prepared_image import PooledImage, brightness_axis, pooling_factors
-from coopcut.inputs.raw_image import make_correction
+from coopcut.inputs.raw_image import light_on, make_correction
 from coopcut.runs.job import Job
+from coopcut.runs.tiles.components import Tile
 from coopcut.runs.tiles.passes import Passes
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.shared_terms import pooled_planes, sample_intensities
 from coopcut.runs.tiles.tiling import LazyImage
 from coopcut.runs.tiles.values import Values
 from coopcut.runs.tiles.work import TileCutter
+from coopcut.segmentation.pipeline import edge_model_for, taught_scale
 from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
 from coopcut.unary.seeds import PooledPrompts, PooledSeeds
 from coopcut.unary.term import UnaryTerm
@@ -33,24 +36,38 @@ OVERLAP = {2: (48, 384), 3: (12, 48)}
 WEIGHING = "Weighing edges"
 
 
-def check_tileable(job: Job) -> None:
+def check_tileable(job: Job, grid: Grid) -> None:
     """Refuse what needs the whole image at once."""
     settings, model = job.full_settings(), job.model
-    for is_asked, what, advice in (
-        (settings.shading, "shading", "Correct the illumination first."),
-        (settings.split, "--split", "Give --no-split, or crop the image."),
-        (settings.search != "tangent", f"search={settings.search!r}", "Give --search tangent."),
-        (model and model.shapes, "a shape prior", "Train the model without --shapes."),
-    ):
-        if is_asked:
-            raise InputError(f"An image that is cut in tiles cannot use {what}. {advice}")
+    if settings.search != "tangent" and Prices.of(settings, grid, None).are_shared:
+        raise InputError(
+            f"An image that is cut in tiles cannot use search={settings.search!r} with groups by "
+            "look. Give --search tangent."
+        )
+    if model and model.shapes and not UnaryRecipe.of(settings, model).uses_networks:
+        raise InputError(
+            "An image that is cut in tiles can use a shape prior only with strokes and the default "
+            "preset. Train one model with --shapes alone, or one without them."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TiledCut:
+    """The tiles of object indices, their prompts and labels, and the image as it was cut."""
+
+    tiles: Iterator[Tile]
+    prompts: TiledPrompts
+    values: Values
+    image: LazyImage
+    scale: IntensityScale
 
 
 def cut_tiles(
     passes: Passes, image: LazyImage, prompts: TiledPrompts, job: Job, monitor: Monitor
-) -> tuple[Iterator[tuple[Window, np.ndarray]], TiledPrompts, Values]:
-    """Run every pass. Return the tiles of object indices, their prompts, and their labels."""
+) -> TiledCut:
+    """Run every pass, up to the cut."""
     settings, model, grid = job.full_settings(), job.model, image.grid
+    image = _corrected(passes, image, prompts, job)
     raw_ends, extremes, pointed_at = sample_intensities(
         "Sampling intensities", passes, image, lambda it: prompts.at(it).pointed_at()
     )
@@ -58,27 +75,17 @@ def cut_tiles(
     if prompts.initial is not None:
         name = "Sampling under the strokes"
         samples = sample_intensities(name, passes, image, lambda it: prompts.at(it).seeds)[2]
-    correction = make_correction(job.color_map, job.reference, model.correction if model else None)
-    if correction:
-        correct = correction.fitted_to(raw_ends[0])
-        image = replace(image, correct=correct)
-        raw_ends, extremes = correct(raw_ends), correct(extremes)
-        samples, pointed_at = (
-            {label: correct(values.T).T for label, values in it.items()}
-            for it in (samples, pointed_at)
-        )
-    if model and model.scale:
-        model.check_intensities(raw_ends)
-    scale = (
-        model.scale if model and model.scale else IntensityScale.fit(raw_ends, extremes, pointed_at)
-    )
-    ends, edge_model = scale.apply(raw_ends), model.edge_model_for(settings) if model else None
-    edge_model = edge_model or EdgeModel.fit(ends, settings.groups, settings.grouping)
+    scale = taught_scale(model, raw_ends) or IntensityScale.fit(raw_ends, extremes, pointed_at)
+    ends = scale.apply(raw_ends)
+    edge_model = edge_model_for(ends, settings, model, Cache())
 
     term: UnaryTerm | None = model.term if model else None
     values = Values(np.arange(len(prompts.objects) + 1, dtype=np.uint8), {})
     if prompts.points_at_objects or not term:
-        planes, factors = pooled_planes(passes, image, scale, prompts), pooling_factors(grid)
+        planes, factors = (
+            pooled_planes("Making an overview", passes, image, scale, prompts),
+            pooling_factors(grid),
+        )
         pooled = PooledImage(planes["colors"], grid.pooled(factors), factors, brightness_axis(ends))
         cells = dict(sorted((int(label), it) for label, it in folder(planes, "cells").items()))
         seeds = PooledSeeds(cells, scale.apply_to_samples(samples))
@@ -97,8 +104,26 @@ def cut_tiles(
     overlap = int(np.clip(2 * prices.smoothness, *OVERLAP[grid.ndim]))
     cutter = TileCutter(image, scale, edge_model, term, settings, prices, overlap)
     last_pass = (_cut_together if prices.are_shared else _cut_apart)(passes, cutter, prompts)
-    answers = passes.answers(last_pass, "indices")
-    return ((window, answer["indices"]) for window, answer in answers), prompts, values
+    tiles = ((window, it["indices"]) for window, it in passes.answers(last_pass, "indices"))
+    return TiledCut(tiles, prompts, values, image, scale)
+
+
+def _corrected(passes: Passes, image: LazyImage, prompts: TiledPrompts, job: Job) -> LazyImage:
+    """Return the image with its colors corrected, and with the light of its overview taken out."""
+    taught = job.model.correction if job.model else None
+    if correction := make_correction(job.color_map, job.reference, taught):
+        ends = sample_intensities(
+            "Sampling colours", passes, image, lambda it: prompts.at(it).seeds
+        )
+        image = replace(image, correct=correction.fitted_to(ends[0][0]))
+    if job.full_settings().shading:
+        planes = pooled_planes("Finding the light", passes, image, None, prompts)
+        seeds = np.zeros(planes["colors"].shape[1:], np.uint8)
+        for label, cells in sorted(folder(planes, "cells").items()):
+            seeds[cells] = int(label)
+        light = light_on(np.moveaxis(planes["colors"], 0, -1), seeds, Monitor())
+        image = replace(image, light=light)
+    return image
 
 
 def _cut_apart(passes: Passes, cutter: TileCutter, prompts: TiledPrompts) -> str:

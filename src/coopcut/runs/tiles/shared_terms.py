@@ -42,10 +42,13 @@ def sample_intensities(
 
 
 def pooled_planes(
-    passes: Passes, image: LazyImage, scale: IntensityScale, prompts: TiledPrompts
+    name: str, passes: Passes, image: LazyImage, scale: IntensityScale | None, prompts: TiledPrompts
 ) -> work.Answer:
-    """Return the colours and the prompts at the size at which the strokes are studied."""
-    name, factors = "Making an overview", pooling_factors(image.grid)
+    """Return the colours and the prompts at the size at which the strokes are studied.
+
+    With no scale, the colours are raw values.
+    """
+    factors = pooling_factors(image.grid)
     shape = image.grid.pooled(factors).shape
 
     def work_for(window: Window) -> partial:

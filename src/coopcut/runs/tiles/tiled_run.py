@@ -1,8 +1,8 @@
 """One image's run in tiles, from its files to a mask in a staging folder."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 import zarr
 from dask.tokenize import tokenize
+from numpy.typing import DTypeLike
 
 from coopcut import io
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.layout import Layout, LazyArray
+from coopcut.inputs.layout import Layout
 from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.inputs.prompts import mask_values
 from coopcut.io.images import is_too_large
 from coopcut.io.label_files import check_grid
+from coopcut.measure.image_table import named_rows
+from coopcut.measure.regions import Columns
 from coopcut.runs.cluster import ClusterPool
 from coopcut.runs.fingerprint import fingerprint
 from coopcut.runs.job import Job
@@ -28,12 +31,15 @@ from coopcut.runs.local import LocalPool
 from coopcut.runs.record import Record
 from coopcut.runs.runner import Pool
 from coopcut.runs.tiles.components import Tile, TiledComponents
+from coopcut.runs.tiles.measuring import measure_pieces
+from coopcut.runs.tiles.objects import TiledSplitter
 from coopcut.runs.tiles.output import write_zarr
 from coopcut.runs.tiles.passes import Passes
 from coopcut.runs.tiles.pipeline import OVERLAP, check_tileable, cut_tiles
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
 from coopcut.segmentation.components import keeps_only_seeded
+from coopcut.segmentation.segmenter import segment
 
 SMALLEST_TILE = 32
 MOST_TILES = 1_000_000
@@ -58,7 +64,7 @@ def open_large(pair: io.Pair, job: Job) -> tuple[io.Image, Layout]:
 
 
 class TiledRun:
-    """After `write`, `pixels` counts each value that the mask has."""
+    """After `write`, `extremes` has the range of the mask's values, and `objects` its table."""
 
     def __init__(
         self,
@@ -69,11 +75,10 @@ class TiledRun:
         tile: int | None,
         monitor: Monitor,
     ) -> None:
-        check_tileable(job)
-        if "mask" in pair.partners:
-            raise InputError("--locked needs an image that is held whole, and not cut in tiles.")
+        check_tileable(job, layout.grid)
         self._picture, self._layout, self._job, self._monitor = picture, layout, job, monitor
-        grid, self.left_out, self.pixels = layout.grid, 0, Counter[int]()
+        grid, self.left_out, self.extremes = layout.grid, 0, list[int]()
+        self.objects: Columns = {}
         if job.model:
             job.model.check_fits(layout)
             job.model.check_settings(job.full_settings())
@@ -83,23 +88,31 @@ class TiledRun:
                 f"Tiles need a side of {SMALLEST_TILE} or more, and there may be {MOST_TILES:,} of "
                 f"them. For shape {layout.shape}, give a larger --tile or crop the image."
             )
-        has_overview = pair.partners or not (job.model and job.model.term)
+        has_overview = (
+            pair.partners or job.full_settings().shading or not (job.model and job.model.term)
+        )
         self.windows = tile_windows(
             grid, side, pooling_factors(grid) if has_overview else (1, 1, 1)
         )
-        strokes, initial = (self._open(pair, role) for role in ("scribbles", "initial"))
-        self._prompts = TiledPrompts.of(strokes, initial, layout, self.windows, job, monitor)
-        self._values = mask_values(self._prompts.legend.objects)
+        self._name, self._given = pair.name, {it: self._open(pair, it) for it in pair.partners}
+        self._image = LazyImage(Path(picture.path).absolute(), job.channel_axis, job.spacing, grid)
         stamps = [_stamp(Path(it).absolute()) for it in (picture.path, *pair.partners.values())]
         self._key = tokenize(fingerprint(job, "auto"), list(pair.partners), stamps, side)
 
     def write(
-        self, staging: Path, workers: int | None, memory: float | None, scheduler: str | None
+        self,
+        staging: Path,
+        workers: int | None,
+        memory: float | None,
+        scheduler: str | None,
+        measure: bool,
     ) -> Any:
         """Make the OME-Zarr `MASK` in a folder, and return its finest level."""
         layout, margin = self._layout, 2 * OVERLAP[self._layout.grid.ndim][0]
+        is_locked = "mask" in self._given
+        labels = 2 if is_locked else len(self._prompts.legend.objects) + 1
         shape = tuple(part.stop + margin if part.stop > 1 else 1 for part in self.windows[0])
-        need = limits.memory_needed(shape, layout.channels, len(self._values))
+        need = limits.memory_needed(shape, layout.channels, labels)
         pool: Pool = (
             ClusterPool(scheduler)
             if scheduler
@@ -107,44 +120,90 @@ class TiledRun:
         )
         with closing(pool), closing(Record(staging)) as record:
             passes = Passes(self.windows, pool, need, record, self._key, self._monitor)
-            tiles = self._labelled(self._indices(passes, staging))
-            return write_zarr(staging / MASK, tiles, layout, self._values.dtype, self._picture)
+            tiles, dtype = self._corrected() if is_locked else self._segmented(passes, staging)
+            mask = write_zarr(staging / MASK, self._noted(tiles), layout, dtype, self._picture)
+            if measure:
+                self._measure(passes, mask, staging)
+            return mask
 
-    def _indices(self, passes: Passes, staging: Path) -> Iterator[Tile]:
-        """Yield each tile's indices among the legend's objects."""
+    @cached_property
+    def _prompts(self) -> TiledPrompts:
+        strokes, initial = map(self._given.get, ("scribbles", "initial"))
+        return TiledPrompts.of(
+            strokes, initial, self._layout, self.windows, self._job, self._monitor
+        )
+
+    def _segmented(self, passes: Passes, staging: Path) -> tuple[Iterator[Tile], np.dtype]:
+        """Return the tiles of the user's labels, and their type."""
         job, grid, settings = self._job, self._layout.grid, self._job.full_settings()
-        image = LazyImage(Path(self._picture.path).absolute(), job.channel_axis, job.spacing, grid)
-        tiles, prompts, values = cut_tiles(passes, image, self._prompts, job, self._monitor)
-        store = zarr.create_array(
-            staging / "components.zarr",
-            shape=grid.shape,
-            dtype=np.int64,
-            chunks=tuple(part.stop for part in self.windows[0]),
-            overwrite=True,
+        cut = cut_tiles(passes, self._image, self._prompts, job, self._monitor)
+        store, tiles, prompts = (
+            self._plane(staging / "parts.zarr", np.int64),
+            cut.tiles,
+            cut.prompts,
         )
         components = TiledComponents(store, grid, self._monitor)
         if prompts.points_at_objects and keeps_only_seeded(settings, prompts.legend):
-            tiles = components.drop_unseeded(tiles, prompts.at)
-        tiles = ((window, values.at(window, indices)) for window, indices in tiles)
+            tiles, self.left_out = components.drop_unseeded(tiles, prompts.at)
+        tiles = ((window, cut.values.at(window, indices)) for window, indices in tiles)
         if settings.fill_holes:
             tiles = components.fill_holes(tiles, prompts.at)
+        # Objects that have a dab each are separate already.
+        if settings.split and not (cut.values.owners and settings.find == "scribbled"):
+            kinds = self._plane(staging / "kinds.zarr", np.uint8)
+            for window, indices in tiles:
+                kinds[window] = indices
+            splitter = TiledSplitter(passes, cut.image, cut.scale, kinds, prompts.at, settings)
+            tiles, count = splitter.split(job.model.usual_pixels if job.model else None, store)
+            return tiles, np.min_scalar_type(count)
         if settings.min_size or settings.drop_border:
             least_pixels = (settings.min_size or 0) / prod(grid.spacing[-grid.ndim :])
             tiles = components.drop_pieces(tiles, least_pixels, settings.drop_border)
-        yield from tiles
-        self.left_out = components.left_out
+        values = mask_values(prompts.legend.objects)
+        return ((window, values[indices]) for window, indices in tiles), values.dtype
 
-    def _labelled(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
-        for done, (window, indices) in enumerate(tiles):
+    def _corrected(self) -> tuple[Iterator[Tile], np.dtype]:
+        """Return the tiles of a locked mask. Only windows round its strokes are segmented."""
+        picture, layout, given = self._picture, self._layout, self._given
+        limits.check_labels_fit(layout.shape, np.dtype(given["mask"].dtype).itemsize)
+        labels = segment(
+            picture.data,
+            given.get("scribbles"),
+            locked=given["mask"],
+            initial=given.get("initial"),
+            box=self._job.box,
+            channel_axis=picture.channel_axis,
+            spacing=picture.spacing,
+            monitor=self._monitor,
+            **self._job.full_settings().model_dump(),
+        ).reshape(layout.grid.shape)
+        return ((window, labels[window]) for window in self.windows), labels.dtype
+
+    def _noted(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
+        for done, (window, labels) in enumerate(tiles):
             self._monitor.report("Writing", done / len(self.windows))
-            counts = np.bincount(indices.reshape(-1)).tolist()
-            self.pixels += Counter(dict(zip(self._values.tolist(), counts, strict=False)))
-            yield window, self._values[indices]
+            seen = [*self.extremes, int(labels.min()), int(labels.max())]
+            self.extremes = [min(seen), max(seen)]
+            yield window, labels
 
-    def _open(self, pair: io.Pair, role: str) -> LazyArray | None:
+    def _measure(self, passes: Passes, mask: zarr.Array, staging: Path) -> None:
+        layout, store = self._layout, self._plane(staging / "parts.zarr", np.int64)
+        tiles = (
+            (it, np.reshape(mask[layout.users_window(it)], [part.stop - part.start for part in it]))
+            for it in self.windows
+        )
+        pieces = TiledComponents(store, layout.grid, self._monitor).pieces(tiles)
+        table = measure_pieces(passes, self._image, pieces, not self._job.full_settings().split)
+        self.objects = named_rows([table], self._name, self._picture.geometry)
+
+    def _plane(self, path: Path, dtype: DTypeLike) -> zarr.Array:
+        """Return an empty plane of the whole grid on disk, with a chunk for each tile."""
+        chunks = tuple(part.stop for part in self.windows[0])
+        shape = self._layout.grid.shape
+        return zarr.create_array(path, shape=shape, dtype=dtype, chunks=chunks, overwrite=True)
+
+    def _open(self, pair: io.Pair, role: str) -> Any:
         """Return a prompt as any file that is small enough gives it, or else a lazy array."""
-        if role not in pair.partners:
-            return None
         path, picture, job = Path(pair.partners[role]), self._picture, self._job
         if is_too_large(path, None) and (stored := io.open_image(path)).channel_axis is None:
             self._layout.check_fits(role, stored.data)
@@ -152,10 +211,12 @@ class TiledRun:
             if job.object_is not in (None, "all"):
                 raise InputError(f"{path} is too large for --object-is. Save it as plain labels.")
             return stored.data
+        if role == "mask":
+            return io.read_mask(path, picture, job.object_is or "all")
         if role == "initial":
             return io.read_initial(path, picture, job.chosen_objects)
         strokes = io.read_strokes(path, picture, job.chosen_objects)
-        if "initial" not in pair.partners:
+        if len(pair.partners) == 1:
             job.check_strokes(labels_in(strokes), path)
         return strokes
 

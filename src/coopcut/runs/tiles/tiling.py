@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from coopcut import io
-from coopcut._numerics.grid import Grid, Triple, Window
+from coopcut._numerics.grid import Grid, Triple, Window, unpool
 from coopcut.inputs.intensity import check_finite
+from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.formats import explained
 from coopcut.io.units import Spacing
@@ -38,19 +39,27 @@ def read_window(array: Any, grid: Grid, window: Window) -> np.ndarray:
     return part if isinstance(part, np.ndarray) else part.compute(scheduler="synchronous")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LazyImage:
-    """An image file that each worker opens for itself, and the colour correction to apply."""
+    """An image file that each worker opens for itself, and its corrections.
+
+    `light` is the shading to divide out, on the overview.
+    """
 
     path: Path
     channel_axis: ChannelAxis
     spacing: Spacing | None
     grid: Grid
     correct: Callable[[np.ndarray], np.ndarray] | None = None
+    light: np.ndarray | None = None
 
     def raw(self, window: Window) -> np.ndarray:
         image = io.open_image(self.path, channel_axis=self.channel_axis, spacing=self.spacing)
         with explained(self.path):
             raw = read_window(image.data, self.grid, window)
         check_finite(raw)
-        return raw if self.correct is None else self.correct(raw)
+        raw = raw if self.correct is None else self.correct(raw)
+        if self.light is None:
+            return raw
+        light = unpool(self.light, pooling_factors(self.grid), window)
+        return np.divide(raw, light[..., None], dtype=np.float32)

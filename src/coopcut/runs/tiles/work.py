@@ -40,7 +40,11 @@ def sample_tile(image: LazyImage, window: Window, seeds: np.ndarray) -> Answer:
 
 
 def pool_tile(
-    image: LazyImage, scale: IntensityScale, factors: Triple, window: Window, prompts: Prompts
+    image: LazyImage,
+    scale: IntensityScale | None,
+    factors: Triple,
+    window: Window,
+    prompts: Prompts,
 ) -> Answer:
     """Return the tile's part of the pooled image and of the pooled prompts."""
     seeds = prompts.seeds
@@ -49,7 +53,9 @@ def pool_tile(
         answer["inside"] = pool(prompts.inside, factors) > 0
     if prompts.initial is not None:
         answer["initial"] = pool(prompts.initial, factors)
-    return answer | {"colors": pool_colors(scale.apply(image.raw(window)), factors)}
+    raw = image.raw(window)
+    colors = scale.apply(raw) if scale else np.moveaxis(raw, -1, 0).astype(np.float32)
+    return answer | {"colors": pool_colors(colors, factors)}
 
 
 @dataclass(frozen=True, eq=False)
