@@ -347,11 +347,11 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
     tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
     kept = np.zeros_like(indices)
-    seeded, left_out = pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3)))
+    seeded, dropped = pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3)))
     for window, tile in seeded:
         kept[window] = tile
     np.testing.assert_array_equal(kept, expected)
-    assert left_out == left_out > 0
+    assert dropped == left_out > 0
 
 
 def test_a_stopped_run_resumes_unless_its_settings_changed(pool, files):

@@ -23,7 +23,7 @@ def measure_pieces(passes: Passes, image: LazyImage, pieces: Pieces, each_piece:
     grid, count = image.grid, len(pieces.labels)
     sides = np.array([part.stop for part in passes.windows[0]])
     extents = pieces.stops - pieces.starts
-    is_long = (extents > sides // 2).any(axis=1)
+    is_long = (2 * extents > sides + 1).any(axis=1)
     is_measured = extents.prod(axis=1, dtype=float) <= LARGEST_BOX
 
     def work_for(window: Window) -> partial:
