@@ -7,7 +7,7 @@ import numpy as np
 
 from coopcut._numerics.grid import Grid, Triple, pool
 from coopcut.inputs.intensity import IntensityScale, robust_range, sample_edges, shared_axes
-from coopcut.inputs.seeds import BACKGROUND, Samples, joined_samples, sample_under, values_at
+from coopcut.inputs.seeds import BACKGROUND, Samples, joined_samples, sample_under
 
 MOST_POOLED_CELLS = {2: 450_000, 3: 2_200_000}
 
@@ -19,7 +19,10 @@ def pooling_factors(grid: Grid) -> Triple:
 
 def raw_ends(raw: np.ndarray, grid: Grid) -> np.ndarray:
     """Return the (end, edge, channel) of the sampled edges of raw values."""
-    return np.moveaxis(values_at(np.moveaxis(raw, -1, 0), tuple(sample_edges(grid))), 0, -1)
+    pixels = np.ravel_multi_index(tuple(sample_edges(grid)), grid.shape)
+    if raw.flags.c_contiguous:  # Otherwise `take` would copy it all first.
+        return raw.reshape(grid.size, -1).take(pixels, axis=0)
+    return raw[tuple(sample_edges(grid))]
 
 
 def fit_scale(

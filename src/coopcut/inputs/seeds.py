@@ -42,11 +42,6 @@ def joined_samples(parts: Iterable[Samples]) -> Samples:
 def sample_under(seeds: np.ndarray, values: np.ndarray) -> Samples:
     """Return a sample, for each label, of (channel, depth, rows, columns) values."""
     return {
-        label: values_at(values, np.unravel_index(drawn(pixels), seeds.shape))
+        label: values[:, *np.unravel_index(drawn(pixels), seeds.shape)]
         for label, pixels in pixels_by_label(seeds).items()
     }
-
-
-def values_at(values: np.ndarray, places: tuple[np.ndarray, ...]) -> np.ndarray:
-    """Return (channel, ...) at some coordinates. NumPy is quickest with one channel at a time."""
-    return np.array([plane[places] for plane in values])

@@ -107,3 +107,10 @@ def test_cleaning():
     assert (clean_objects(labels, spacing=(2, 2), min_size=4) == labels).all()
     tidy = clean_objects(labels, spacing=(2, 2), min_size=5, fill_holes=True)
     assert np.bincount(tidy.ravel())[1:].tolist() == [0, 225 + 36]
+
+
+def test_pale_cytoplasm_between_the_lobes_of_a_nucleus_is_no_border():
+    y, x = np.mgrid[-60:60, -60:60]
+    cell = np.hypot(y, x) < 45
+    image = 1 - cell * (0.15 + 0.5 * np.exp(-(((abs(x) - 35) / 20) ** 2)))
+    assert split_objects(cell, image).max() == 1

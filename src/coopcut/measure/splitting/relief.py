@@ -12,6 +12,7 @@ from coopcut.measure.neighbors import all_offsets, flat_steps, without_rim
 # Lengths are in units of the finest pixel side.
 BLUR = 0.8
 RIM_WIDTH = 3
+LINE_RADII = 2, 10  # A wider valley is no line: it is cytoplasm between the lobes of a nucleus.
 FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
 CLEAR_BORDER = 0.35
 FAINT_BORDER = 0.12
@@ -47,13 +48,15 @@ def build_relief(
     border = np.zeros(labels.shape, np.float32)
     if image is not None:
         likeness = _object_likeness(image.reshape(*mask.shape, -1), mask, steps)
-        border = _valleys(likeness, max(np.percentile(depth[mask], 90), 2), steps)
+        border = _valleys(likeness, np.clip(np.percentile(depth[mask], 90), *LINE_RADII), steps)
         # A line between objects leads out to the background. A nucleolus or a gut does not.
         valleys, count = ndimage.label((border > FAINT_BORDER) | ~mask)
         is_enclosed = np.bincount(valleys[~mask], minlength=count + 1) == 0
         border[(valleys > 0) & is_enclosed[valleys]] = 0
     if borders is not None:
-        border = np.maximum(BESIDE_NETWORK * border, borders, dtype=np.float32)
+        # The network reads slices, and so misses the borders that lie between two of them.
+        share = BESIDE_NETWORK if labels.ndim == 2 else 1
+        border = np.maximum(share * border, borders, dtype=np.float32)
     between_borders = object_depth(labels * (border < CLEAR_BORDER), steps)
     height = ndimage.gaussian_filter(between_borders, 1 / steps) - BORDER_HEIGHT * border
     return Relief(depth, border, height)
