@@ -151,7 +151,11 @@ def neuron() -> Sample:
     ]
     truth = _near(shape, _clip(trunks, shape), 1.5) | _near(shape, _clip(twigs, shape), 1)
     truth[draw.ellipse(200, 200, 24, 19, rotation=0.5)] = True
-    light = 40 + 5 * _mottle(rng, shape, 25) + 45 * ndimage.gaussian_filter(truth * 1.0, 0.7)
+    # Neurites are beaded and fade towards their tips, among specks of debris.
+    fading = np.exp(-np.hypot(*(np.indices(shape) - 200)) / 130) * (1 + _mottle(rng, shape, 4) / 4)
+    debris = ndimage.binary_dilation(rng.random(shape) < 0.001)
+    glow = ndimage.gaussian_filter(np.maximum(60 * fading * truth, 25 * debris), 0.7)
+    light = 40 + 5 * _mottle(rng, shape, 25) + glow
     objects = [[(190, 195), (210, 205)]]
     others = [[(15, 20), (20, 90)], [(385, 20), (330, 15)], [(385, 310), (380, 385)]]
     scribbles = _strokes(shape, objects, others)
