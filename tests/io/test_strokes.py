@@ -64,6 +64,17 @@ def test_soft_edges_and_jpeg_invent_no_labels(read, backdrop, name):
         assert ndimage.maximum_filter(label == STROKES, 5)[found == label].all()
 
 
+@pytest.mark.parametrize("inks", [MUTED | {4: (255, 242, 0)}, PURE])
+def test_thin_strokes_keep_their_colours_in_a_jpeg_of_a_colour_photo(read, inks):
+    strokes = np.zeros_like(STROKES)
+    for row, label in enumerate(inks):
+        strokes[15 + 28 * row : 17 + 28 * row, 10:150] = label
+    found = read(painted("photo", strokes, inks), "s.jpg")
+    assert set(np.unique(found)) == {0, *inks}
+    for label in inks:
+        assert np.mean(strokes[found == label] == label) > 0.5
+
+
 @pytest.mark.parametrize("backdrop", ["white", "clear"])
 @pytest.mark.parametrize("labels", [(0, 9, 2, 3), (0, 1, 0, 3), (0, 0, 9, 0)])
 def test_a_colour_has_its_label_whatever_else_is_in_the_file(read, backdrop, labels):

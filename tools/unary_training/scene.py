@@ -14,7 +14,7 @@ class Scene:
     objects
         Numbers everything of the wanted kind. Strokes on some of them ask for those alone.
     hands
-        The ways of painting that suit it, from `strokes.HANDS`.
+        The ways of painting that suit it, by their names in `strokes`.
     noise
         The camera's noise, as a standard deviation.
     first

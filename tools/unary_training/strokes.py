@@ -6,7 +6,6 @@ import numpy as np
 from scipy import ndimage
 
 OWN, REST = 2, 1
-HANDS = ("middle", "sparse", "broad", "close", "dabs", "along", "loose", "every")
 
 
 def room_in(region):

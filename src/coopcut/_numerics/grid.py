@@ -95,6 +95,15 @@ class Grid:
         return type(self)((depth, rows, columns), (dz, dy, dx))
 
 
+def seen_from(window: Window, other: Window) -> Window:
+    """Return the slices that take, out of one window's array, its overlap with another."""
+    z, y, x = (
+        slice(max(part.start - own.start, 0), max(part.stop - own.start, 0))
+        for own, part in zip(window, other, strict=True)
+    )
+    return z, y, x
+
+
 def pool(plane: np.ndarray, factors: Triple) -> np.ndarray:
     """Return the mean of each block. Blocks at the far ends may be smaller."""
     plane = np.ascontiguousarray(plane, np.float32)

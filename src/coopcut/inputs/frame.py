@@ -1,10 +1,11 @@
 """A plain frame round a picture, as scans, figures and screenshots have. It is cut off."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from coopcut._numerics.grid import Window
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
 
@@ -61,13 +62,12 @@ class Frame:
 
     def crop(self, plane: np.ndarray) -> np.ndarray:
         """Return what lies within the frame, of (depth, rows, columns, ...) values."""
-        (top, bottom), (left, right) = self.rows, self.columns
-        return plane[:, top : plane.shape[1] - bottom, left : plane.shape[2] - right]
+        return plane[self.inner(plane.shape)]
 
-    def crop_prompts(self, prompts: Prompts) -> Prompts:
-        """Return the prompts within the frame."""
-        planes = {name: it for name, it in vars(prompts).items() if isinstance(it, np.ndarray)}
-        return replace(prompts, **{name: self.crop(it).copy() for name, it in planes.items()})  # type: ignore[arg-type]
+    def inner(self, shape: tuple[int, ...]) -> Window:
+        """Return the window within the frame."""
+        (top, bottom), (left, right) = self.rows, self.columns
+        return slice(0, shape[0]), slice(top, shape[1] - bottom), slice(left, shape[2] - right)
 
     def pad(self, picture: np.ndarray, value: float = 0) -> np.ndarray:
         """Return (rows, columns) values with the frame round them again."""

@@ -121,11 +121,16 @@ def _checked_spacing(spacing: Sequence[float] | None, shape: tuple[int, ...]) ->
     if (
         steps.dtype.kind not in "iuf"
         or steps.shape != (len(shape),)
-        or not (np.isfinite(steps).all() and 0 < steps.max() <= 1e6 * steps.min())
+        or not (np.isfinite(steps).all() and steps.min() > 0)
     ):
         raise InputError(
             f"spacing must be {len(shape)} positive numbers in one unit, one for each axis of "
             f"{shape}, not {spacing!r}."
+        )
+    if steps.max() > 1e6 * steps.min():
+        raise InputError(
+            f"The pixel's sides, {spacing!r}, differ by over a million times. "
+            "Check their units, and give the right spacing."
         )
     return steps.astype(float).tolist()
 

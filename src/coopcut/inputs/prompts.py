@@ -107,6 +107,11 @@ class Prompts:
         objects = tuple(self.objects[first] for first in firsts)
         return replace(self, seeds=kinds[self.seeds], objects=objects, instances=dabs[self.seeds])
 
+    def within(self, window: Window) -> Self:
+        """Return a copy of the prompts in a window."""
+        planes = {name: it for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        return replace(self, **{name: it[window].copy() for name, it in planes.items()})  # type: ignore[arg-type]
+
     def pointed_at(self) -> np.ndarray:
         """Return the seeds, with the inside of any first mask as the first object's."""
         if self.initial is None:

@@ -42,6 +42,6 @@ def joined_samples(parts: Iterable[Samples]) -> Samples:
 def sample_under(seeds: np.ndarray, values: np.ndarray) -> Samples:
     """Return a sample, for each label, of (channel, depth, rows, columns) values."""
     return {
-        label: values[:, *np.unravel_index(drawn(pixels), seeds.shape)]
+        label: np.moveaxis(values, 0, -1)[np.unravel_index(drawn(pixels), seeds.shape)].T
         for label, pixels in pixels_by_label(seeds).items()
     }

@@ -151,7 +151,8 @@ def _over_photo(
         if len(where) < FEWEST_PIXELS:
             break
         sample = slice(None, None, len(where) // 5000 + 1)
-        inks = np.array([*PURE_INKS, *_commonest(after[sample])], np.float32)
+        seen = _at_full_strength(after[sample], before[sample]) if lossy else after[sample]
+        inks = np.array([*PURE_INKS, *_commonest(seen)], np.float32)
         fits = [np.count_nonzero(_opacity(after[sample], before[sample], it, lossy)) for it in inks]
         # A see-through stroke on an even backdrop is one colour too, so pure inks go first.
         ink = inks[np.argmax(np.array(fits) >= 0.8 * max(fits))]
@@ -162,6 +163,14 @@ def _over_photo(
         labels.flat[where[fit]], strength.flat[where[fit]] = name_colors(ink), 255 * opacity[fit]
         where, after, before = where[~fit], after[~fit], before[~fit]
     return labels, strength, len(where) / changed.size
+
+
+def _at_full_strength(after: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Carry each change on to the edge of the gamut. JPEG thins an ink, often to a grey."""
+    moved = after - before
+    room = np.where(moved > 0, 255 - before, before) + FAINT / 4
+    gain = (room / np.maximum(np.abs(moved), 1e-3)).min(axis=1, keepdims=True)
+    return np.clip(before + gain * moved, 0, 255)
 
 
 def _commonest(colors: np.ndarray, count: int = 6) -> list[np.ndarray]:

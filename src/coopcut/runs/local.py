@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
@@ -31,6 +32,8 @@ class LocalPool:
     def __init__(
         self, tasks: int, usual_need: float, workers: int | None = None, memory: float | None = None
     ) -> None:
+        # loky replaces a worker whose memory has grown, as it does after one large image.
+        warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs")
         cores = int(os.environ.get("NUMBA_NUM_THREADS") or loky.cpu_count())
         budget = memory or SHARE_OF_FREE_MEMORY * available_memory()
         fitting = min(cores, int(budget // (usual_need + WORKER_BYTES)))

@@ -21,9 +21,9 @@ def keeps_only_seeded(settings: Settings, prompts: Prompts) -> bool:
     return settings.find == "scribbled" and prompts.has_background
 
 
-def bridging_reach(grid: Grid) -> Triple:
+def bridging_reach(grid: Grid, are_small: bool = False) -> Triple:
     """Return half of the gap that still joins two pieces: a faint leg often breaks for a pixel."""
-    return grid.gaps(min(grid.side * BRIDGED / 2, LONGEST_REACH))
+    return grid.gaps(1 if are_small else min(grid.side * BRIDGED / 2, LONGEST_REACH))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +61,12 @@ def unseeded(owners: np.ndarray, is_seeded: np.ndarray) -> np.ndarray:
 
 
 def drop_unseeded_components(
-    indices: np.ndarray, grid: Grid, prompts: Prompts, settings: Settings
+    indices: np.ndarray, reach: Triple, prompts: Prompts, settings: Settings
 ) -> tuple[np.ndarray, int]:
     """Return the object indices that `find` keeps, and how many components it leaves out."""
     if not keeps_only_seeded(settings, prompts):
         return indices, 0
-    components = Components.of(indices, bridging_reach(grid))
+    components = Components.of(indices, reach)
     is_dropped = unseeded(components.owners, components.seeded(prompts))
     if not is_dropped.any():
         return indices, 0

@@ -16,7 +16,7 @@ from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.raw_image import RawImage
 from coopcut.inputs.seeds import sample_under
 from coopcut.learning.model import Model
-from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
 from coopcut.segmentation.minimization import Cut, cut_labels
 from coopcut.settings import Settings
 from coopcut.unary.builder import UnaryBuilder, UnaryRecipe
@@ -59,7 +59,8 @@ def run_pipeline(
     cut = cut_labels(
         odds, edges, prices, image.grid, prompts, settings, solver, monitor.part(0.7, 1)
     )
-    indices, dropped = drop_unseeded_components(cut.indices, image.grid, prompts, settings)
+    reach = bridging_reach(image.grid, unary.has_small_objects)
+    indices, dropped = drop_unseeded_components(cut.indices, reach, prompts, settings)
     return Segmentation(image, prompts, unary, odds, cut, indices, dropped)
 
 

@@ -17,7 +17,7 @@ from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.model import Model
 from coopcut.learning.novelty_detector import Unfamiliarity
-from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
 from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.labels import finish_labels
 from coopcut.segmentation.novelty import Novelty
@@ -175,7 +175,9 @@ class Segmenter:
         if unary.is_evaluated or not unary.has_rough_odds:
             return None
         indices = preview_indices(unary, kinds, self._last, monitor)
-        indices, _ = drop_unseeded_components(indices, image.grid, kinds, self.settings)
+        indices, _ = drop_unseeded_components(
+            indices, bridging_reach(image.grid), kinds, self.settings
+        )
         labels = finish_labels(indices, image, kinds, self.settings, self.model)
         return self._frame.pad(labels.reshape(raw.layout.shape))
 
@@ -244,7 +246,7 @@ class Segmenter:
         if self._raw is None or (self._layout, self._frame) != (layout, frame):
             self._raw = RawImage(self._array, layout, self._correction).without(frame)
             self._layout, self._frame, self._last = layout, frame, None
-        return self._raw, frame.crop_prompts(prompts) if frame else prompts
+        return self._raw, prompts.within(frame.inner(layout.grid.shape)) if frame else prompts
 
     def _frame_to_cut(self, layout: Layout, prompts: Prompts) -> Frame:
         """Return any plain frame that would mislead the networks."""

@@ -1,24 +1,25 @@
 """The one door to the unary terms: it picks the term, and answers all that others ask of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.grid import pool, unpool
+from coopcut._numerics.grid import Grid, Window, pool, unpool
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prepared_image import PooledImage, PreparedImage
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 from coopcut.settings import Settings, UnaryKind
 from coopcut.unary.appearance.color_term import ColorTerm
+from coopcut.unary.close_up import CloseUps, Reader, as_image, window_round_box
 from coopcut.unary.implied_seeds import influence
 from coopcut.unary.pixel_classifier import PixelClassifier
 from coopcut.unary.scribbled import ScribbledObjects
 from coopcut.unary.seeds import PooledPrompts
-from coopcut.unary.term import SURE, Adjusted, UnaryTerm, whole_odds
+from coopcut.unary.term import SURE, Adjusted, Boxed, UnaryTerm, whole_odds
 
 if TYPE_CHECKING:
     from coopcut.unary.shape.prior import ShapePrior
@@ -75,7 +76,7 @@ class UnaryBuilder:
     """The unary term of one image under one set of prompts. Each part is computed once.
 
     Build it with `of` for an image that is held whole. Tiles give only the pooled image and
-    prompts, and may then ask only for `term` and `pooled_odds`.
+    prompts and a way to read windows, and may then ask only for `term` and `pooled_odds`.
     """
 
     def __init__(
@@ -83,14 +84,30 @@ class UnaryBuilder:
         pooled: PooledImage,
         prompts: PooledPrompts,
         recipe: UnaryRecipe,
+        grid: Grid,
+        read: Reader | None,
         whole: tuple[PreparedImage, Prompts] | None = None,
     ) -> None:
         self._pooled, self._prompts, self._recipe, self._whole = pooled, prompts, recipe, whole
+        self._grid, self._read = grid, read
         self._odds: np.ndarray | None = None
 
     @classmethod
-    def of(cls, image: PreparedImage, prompts: Prompts, recipe: UnaryRecipe) -> Self:
-        return cls(image.pooled, PooledPrompts.of(prompts, image), recipe, (image, prompts))
+    def of(
+        cls, image: PreparedImage, prompts: Prompts, recipe: UnaryRecipe, is_close_up: bool = False
+    ) -> Self:
+        def read(window: Window) -> tuple[np.ndarray, Prompts]:
+            return image.colors[:, *window].copy(), prompts.within(window)
+
+        pooled = PooledPrompts.of(prompts, image)
+        return cls(
+            image.pooled,
+            pooled,
+            recipe,
+            image.grid,
+            None if is_close_up else read,
+            (image, prompts),
+        )
 
     def term(self, monitor: Monitor) -> UnaryTerm:
         """Return the term that gives each object's log-odds at any window of the image."""
@@ -98,6 +115,16 @@ class UnaryBuilder:
             return self._corrected(self._recipe.taught_term)
         if self._recipe.kind == "color":
             return self._published_term(monitor)
+        if self._read and (window := self._round_box):
+            colors, prompts = self._read(window)
+            part = UnaryBuilder.of(
+                as_image(colors, self._grid), prompts, self._recipe, is_close_up=True
+            )
+            return Boxed(part.log_odds(monitor), window)
+        if self._close_up:
+            close_ups, collage = self._close_up
+            seeds, model = collage.training_seeds(monitor), self._scribbled.model
+            return close_ups.classifier(seeds, self._pooled.axis, model, monitor)
         return self._scribbled.term(monitor)
 
     def log_odds(self, monitor: Monitor) -> np.ndarray:
@@ -119,7 +146,12 @@ class UnaryBuilder:
     @property
     def has_rough_odds(self) -> bool:
         """Whether the networks answer on an overview before they look at the whole image."""
-        return self._recipe.uses_networks and max(self._pooled.factors) > 1
+        return self._uses_overview and max(self._pooled.factors) > 1
+
+    @property
+    def has_small_objects(self) -> bool:
+        """Whether the objects are too small for the overview, and are learned from close-ups."""
+        return self._recipe.uses_networks and self._close_up is not None
 
     def rough_odds(self, monitor: Monitor) -> np.ndarray:
         """Return `pooled_odds` at full size. `log_odds` reuses the work."""
@@ -127,7 +159,7 @@ class UnaryBuilder:
 
     def count_look_alikes(self, indices: np.ndarray) -> int:
         """Return how many sizeable regions the term left out of a mask for want of a stroke."""
-        if not self._recipe.uses_networks or self._recipe.kind == "alike":
+        if not self._uses_overview or self._recipe.kind == "alike":
             return 0
         return self._scribbled.count_look_alikes(pool(indices > 0, self._pooled.factors))
 
@@ -137,7 +169,7 @@ class UnaryBuilder:
 
     def borders(self, monitor: Monitor) -> np.ndarray | None:
         """Return the probability that a pixel lies between two touching objects, if it is known."""
-        if not self._recipe.uses_networks:
+        if not self._uses_overview:
             return None
         odds = np.max([answer[1] for answer in self._scribbled.answers(monitor)], axis=0)
         return sigmoid(self._enlarged(odds))
@@ -165,16 +197,37 @@ class UnaryBuilder:
         priors = recipe.appearance, recipe.sam, recipe.shapes
         return ScribbledObjects(self._pooled, self._prompts, *priors, recipe.kind == "alike")
 
+    @cached_property
+    def _round_box(self) -> Window | None:
+        return window_round_box(self._grid, self._prompts) if self._read else None
+
+    @cached_property
+    def _close_up(self) -> "tuple[CloseUps, UnaryBuilder] | None":
+        """The windows and their collage's term, if the objects are too small for the overview."""
+        if not self._read or self._recipe.sam or self._recipe.shapes:
+            return None
+        if not (close_ups := CloseUps.of(self._grid, self._prompts, self._read)):
+            return None
+        collage = UnaryBuilder.of(
+            *close_ups.collage(), replace(self._recipe, kind="alike"), is_close_up=True
+        )
+        found = collage.log_odds(Monitor()).max(axis=0) > 0
+        return (close_ups, collage) if close_ups.are_small(found) else None
+
+    @property
+    def _uses_overview(self) -> bool:
+        return self._recipe.uses_networks and not (self._round_box or self._close_up)
+
     @property
     def _image(self) -> PreparedImage:
         assert self._whole
         return self._whole[0]
 
     def _evaluate(self, term: UnaryTerm, monitor: Monitor) -> np.ndarray:
-        return whole_odds(term, self._image.colors, self._image.grid, monitor)
+        return whole_odds(term, self._image.colors, self._grid, monitor)
 
     def _enlarged(self, plane: np.ndarray) -> np.ndarray:
-        return unpool(plane, self._pooled.factors, self._image.grid.whole)
+        return unpool(plane, self._pooled.factors, self._grid.whole)
 
     def _color_term(self) -> ColorTerm:
         return ColorTerm.fit(self._scribbled.model, self._scribbled.seeds.colors)

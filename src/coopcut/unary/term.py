@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
-from coopcut._numerics.grid import Grid, Triple, Window, unpool
+from coopcut._numerics.grid import Grid, Triple, Window, seen_from, unpool
 from coopcut._shared.progress import Monitor
 
 STRIP_PIXELS = 1_000_000
@@ -49,6 +49,23 @@ class Adjusted:
                 for row, change in zip(self.rows, self.changes, strict=True)
             ]
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Boxed:
+    """Log-odds that are known in one window. All else is surely background."""
+
+    known: np.ndarray
+    window: Window
+
+    def reach(self, grid: Grid) -> Triple:
+        return 0, 0, 0
+
+    def odds(self, colors: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+        odds = np.full((len(self.known), *colors.shape[1:]), -SURE, np.float32)
+        here, there = seen_from(window, self.window), seen_from(self.window, window)
+        odds[:, *here] = self.known[:, *there]
+        return odds
 
 
 def object_first(odds: np.ndarray) -> np.ndarray:

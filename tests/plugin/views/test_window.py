@@ -1,11 +1,12 @@
 """The installed plugin, in a real window."""
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 from qtpy.QtCore import QPoint, Qt, QTimer
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputDialog, QSlider
 
 import coopcut
 from coopcut.plugin.views import parts
@@ -201,3 +202,16 @@ def test_tracing_with_the_mouse_and_a_project_through_the_file_menu(
     viewer.open(tmp_path / "a.coopcut", plugin=PLUGIN)
     settle(widget)
     assert_array_equal(viewer.layers["segmentation"].data, mask)
+
+
+def test_strokes_that_read_two_ways_are_asked_about(viewer, settle, scene, tmp_path, monkeypatch):
+    colors = np.array([(255, 255, 255), (0, 255, 0), (255, 0, 0)], np.uint8)
+    PIL.Image.fromarray(colors[scene.strokes]).save(path := tmp_path / "strokes.png")
+    monkeypatch.setattr(parts, "ask_to_open", lambda *_: path)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("red", True))
+    viewer.add_image(scene.image)
+    _, widget = dock(viewer)
+    settle(widget)
+    widget.start.import_strokes.native.click()
+    settle(widget)
+    assert_array_equal(viewer.layers["scribbles"].data, scene.strokes)

@@ -21,7 +21,7 @@ from coopcut.runs.tiles import measuring, output, tiled_run
 from coopcut.runs.tiles.components import TiledComponents
 from coopcut.runs.tiles.tiling import tile_windows
 from coopcut.samples import beetle, vessel
-from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
 from coopcut.segmentation.objects import change_objects
 from coopcut.unary.appearance.color_term import ColorTerm
 
@@ -342,12 +342,14 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     indices = rng.choice(3, shape, p=[1 - 2 * density, density, density]).astype(np.uint8)
     seeds = np.where(rng.random(shape) < 0.05, indices + 1, 0).astype(np.uint8)
     expected, left_out = drop_unseeded_components(
-        indices, grid, Prompts(seeds, (2, 3)), coopcut.Settings()
+        indices, bridging_reach(grid), Prompts(seeds, (2, 3)), coopcut.Settings()
     )
     pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
     tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
     kept = np.zeros_like(indices)
-    seeded, dropped = pieces.drop_unseeded(tiles, lambda it: Prompts(seeds[it], (2, 3)))
+    seeded, dropped = pieces.drop_unseeded(
+        tiles, lambda it: Prompts(seeds[it], (2, 3)), bridging_reach(grid)
+    )
     for window, tile in seeded:
         kept[window] = tile
     np.testing.assert_array_equal(kept, expected)

@@ -1,6 +1,7 @@
 """`coopcut color fit` and `coopcut color apply`."""
 
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -143,7 +144,7 @@ def apply(
     if output.resolve() == images.resolve():
         raise InputError("Write the corrected images to another folder than the originals.")
     problems = [message for _, message in pairing.problems]
-    for pair in track(pairing.pairs, "Correcting", transient=True):
+    for pair in track(pairing.pairs, "Correcting", transient=True, disable=not sys.stdout.isatty()):
         try:
             correct(pair.image, output / pair.stem)
         except DiskFull:

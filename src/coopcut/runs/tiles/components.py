@@ -18,7 +18,7 @@ from coopcut.cut.edges import neighbour_regions
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
 from coopcut.runs.tiles.tiling import corner_of
-from coopcut.segmentation.components import Components, bridging_reach, unseeded
+from coopcut.segmentation.components import Components, unseeded
 
 Tile = tuple[Window, np.ndarray]
 NO_REACH = (0, 0, 0)
@@ -46,10 +46,9 @@ class TiledComponents:
         self._store, self._grid, self._monitor = store, grid, monitor
 
     def drop_unseeded(
-        self, tiles: Iterable[Tile], prompts_at: Callable[[Window], Prompts]
+        self, tiles: Iterable[Tile], prompts_at: Callable[[Window], Prompts], reach: Triple
     ) -> tuple[Iterator[Tile], int]:
         """Keep only the components that the user pointed at, and count the others."""
-        reach = bridging_reach(self._grid)
         find = partial(Components.of, reach=reach)
         windows, owners, is_seeded = self._number(
             tiles, find, lambda window, parts: parts.seeded(prompts_at(window))

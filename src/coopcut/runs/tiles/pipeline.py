@@ -17,6 +17,7 @@ from coopcut.cut.search import Candidate, Descent
 from coopcut.inputs.intensity import IntensityScale
 from coopcut.inputs.kinds import kinds_of
 from coopcut.inputs.prepared_image import PooledImage, brightness_axis, pooling_factors
+from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.raw_image import light_on, make_correction
 from coopcut.runs.job import Job
 from coopcut.runs.tiles.components import Tile
@@ -60,6 +61,7 @@ class TiledCut:
     values: Values
     image: LazyImage
     scale: IntensityScale
+    has_small_objects: bool
 
 
 def cut_tiles(
@@ -80,6 +82,7 @@ def cut_tiles(
     edge_model = edge_model_for(ends, settings, model, Cache())
 
     term: UnaryTerm | None = model.term if model else None
+    are_small = False
     values = Values(np.arange(len(prompts.objects) + 1, dtype=np.uint8), {})
     if prompts.points_at_objects or not term:
         planes, factors = (
@@ -94,8 +97,12 @@ def cut_tiles(
             prompts = replace(prompts, kinds=(kinds := kinds_of(seeds.colors)))
             seeds = seeds.merged(kinds)
         given = PooledPrompts(seeds, prompts.objects, planes.get("inside"), planes.get("initial"))
-        unary = UnaryBuilder(pooled, given, recipe)
-        term = unary.term(monitor)
+
+        def read(window: Window) -> tuple[np.ndarray, Prompts]:
+            return scale.apply(image.raw(window)), prompts.at(window)
+
+        unary = UnaryBuilder(pooled, given, recipe, grid, read)
+        term, are_small = unary.term(monitor), unary.has_small_objects
         if recipe.uses_networks:
             values = Values.of_kinds(prompts, cells, pooled, unary.pooled_odds(monitor))
     assert term
@@ -105,7 +112,7 @@ def cut_tiles(
     cutter = TileCutter(image, scale, edge_model, term, settings, prices, overlap)
     last_pass = (_cut_together if prices.are_shared else _cut_apart)(passes, cutter, prompts)
     tiles = ((window, it["indices"]) for window, it in passes.answers(last_pass, "indices"))
-    return TiledCut(tiles, prompts, values, image, scale)
+    return TiledCut(tiles, prompts, values, image, scale, are_small)
 
 
 def _corrected(passes: Passes, image: LazyImage, prompts: TiledPrompts, job: Job) -> LazyImage:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from coopcut._numerics.grid import Grid, Window
+from coopcut._numerics.grid import Grid, Window, seen_from
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import is_soft_mask, labels_in
 from coopcut._shared.limits import MOST_OBJECTS
@@ -89,7 +89,7 @@ class TiledPrompts:
             seeds = index_seeds(values, list(self.legend.objects), self.background)
         if self.box is not None:
             inside = np.zeros(seeds.shape, bool)
-            inside[tuple(map(_seen_from, window, self.box))] = True
+            inside[seen_from(window, self.box)] = True
         if self.initial is not None and self.legend.initial is not None:
             values = read_window(self.initial, self.grid, window)[..., 0]
             known = self.legend.initial.reshape(-1)[: len(self.levels)]
@@ -103,7 +103,3 @@ class TiledPrompts:
     def objects(self) -> tuple[int, ...]:
         """The value of each object that the cut knows, which stands for all of its kind."""
         return self.legend.objects if self.kinds is None else self.legend.merged(self.kinds).objects
-
-
-def _seen_from(window: slice, box: slice) -> slice:
-    return slice(max(box.start - window.start, 0), max(box.stop - window.start, 0))

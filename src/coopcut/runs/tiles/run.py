@@ -70,17 +70,17 @@ def segment_large(
     Tiled
         The number of tiles, and of pieces that were left out.
     """
-    monitor, job, out = monitor or Monitor(), Job.of(**options), Path(out).absolute()
+    monitor, job, kinds = monitor or Monitor(), Job.of(**options), parse_kinds(export)
+    tables, out = tuple(export_path(out, kind) for kind in kinds), Path(out).absolute()
     suffix = io.split_name(out)[1]
     if not suffix.endswith((".zarr", ".tif", ".tiff")):
         raise InputError(
             f"A mask made in tiles cannot be written as {out.name}. End it in .zarr or .tif."
         )
-    if (kinds := parse_kinds(export)) not in ((), ("objects",)):
+    if kinds not in ((), ("objects",)):
         raise InputError("A mask made in tiles can --export only objects. Crop it for the others.")
     partners = {"scribbles": scribbles, "initial": initial, "mask": locked}
     pair = pair_image(image, scene=job.scene, stack=job.stack, **partners)
-    tables = tuple(export_path(out, kind) for kind in kinds)
     for path in (out, *tables):
         io.check_output(path, input_paths(pair, options), overwrite)
     job.check_guided(scribbles, initial, locked)

@@ -38,7 +38,7 @@ from coopcut.runs.tiles.passes import Passes
 from coopcut.runs.tiles.pipeline import OVERLAP, check_tileable, cut_tiles
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
-from coopcut.segmentation.components import keeps_only_seeded
+from coopcut.segmentation.components import bridging_reach, keeps_only_seeded
 from coopcut.segmentation.segmenter import segment
 
 SMALLEST_TILE = 32
@@ -144,7 +144,8 @@ class TiledRun:
         )
         components = TiledComponents(store, grid, self._monitor)
         if prompts.points_at_objects and keeps_only_seeded(settings, prompts.legend):
-            tiles, self.left_out = components.drop_unseeded(tiles, prompts.at)
+            reach = bridging_reach(grid, cut.has_small_objects)
+            tiles, self.left_out = components.drop_unseeded(tiles, prompts.at, reach)
         tiles = ((window, cut.values.at(window, indices)) for window, indices in tiles)
         if settings.fill_holes:
             tiles = components.fill_holes(tiles, prompts.at)

@@ -7,9 +7,10 @@ from napari.layers import Labels, Layer
 
 from coopcut import io
 from coopcut._shared.errors import InputError
+from coopcut._shared.label_values import labels_in
 from coopcut.inputs.prompts import whole_numbers
 from coopcut.io.cases import Orientation
-from coopcut.io.conventions import ObjectIs, interpret
+from coopcut.io.conventions import BACKGROUND, ObjectIs, check_has_background, interpret
 from coopcut.io.images import turn
 from coopcut.io.label_files import LabelFile, fit
 from coopcut.plugin.state.layers import origin
@@ -47,7 +48,12 @@ def add_strokes_file(
 ) -> None:
     """Add a file's strokes to those present, as one step to undo."""
     source = space.source
-    _add(space, source.crop(_read(source, path, orientation, object_is), path.name))
+    strokes = _read(source, path, orientation, object_is)
+    # With no background, two colours would both be objects, and fill the image between them.
+    if object_is is None and space.background == BACKGROUND and space.start is None:
+        painted = {*labels_in(strokes), *labels_in(space.array(SCRIBBLES))}
+        check_has_background(sorted(painted), path)
+    _add(space, source.crop(strokes, path.name))
 
 
 def _add(space: Workspace, strokes: np.ndarray) -> None:

@@ -1,0 +1,163 @@
+"""Close-ups, for objects that are too small to show in an image's overview.
+
+With a small box, the networks see only its surroundings. With strokes or a first mask, they
+segment a collage of windows round those, at full size. That teaches a classifier of colour and
+texture, as it does for a model, which then serves the whole image.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import cycle
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from coopcut._numerics.components import bounding_window, label_components
+from coopcut._numerics.grid import Grid, Window
+from coopcut._shared.progress import Monitor
+from coopcut.inputs.intensity import IntensityScale
+from coopcut.inputs.prepared_image import PreparedImage, pooling_factors
+from coopcut.inputs.prompts import Prompts
+from coopcut.inputs.seeds import BACKGROUND
+from coopcut.measure.depth import object_depth
+from coopcut.unary.appearance.base import Appearance, spread_evenly
+from coopcut.unary.pixel_classifier import MOST_POINTS, PixelClassifier, TrainingSet
+from coopcut.unary.seeds import PooledPrompts
+
+# The colours and the prompts in a window of the full image.
+Reader = Callable[[Window], tuple[np.ndarray, Prompts]]
+
+# The overview fails small objects from this pooling on, and sooner if the prompts are all dabs, or
+# are huddled together. Below it, long lines all over an image do better with the networks.
+LEAST_POOLING, LEAST_FOR_DABS = 6, 3
+HUDDLE = 1 / 3  # As a share of the image's longest side.
+LARGEST_DAB = 100  # In the overview's cells, in one slice.
+SMALL = 3  # An object's half-width, in the overview's cells.
+ACROSS = 4  # The collage has this many windows each way.
+SIDES = {2: (164, 400), 3: (48, 80)}  # A window's side is 16 cells, within these bounds.
+MOST_LABELS = 12
+MOST_PIXELS = 8_000_000  # Of the window round a box.
+
+
+def window_round_box(grid: Grid, prompts: PooledPrompts) -> Window | None:
+    """Return a box and any objects' strokes with some surroundings, if that is a small part."""
+    factors = pooling_factors(grid)
+    if prompts.inside is None or max(factors) == 1:
+        return None
+    objects = [it for label, it in prompts.strokes.cells.items() if label != BACKGROUND]
+    cells = bounding_window(np.logical_or.reduce([prompts.inside, *objects]))
+    z, y, x = (slice(it.start * by, it.stop * by) for it, by in zip(cells, factors, strict=True))
+    least = grid.gaps(SIDES[grid.ndim][0] / 2)
+    dz, dy, dx = np.maximum([(it.stop - it.start) // 2 for it in (z, y, x)], least).tolist()
+    window = grid.with_margin((z, y, x), (dz, dy, dx))[0]
+    pixels = prod(part.stop - part.start for part in window)
+    return window if pixels <= min(grid.size / 4, MOST_PIXELS) else None
+
+
+def as_image(colors: np.ndarray, like: Grid) -> PreparedImage:
+    """Return colours that are on their scale already as an image of their own."""
+    count, depth, rows, columns = colors.shape
+    grid, unchanged = Grid((depth, rows, columns), like.spacing), (np.zeros(count), np.ones(count))
+    return PreparedImage(np.moveaxis(colors, 0, -1), grid, IntensityScale(*unchanged))
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUps:
+    """Windows of one shape: most round prompts, and the others spread over the image."""
+
+    grid: Grid
+    windows: list[Window]
+    read: Reader
+
+    @classmethod
+    def of(cls, grid: Grid, prompts: PooledPrompts, read: Reader) -> Self | None:
+        """Choose the windows, or return None where the overview is fine enough for any object."""
+        factors = np.array(pooling_factors(grid))
+        if factors.max() < LEAST_FOR_DABS or len(prompts.strokes.cells) > MOST_LABELS:
+            return None
+        objects = [it for label, it in prompts.strokes.cells.items() if label != BACKGROUND]
+        objects += [] if prompts.initial is None else [prompts.initial >= prompts.initial.max() / 2]
+        if not objects:
+            return None
+        kinds = [_places(cells) for cells in objects]
+        span = (np.ptp(np.vstack(kinds), axis=0) * factors)[1:].max() / max(grid.shape)
+        if factors.max() < LEAST_POOLING and span > HUDDLE and not _are_dabs(objects):
+            return None
+        if BACKGROUND in prompts.strokes.cells:
+            kinds.append(_places(prompts.strokes.cells[BACKGROUND]))
+        side = np.clip(16 * factors.max(), *SIDES[grid.ndim])
+        shape, windows = np.clip(grid.gaps(side), 1, grid.shape), []
+        for centre in _centres(kinds, np.array(grid.shape) / factors, shape / factors):
+            corner = ((centre + 0.5) * factors - shape / 2).astype(int).clip(0, grid.shape - shape)
+            z, y, x = map(slice, corner.tolist(), (corner + shape).tolist())
+            windows.append((z, y, x))
+        return cls(grid, windows, read)
+
+    def collage(self) -> tuple[PreparedImage, Prompts]:
+        """Return the windows side by side, with their prompts."""
+        parts, prompts = zip(*map(self.read, self.windows), strict=True)
+        planes = {
+            name: _side_by_side([getattr(it, name) for it in prompts])
+            for name in ("seeds", "inside", "initial")
+            if getattr(prompts[0], name) is not None
+        }
+        image = as_image(_side_by_side(list(parts)), self.grid)
+        return image, replace(prompts[0], instances=None, **planes)
+
+    def are_small(self, found: np.ndarray) -> bool:
+        """Return whether the objects in a mask of the collage are too small for the overview."""
+        spacing = np.array(self.grid.spacing[-self.grid.ndim :])
+        depth = object_depth(found.reshape(found.shape[-self.grid.ndim :]), spacing / spacing.min())
+        limit = min(SMALL * max(pooling_factors(self.grid)), SIDES[self.grid.ndim][1] / 4)
+        return bool(found.any() and np.quantile(depth[depth > 0], 0.99) < limit)
+
+    def classifier(
+        self, seeds: np.ndarray, axis: np.ndarray, model: type[Appearance], monitor: Monitor
+    ) -> PixelClassifier:
+        """Learn from seeds on the collage, with each window in its true surroundings."""
+        parts = [it for row in np.split(seeds, ACROSS, 1) for it in np.split(row, ACROSS, 2)]
+        training_sets, points = [], 2 * MOST_POINTS // len(parts)
+        for window, part in zip(self.windows, parts, strict=True):
+            monitor.check()
+            if part.any():
+                grown, inner = self.grid.with_margin(window, PixelClassifier.reach(self.grid))
+                colors = self.read(grown)[0]
+                known = np.zeros(colors.shape[1:], np.uint8)
+                known[inner] = part
+                grid = replace(self.grid, shape=colors.shape[1:])
+                training_sets.append(TrainingSet.of(colors, grid, axis, known, points))
+        return PixelClassifier.fit(TrainingSet.joined(training_sets), axis, model, monitor, 3)
+
+
+def _are_dabs(objects: list[np.ndarray]) -> bool:
+    cells = np.logical_or.reduce(objects)
+    fullest = cells.sum(axis=(1, 2)).argmax()
+    pieces, _ = label_components(cells[fullest][None])
+    return bool(np.bincount(pieces.reshape(-1))[1:].max() <= LARGEST_DAB)
+
+
+def _places(cells: np.ndarray) -> np.ndarray:
+    """Return the (cell, axis) of an even sample of a mask."""
+    return np.transpose(np.unravel_index(spread_evenly(np.flatnonzero(cells)), cells.shape))
+
+
+def _centres(kinds: list[np.ndarray], shape: np.ndarray, side: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield a cell for each window: one of each kind of prompt in turn, and then any at all."""
+    apart, count = [np.full(len(places), np.inf) for places in kinds], 0
+    for turn in cycle(range(len(kinds) + 1)):
+        if turn == len(kinds):
+            centre = (0.5 + count * np.array([0.8191725, 0.6710436, 0.5497005])) % 1 * shape
+        elif apart[turn].max() > 0.4:  # No window shows this one yet.
+            centre = kinds[turn][apart[turn].argmax()]
+        else:
+            continue
+        yield centre
+        if (count := count + 1) == ACROSS**2:
+            return
+        for places, distance in zip(kinds, apart, strict=True):
+            np.minimum(distance, (np.abs(places - centre) / side).max(axis=1), out=distance)
+
+
+def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    return np.block([parts[first : first + ACROSS] for first in range(0, len(parts), ACROSS)])
