@@ -5,7 +5,7 @@ import numpy as np
 from coopcut.inputs.layout import Layout
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import FIRST_OBJECT
-from coopcut.segmentation.components import drop_unseeded_components
+from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
 from coopcut.segmentation.like_objects import divide_kinds
 from coopcut.settings import Settings
 
@@ -46,7 +46,9 @@ def follow_objects(
             mask = found[time]
             if settings.find == "scribbled":
                 seeds = Prompts((guide > 0) * np.uint8(FIRST_OBJECT), (FIRST_OBJECT,))
-                kept, _ = drop_unseeded_components((mask > 0).view(np.uint8), grid, seeds, settings)
+                kept, _ = drop_unseeded_components(
+                    (mask > 0).view(np.uint8), bridging_reach(grid), seeds, settings
+                )
                 mask = mask * (kept & (mask[guide > 0] > 0).any())
             if divides:
                 colors = np.moveaxis(layout.channels_last(frames[time]), -1, 0)

@@ -45,13 +45,15 @@ class Taught(Protocol):
 class UnaryRecipe:
     """All that the unary term depends on, besides the image and the prompts.
 
-    `appearance` names the appearance model, and `sam` the network's weights if it is used.
+    `appearance` names the appearance model, and `sam` the network's weights if it is used. A
+    close-up of a larger image takes no close-ups of its own.
     """
 
     kind: UnaryKind
     appearance: str
     sam: str | None
     model: Taught | None
+    is_close_up: bool = False
 
     @classmethod
     def of(cls, settings: Settings, model: Taught | None = None) -> Self:
@@ -85,7 +87,7 @@ class UnaryBuilder:
         prompts: PooledPrompts,
         recipe: UnaryRecipe,
         grid: Grid,
-        read: Reader | None,
+        read: Reader,
         whole: tuple[PreparedImage, Prompts] | None = None,
     ) -> None:
         self._pooled, self._prompts, self._recipe, self._whole = pooled, prompts, recipe, whole
@@ -93,21 +95,12 @@ class UnaryBuilder:
         self._odds: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls, image: PreparedImage, prompts: Prompts, recipe: UnaryRecipe, is_close_up: bool = False
-    ) -> Self:
+    def of(cls, image: PreparedImage, prompts: Prompts, recipe: UnaryRecipe) -> Self:
         def read(window: Window) -> tuple[np.ndarray, Prompts]:
             return image.colors[:, *window].copy(), prompts.within(window)
 
         pooled = PooledPrompts.of(prompts, image)
-        return cls(
-            image.pooled,
-            pooled,
-            recipe,
-            image.grid,
-            None if is_close_up else read,
-            (image, prompts),
-        )
+        return cls(image.pooled, pooled, recipe, image.grid, read, (image, prompts))
 
     def term(self, monitor: Monitor) -> UnaryTerm:
         """Return the term that gives each object's log-odds at any window of the image."""
@@ -115,11 +108,10 @@ class UnaryBuilder:
             return self._corrected(self._recipe.taught_term)
         if self._recipe.kind == "color":
             return self._published_term(monitor)
-        if self._read and (window := self._round_box):
+        if window := self._round_box:
             colors, prompts = self._read(window)
-            part = UnaryBuilder.of(
-                as_image(colors, self._grid), prompts, self._recipe, is_close_up=True
-            )
+            recipe = replace(self._recipe, is_close_up=True)
+            part = UnaryBuilder.of(as_image(colors, self._grid), prompts, recipe)
             return Boxed(part.log_odds(monitor), window)
         if self._close_up:
             close_ups, collage = self._close_up
@@ -199,18 +191,18 @@ class UnaryBuilder:
 
     @cached_property
     def _round_box(self) -> Window | None:
-        return window_round_box(self._grid, self._prompts) if self._read else None
+        return None if self._recipe.is_close_up else window_round_box(self._grid, self._prompts)
 
     @cached_property
     def _close_up(self) -> "tuple[CloseUps, UnaryBuilder] | None":
         """The windows and their collage's term, if the objects are too small for the overview."""
-        if not self._read or self._recipe.sam or self._recipe.shapes:
+        recipe = self._recipe
+        if recipe.is_close_up or recipe.sam or recipe.shapes or self._round_box:
             return None
         if not (close_ups := CloseUps.of(self._grid, self._prompts, self._read)):
             return None
-        collage = UnaryBuilder.of(
-            *close_ups.collage(), replace(self._recipe, kind="alike"), is_close_up=True
-        )
+        recipe = replace(recipe, kind="alike", is_close_up=True)
+        collage = UnaryBuilder.of(*close_ups.collage(), recipe)
         found = collage.log_odds(Monitor()).max(axis=0) > 0
         return (close_ups, collage) if close_ups.are_small(found) else None
 

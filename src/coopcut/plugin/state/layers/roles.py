@@ -61,11 +61,9 @@ def place(layer: Layer, source: LayerSource, frame: int = 0) -> None:
 def add_below(layers: LayerList, layer: Layer, above: Layer) -> None:
     """Add a layer if it is missing, and leave the brush where it is."""
     if layer not in layers:
-        modes = {selected: selected.mode for selected in layers.selection}
+        selected = list(layers.selection)
         layers.insert(layers.index(above) if above in layers else len(layers), layer)
-        layers.selection = list(modes)
-        for selected, mode in modes.items():  # napari drops the tool of a layer that it deselects.
-            selected.mode = mode
+        layers.selection = selected
 
 
 def remove(layers: LayerList, layer: Layer | None) -> None:

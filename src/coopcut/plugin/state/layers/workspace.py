@@ -302,7 +302,8 @@ class Workspace:
         top = max(map(self.layers.index, self.source.layers))
         for role, layer in sorted(self.own.items(), key=lambda item: item[0] == SCRIBBLES):
             if layer in self.layers:
-                layer.visible = True
+                if not layer.visible:  # Setting it again would take the brush away.
+                    layer.visible = True
                 if layer.name.startswith((f"{role} [", f"{role} of ")) and role not in self.layers:
                     layer.name = role
                 if self.layers.index(layer) < top:
