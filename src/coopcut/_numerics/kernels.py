@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
@@ -22,6 +23,10 @@ Answer = TypeVar("Answer")
 
 # Below this many items, handing work to a thread costs more than it saves.
 SMALLEST_SPAN = 16_384
+
+# Once glibc has freed a block this large, it keeps up to twice as much freed memory for reuse
+# (see mallopt). Otherwise a fifth of a small image's time goes on mapping the same pages afresh.
+np.empty(33_000_000, np.uint8)
 
 
 @cache
