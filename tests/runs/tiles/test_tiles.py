@@ -431,3 +431,18 @@ def test_what_tiles_cannot_do_is_refused(files, options, message):
     image, strokes, out = files
     with pytest.raises(coopcut.InputError, match=message):
         coopcut.segment_large(image, out, scribbles=strokes, **{"tile": 128} | options)
+
+
+def test_a_blank_large_image_gives_an_empty_mask_and_table(pool, tmp_path, small, monkeypatch):
+    image, _, model = small
+    (images := tmp_path / "images").mkdir()
+    tifffile.imwrite(images / "blank.tif", np.tile(image[:8, :8], (20, 20, 1)))
+    monkeypatch.setattr(io.images, "MOST_PIXELS", 10_000)
+    monkeypatch.setitem(tiled_run.TILE_SIDE, 2, 128)
+    run = coopcut.segment_folder(images, tmp_path / "out", model=model, split=True)
+    assert (run.rows[0].status, run.rows[0].objects, run.rows[0].check) == (
+        "ok",
+        0,
+        "nothing found",
+    )
+    assert rows_of(run.objects) == []

@@ -137,11 +137,8 @@ class TiledRun:
         """Return the tiles of the user's labels, and their type."""
         job, grid, settings = self._job, self._layout.grid, self._job.full_settings()
         cut = cut_tiles(passes, self._image, self._prompts, job, self._monitor)
-        store, tiles, prompts = (
-            self._plane(staging / "parts.zarr", np.int64),
-            cut.tiles,
-            cut.prompts,
-        )
+        tiles, prompts = cut.tiles, cut.prompts
+        store = self._plane(staging / "parts.zarr", np.int64)
         components = TiledComponents(store, grid, self._monitor)
         if prompts.points_at_objects and keeps_only_seeded(settings, prompts.legend):
             reach = bridging_reach(grid, cut.has_small_objects)
