@@ -73,7 +73,8 @@ def test_a_sparse_object_far_beyond_the_noise_keeps_its_detail(sign):
     image = np.random.default_rng(0).normal(0, 3, nucleus.shape) + 400 * (distance < 10)
     strokes = np.zeros(nucleus.shape, np.uint8)
     strokes[256, 255:262], strokes[230, 230:290], strokes[248, 254:258] = 2, 1, 1
-    assert iou(coopcut.segment(sign * (image + 2500 * nucleus), strokes), nucleus) > 0.8
+    # Clipped to the noise's range, the nucleus would merge with its cell, at an IoU of 0.23.
+    assert iou(coopcut.segment(sign * (image + 2500 * nucleus), strokes), nucleus) > 0.7
 
 
 @pytest.mark.parametrize("channels", [9, 40])

@@ -16,6 +16,7 @@ RUNTIME = "com.microsoft"  # ONNX Runtime's own operators take channels last.
 HEAVIEST_WEIGHT = 63  # Without VNNI, x86 adds pairs of products in 16 bits, which 127 overflows.
 OUTLYING = 1e-5  # The share of sampled features that is clipped at each end.
 LOGIT_STEP = 0.1
+DAMPING = 0.01
 
 
 class Features(NamedTuple):
@@ -32,6 +33,25 @@ def scale_for(values):
     low, high = np.quantile(values.numpy(), [OUTLYING, 1 - OUTLYING])
     step = max(high - min(low, 0), 1e-6) / 255
     return np.float32(step), np.uint8(round(max(-low, 0) / step))
+
+
+def patches_for(weight, values):
+    """Return a sample of what a convolution reads, as (input, patch)."""
+    values = values.repeat(1, weight.shape[1] // values.shape[1], 1, 1)
+    side = weight.shape[-1]
+    patches = torch.nn.functional.unfold(values, side, padding=side // 2, stride=3)
+    return patches.transpose(0, 1).flatten(1)
+
+
+def rounded(weights, patches):
+    """Round each input's weights, and let later ones make up for it (Frantar et al. 2023)."""
+    spread, weights = patches.cov().double(), weights.double()
+    spread += DAMPING * spread.diag().mean().clamp(min=1e-8) * torch.eye(len(spread))
+    shares = torch.linalg.cholesky(spread.inverse(), upper=True)
+    for at, share in enumerate(shares):
+        error = weights[:, at] - weights[:, at].round().clamp(-HEAVIEST_WEIGHT, HEAVIEST_WEIGHT)
+        weights -= error.outer(share / share[at])
+    return weights.round().float()
 
 
 class Graph:
@@ -59,12 +79,13 @@ class Graph:
 
     def convolved(self, features, weight, bias, scale, **geometry):
         steps = weight.abs().amax((1, 2, 3)).clamp(min=1e-8) / HEAVIEST_WEIGHT
-        levels = (weight / steps[:, None, None, None]).round().to(torch.int8)
-        weights = levels.numpy(), steps.numpy(), np.zeros(len(steps), np.int8)
+        exact, patches = weight.flatten(1) / steps[:, None], patches_for(weight, features.values)
+        levels = rounded(exact, patches)
         # The bias makes up for what rounding the weights adds on average.
-        usual = features.values.mean((0, 2, 3)).repeat(weight.shape[1] // features.values.shape[1])
-        bias = bias + (weight - levels * steps[:, None, None, None]).sum((2, 3)) @ usual
-        offsets = (bias / (steps * features.step)).round().to(torch.int32).numpy()
+        bias = bias / steps + (exact - levels) @ patches.mean(1)
+        offsets = (bias / features.step).round().to(torch.int32).numpy()
+        levels = levels.reshape(weight.shape).to(torch.int8)
+        weights = levels.numpy(), steps.numpy(), np.zeros(len(steps), np.int8)
         inputs = *features[:3], *weights, *scale, offsets
         return self("QLinearConv", *inputs, domain=RUNTIME, channels_last=1, **geometry)
 
