@@ -54,9 +54,9 @@ def faster(work, peer, theirs, seconds):
 def times(work, against, costs, others, unit="s"):
     """Return a row that gives our costs as multiples of others."""
     others = np.broadcast_to(others, len(costs))
-    cells = [
-        f"{a / b:.1f}× ({a:.3g} {unit}, {b:.3g} {unit})" for a, b in zip(costs, others, strict=True)
-    ]
+    form = {"s": ".3f", "MB": ",.0f"}[unit]
+    pairs = zip(costs, others, strict=True)
+    cells = [f"{a / b:.1f}× ({a:{form}} {unit}, {b:{form}} {unit})" for a, b in pairs]
     return [work, against, *cells]
 
 

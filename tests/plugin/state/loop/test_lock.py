@@ -23,7 +23,9 @@ def test_a_stroke_corrects_the_locked_mask_and_undo_takes_both_back(desk, scene,
     assert_array_equal(corrected, coopcut.segment(scene.image, desk.strokes, locked=locked))
     assert scene.matches(corrected != locked, scene.second)
     assert f"added {np.count_nonzero(corrected != locked)} px" in desk.status
-    assert desk.layers["last change"].visible
+    change = desk.layers["last change"]
+    assert change.visible
+    assert_array_equal(change.colormap.map(np.uint8([1, 2])), [[1, 1, 0, 1], [0, 1, 1, 1]])
     assert desk.layers.selection.active is desk.space.scribbles
     for step, mask in [("undo", locked), ("redo", corrected), ("undo", locked)]:
         getattr(desk.space.history, step)()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from napari.layers import Layer
-from napari.utils.colormaps import CyclicLabelColormap
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
@@ -99,7 +98,7 @@ class ComparisonState:
         kinds = np.array([0, ONLY_GRAPHCUT, ONLY_COOPCUT, BOTH], np.uint8)
         self.difference = kinds[theirs + 2 * ours.view(np.uint8)]
         if (space := self._space) is not None and space is self._session.space:
-            colormap = CyclicLabelColormap(colors=["transparent", *COLORS.values()])
+            colormap = ["transparent", *COLORS.values()]
             frame = self.outcome.request.frame
             self.overlays.show(
                 space, frame, "difference", self.difference, colormap=colormap, opacity=0.9

@@ -84,6 +84,6 @@ EXPLANATIONS = {
         "Suggest the next stroke",
         "A ring round the place that is most unlike the strokes and most in doubt.",
         lambda insight, mask: _ring(insight.novelty.suggestion, mask.shape),
-        {"colormap": {None: "transparent", 1: "yellow"}, "opacity": 1.0},
+        {"colormap": ["transparent", "yellow"], "opacity": 1.0},
     ),
 }

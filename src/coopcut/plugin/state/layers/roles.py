@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from napari.components import LayerList
 from napari.layers import Labels, Layer, Shapes
-from napari.utils.colormaps import CyclicLabelColormap
 
 from coopcut.measure.colors import LABEL_COLORS
 from coopcut.plugin.state.layers.origin import NOTES
@@ -33,8 +32,7 @@ def new_labels(source: LayerSource, role: str, plain: np.ndarray | None = None) 
 
 def mask_style() -> dict[str, Any]:
     """Return the look in which each label has the colour that it has in reports."""
-    colormap = CyclicLabelColormap(colors=["transparent", *LABEL_COLORS])
-    return {"colormap": colormap, "opacity": OPACITIES[OBJECTS]}
+    return {"colormap": ["transparent", *LABEL_COLORS], "opacity": OPACITIES[OBJECTS]}
 
 
 def new_box(source: LayerSource) -> Shapes:

@@ -10,7 +10,8 @@ from coopcut.plugin.state.layers.workspace import Workspace
 
 NAME = "last change"
 SECONDS = 1.5
-COLORS = {None: "transparent", ADDED: "yellow", REMOVED: "cyan"}
+# For no change, ADDED and REMOVED. Given a dict, napari would stall to compile its lookup.
+COLORS = ["transparent", "yellow", "cyan"]
 
 
 class LastChange:
