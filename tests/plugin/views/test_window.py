@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputD
 import coopcut
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.settings_form import TIDYING
+from coopcut.plugin.views.table_view import TableView
 from coopcut.settings import MAIN_SETTINGS, Settings
 
 PLUGIN = "napari-coopcut"
@@ -215,3 +216,11 @@ def test_strokes_that_read_two_ways_are_asked_about(viewer, settle, scene, tmp_p
     widget.start.import_strokes.native.click()
     settle(widget)
     assert_array_equal(viewer.layers["scribbles"].data, scene.strokes)
+
+
+def test_a_table_may_empty_before_it_is_drawn(viewer, qtbot):
+    qtbot.addWidget(table := TableView(print))
+    table.show()
+    for columns in ({"label": np.arange(3), "area": np.arange(3)}, {}):
+        table.show_columns(columns)
+    assert table.horizontalHeader().count() == 0

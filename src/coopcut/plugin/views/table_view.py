@@ -30,7 +30,9 @@ class _Rows(QAbstractTableModel):
         return len(self._columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
-        if role == DISPLAY and orientation == Qt.Orientation.Horizontal:
+        # While the view changes models, Qt may still ask for the last one's columns.
+        is_column = orientation == Qt.Orientation.Horizontal and section < len(self._names)
+        if role == DISPLAY and is_column:
             return self._names[section].replace("_", "\n", 1).replace("_", " ")
         return None
 
