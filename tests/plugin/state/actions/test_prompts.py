@@ -4,7 +4,8 @@ from numpy.testing import assert_array_equal
 
 import coopcut
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state.actions import prompts
+from coopcut.plugin.state.actions import painting, projects, prompts
+from coopcut.plugin.state.project.file import Project
 
 
 @pytest.mark.parametrize("kind", ["labels", "image"])
@@ -36,3 +37,21 @@ def test_a_box_in_a_volume_spans_all_slices_or_those_between_two_boxes(desk, sce
     for depth, span in ((2, np.s_[0:8]), (5, np.s_[2:6])):
         box.add_rectangles([[depth, y, x] for y, x in ((4, 3), (4, 24), (23, 24), (23, 3))])
         assert desk.session.request().box == (span, slice(4, 24), slice(3, 25))
+
+
+def test_a_first_mask_that_does_not_fit_is_refused_under_a_lock_too(desk, scene):
+    desk.open(scene.image, scene.strokes)
+    desk.do(painting.toggle_lock)
+    with pytest.raises(InputError, match="must match pixel for pixel"):
+        prompts.start_from(desk.session, desk.viewer.add_labels(scene.second[1:] * 1))
+    assert desk.space.start is None
+
+
+def test_strokes_are_saved_though_the_first_mask_no_longer_fits(desk, scene, tmp_path):
+    desk.session.live.is_on = False
+    desk.open(scene.image, scene.strokes)
+    prompts.start_from(desk.session, layer := desk.viewer.add_labels(scene.second * 1))
+    layer.data = layer.data[1:]
+    projects.save_project(desk.session, tmp_path / "a.coopcut")
+    (work,) = Project.load(tmp_path / "a.coopcut").images
+    assert_array_equal(work.labels["scribbles"], scene.strokes)

@@ -17,7 +17,6 @@ from coopcut._shared.progress import Monitor
 from coopcut.learning.model import Model
 from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
-from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.regions import box_in
 from coopcut.plugin.state.layers.roles import SCRIBBLES
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -63,9 +62,7 @@ class Request:
         elif isinstance(start, Shapes):
             box = box_in(source, start, frame)
         elif start is not None:
-            initial = origin.finest(start)
-            if tuple(initial.shape) != source.frame_shape:
-                initial = source.crop(initial, start.name)[source.at(frame)]
+            initial = source.first_mask(start, frame)
         if isinstance(initial, np.ndarray):
             initial = initial.copy() if initial.any() else None
         spacing = source.spacing

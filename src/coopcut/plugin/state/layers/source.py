@@ -207,6 +207,14 @@ class LayerSource:
             f"{tuple(self.shape[axis] for axis in axes)}. They must match pixel for pixel."
         )
 
+    def first_mask(self, layer: Layer, frame: int | None = None) -> Any:
+        """Return what a layer gives one frame, or all. It may cover a single frame."""
+        array = origin.finest(layer)
+        if tuple(array.shape) == self.frame_shape:
+            return array
+        frames = self.crop(array, layer.name)
+        return frames if frame is None else frames[self.at(frame)]
+
     def placement(self, frame: int = 0) -> dict[str, Any]:
         """Return the layer arguments that put data, which starts at this frame, on the image."""
         image, axes = self.image, self._layer_axes

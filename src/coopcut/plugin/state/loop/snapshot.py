@@ -1,7 +1,10 @@
 """From workspaces to the work that a project holds."""
 
+from contextlib import suppress
+
 from napari.layers import Shapes
 
+from coopcut._shared.errors import InputError
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.roles import OBJECTS, SCRIBBLES, SEGMENTATION
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -24,9 +27,8 @@ def snapshot(space: Workspace) -> ImageWork:
             for outline in start.data
         ]
     elif start is not None:
-        initial = origin.finest(start)
-        if tuple(initial.shape) != source.frame_shape:
-            initial = source.crop(initial, start.name)
+        with suppress(InputError):  # A layer that no longer fits must not cost the strokes.
+            initial = source.first_mask(start)
     letters = [letter for letter in source.axes if letter in "ZYX"]
     facts = Facts(
         name=image.name,
