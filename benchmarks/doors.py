@@ -1,14 +1,15 @@
 """Speed through every door, as ratios in one run: python benchmarks/doors.py DATA [--parts ...].
 
-Peers use one thread. Ours is timed on one thread and on two. Close other programs first.
+Peers use one thread. Ours is timed on one thread and on two. Other programs can only add time, so
+each figure is the least of some rounds.
 """
 
 import argparse
 import sys
 import tempfile
 import time
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -45,19 +46,33 @@ def ours(work, *arguments):
     return np.array([in_new_process(work, *arguments, threads=count) for count in THREADS])
 
 
+@dataclass
+class Ratio:
+    """A row of the table: our cost on each number of threads, and what it is set against."""
+
+    work: str
+    against: str
+    costs: np.ndarray
+    others: np.ndarray | float
+    unit: str = "s"
+    is_speedup: bool = False
+
+    def least(self, again):
+        costs, others = np.minimum(self.costs, again.costs), np.minimum(self.others, again.others)
+        return replace(self, costs=costs, others=others)
+
+    def cells(self):
+        if self.is_speedup:
+            cells = [f"{self.others / it:.1f}× faster ({it:.3f} s)" for it in self.costs]
+            return [self.work, f"{self.against} ({self.others:.2f} s)", *cells]
+        shown = {"s": "{:.3f} s", "MB": "{:,.0f} MB"}[self.unit].format
+        pairs = np.broadcast(self.costs, self.others)
+        cells = [f"{a / b:.1f}× ({shown(a)}, {shown(b)})" for a, b in pairs]
+        return [self.work, self.against, *cells]
+
+
 def faster(work, peer, theirs, seconds):
-    """Return a row of the table, given the peer's seconds and ours on each number of threads."""
-    cells = [f"{theirs / it:.1f}× faster ({it:.3f} s)" for it in seconds]
-    return [work, f"{peer} ({theirs:.2f} s)", *cells]
-
-
-def times(work, against, costs, others, unit="s"):
-    """Return a row that gives our costs as multiples of others."""
-    others = np.broadcast_to(others, len(costs))
-    form = {"s": ".3f", "MB": ",.0f"}[unit]
-    pairs = zip(costs, others, strict=True)
-    cells = [f"{a / b:.1f}× ({a:{form}} {unit}, {b:{form}} {unit})" for a, b in pairs]
-    return [work, against, *cells]
+    return Ratio(work, peer, seconds, theirs, is_speedup=True)
 
 
 def segment(case, **options):
@@ -83,7 +98,7 @@ def command_rows(data, scratch):
 
     seconds = [mean_seconds(commands, threads) for threads in THREADS]
     work = "`coopcut segment`, 0.3 MP, whole process"
-    yield times(work, "a grabCut script", seconds, mean_seconds(scripts, 1))
+    yield Ratio(work, "a grabCut script", seconds, mean_seconds(scripts, 1))
 
 
 def cold_rows(data, scratch):
@@ -93,7 +108,7 @@ def cold_rows(data, scratch):
         command_seconds(pairs[0][1], NUMBA_CACHE_DIR=str(scratch / str(it)), **thread_limits(it))
         for it in THREADS
     ]
-    yield times("The same with nothing compiled", "a grabCut script", seconds, theirs)
+    yield Ratio("The same with nothing compiled", "a grabCut script", seconds, theirs)
 
 
 def photo_seconds(cases):
@@ -129,9 +144,9 @@ def lock_seconds(shapes):
 def lock_rows(*_):
     shapes = [(550, 550), (3000, 4000), (67, 67, 67), (256, 256, 256)]
     small, large, cube, volume = ours(lock_seconds, shapes).T
-    yield times("A locked correction, 12 MP", "the same on 0.3 MP", large, small)
-    yield times("A locked correction, 256³", "the same on 0.3 MP", volume, small)
-    yield times("A locked correction, 256³", "the same on 67³, as many voxels", volume, cube)
+    yield Ratio("A locked correction, 12 MP", "the same on 0.3 MP", large, small)
+    yield Ratio("A locked correction, 256³", "the same on 0.3 MP", volume, small)
+    yield Ratio("A locked correction, 256³", "the same on 67³, as many voxels", volume, cube)
 
 
 def alike_seconds(case):
@@ -139,7 +154,7 @@ def alike_seconds(case):
     layout = {"channel_axis": case.channel_axis}
     model = coopcut.train([case.image], [case.scribbles], **layout)
     apply = partial(coopcut.segment, case.image, model=model, **layout)
-    return timed(partial(segment, case, find="alike"))[0], timed(apply, 2)[0]
+    return timed(partial(segment, case, find="alike"), 2)[0], timed(apply, 2)[0]
 
 
 def forest_rows(data, _):
@@ -170,8 +185,8 @@ def numbered(case):
 
 def cost_rows(work, against, large, small):
     """Yield the rows of time and memory, given both for each number of threads."""
-    yield times(work, against, large[:, 0], small[:, 0])
-    yield times(f"{work}, memory", against, large[:, 1], small[:, 1], "MB")
+    yield Ratio(work, against, large[:, 0], small[:, 0])
+    yield Ratio(f"{work}, memory", against, large[:, 1], small[:, 1], "MB")
 
 
 def label_rows(*_):
@@ -227,25 +242,30 @@ RATIOS = {
 SIZES = ("small", "large")
 
 
+def ratios(data, parts):
+    for part in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in RATIOS[part](data, Path(scratch)):
+                say(" | ".join(row.cells()))
+                yield row
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=[*RATIOS, *SIZES], default=[*RATIOS, *SIZES])
     parser.add_argument("--features", nargs="+", help="Of the parts small and large, only these.")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     coopcut.warm_up()
-    rows = []
-    for part in (it for it in RATIOS if it in arguments.parts):
-        with tempfile.TemporaryDirectory() as scratch:
-            for row in RATIOS[part](arguments.data, Path(scratch)):
-                say(" | ".join(row))
-                rows.append(row)
-    if rows:
+    parts = [it for it in RATIOS if it in arguments.parts]
+    rounds = [list(ratios(arguments.data, parts)) for _ in range(arguments.rounds)]
+    if rows := [reduce(Ratio.least, tries).cells() for tries in zip(*rounds, strict=True)]:
         print_table("Ratios in one run", ["Work", "Against", "One thread", "Two threads"], rows)
     if sizes := [it for it in SIZES if it in arguments.parts]:
         import features
 
-        features.report(arguments.data, sizes, arguments.features)
+        features.report(arguments.data, sizes, arguments.features, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ action until its layers hold the answer, with no drawing: `window.py` times that
 import shlex
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -234,22 +235,30 @@ def doors(it):
     }
 
 
-def report(data, sizes, only):
-    """Print the table of seconds."""
+def seconds_at(data, size, only, is_warm):
+    """Yield each feature's name, and its seconds through each door."""
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        recovery.folder = partial(Path, scratch, "recovery")
+        for name, (library, line, window) in doors(Inputs(data, size)).items():
+            if only and name not in only:
+                continue
+            seconds = [timed(library, 1 if is_warm else 2)[0]]  # A first call imports and compiles.
+            seconds.append(command_seconds([*COOPCUT, *shlex.split(line)]) if line else np.inf)
+            seconds.append(window() if window else np.inf)
+            say(f"{name}, {size}: {np.round(seconds, 2)}")
+            yield name, seconds
+
+
+def report(data, sizes, only, rounds):
+    """Print the table of seconds, each the least of some rounds."""
     compilation.start = lambda: None
-    rows, data = {}, data.absolute()
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            recovery.folder = partial(Path, scratch, "recovery")
-            for name, (library, line, window) in doors(Inputs(data, size)).items():
-                if only and name not in only:
-                    continue
-                is_first = size == sizes[0] and name not in ("folder", "tiles")
-                seconds = [timed(library, 1 + is_first)[0]]  # The first call imports and compiles.
-                seconds += [line and command_seconds([*COOPCUT, *shlex.split(line)])]
-                seconds += [window and window()]
-                cells = [f"{it:.2f}" if it else "–" for it in seconds]
-                say(f"{name}, {size}: {' '.join(cells)}")
-                rows.setdefault(name, [name]).extend(cells)
+    least = defaultdict(lambda: np.full((len(sizes), 3), np.inf))
+    for done, (column, size) in enumerate(list(enumerate(sizes)) * rounds):
+        for name, seconds in seconds_at(data.absolute(), size, only, is_warm=done > 0):
+            least[name][column] = np.minimum(least[name][column], seconds)
+    rows = [
+        [name, *(f"{it:.2f}" if it < np.inf else "–" for it in seconds.flat)]
+        for name, seconds in least.items()
+    ]
     header = [f"{door}, {size}" for size in sizes for door in ("Library", "Command", "Window")]
-    print_table("Every feature, in seconds", ["Feature", *header], list(rows.values()))
+    print_table("Every feature, in seconds", ["Feature", *header], rows)
