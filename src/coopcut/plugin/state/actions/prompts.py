@@ -7,18 +7,14 @@ from napari.layers import Layer, Shapes
 from coopcut.io.cases import Orientation
 from coopcut.io.conventions import ObjectIs
 from coopcut.plugin.state.layers import roles, stroke_import
-from coopcut.plugin.state.layers.regions import box_in
 from coopcut.plugin.state.session import Session
 
 
 def start_from(session: Session, layer: Layer | None) -> None:
     """Start from a Shapes layer's box, or refine a Labels or probability layer."""
     space = session.need_space()
-    # Either refuses a layer that does not fit.
-    if isinstance(layer, Shapes):
-        box_in(space.source, layer, session.frame)
-    elif layer is not None:
-        space.source.first_mask(layer)
+    if layer is not None and not isinstance(layer, Shapes):
+        space.source.first_mask(layer)  # Refuses one that does not fit.
     space.set_start(layer)
 
 
