@@ -1,12 +1,10 @@
 """The flags that say how to measure, which `segment` and `measure` share."""
 
 import functools
-import inspect
-from typing import Any
 
 import typer
 
-from coopcut.cli.options import Command, keyword_parameter
+from coopcut.cli.options import Command, keyword_parameter, with_flags
 from coopcut.measure.options import MeasureOptions
 
 PANEL = "Measuring"
@@ -22,11 +20,8 @@ FLAGS = {"each_piece": "--each-piece/--each-label", "drop_border": "--drop-borde
 def with_measure_options(command: Command) -> Command:
     """Give a command a flag for each field of `MeasureOptions`, and for the files it may take.
 
-    The command takes a parameter `measuring: dict[str, Any]`, which gets what the user gave. A
-    field whose name the command has already gets no flag.
+    The command takes a parameter `measuring: dict[str, Any]`, which gets what the user gave.
     """
-    own = dict(inspect.signature(command, eval_str=True).parameters)
-    del own["measuring"]
     option = functools.partial(typer.Option, rich_help_panel=PANEL)
     added = [
         keyword_parameter(
@@ -39,7 +34,6 @@ def with_measure_options(command: Command) -> Command:
             ),
         )
         for name, field in MeasureOptions.model_fields.items()
-        if name not in own
     ]
     region = option(
         metavar="lit|whole|PATH",
@@ -60,18 +54,4 @@ def with_measure_options(command: Command) -> Command:
         keyword_parameter("other_masks", list[str], other_mask),
         keyword_parameter("intensities", list[str], intensities),
     ]
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {flag.name: arguments.pop(flag.name, None) for flag in added}
-        command(
-            **arguments,
-            measuring={name: value for name, value in given.items() if value is not None},
-        )
-
-    signature = inspect.Signature([*own.values(), *added])
-    run.__signature__ = signature  # type: ignore[attr-defined]
-    run.__annotations__ = {
-        name: parameter.annotation for name, parameter in signature.parameters.items()
-    }
-    return run
+    return with_flags(command, "measuring", added, dict)

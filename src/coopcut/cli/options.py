@@ -16,67 +16,46 @@ from coopcut.settings import MAIN_SETTINGS, Settings
 Command = Callable[..., None]
 
 FILES = "Reading files"
-
-Spacing = Annotated[
-    str | None,
-    typer.Option(
-        metavar='"[Z,]Y,X [UNIT]"',
-        help='The pixel size along each axis, in place of the file\'s, as in "2,0.5,0.5 um".',
-        rich_help_panel=FILES,
+# The type of each flag, how the help shows its value, and the help.
+READING_FLAGS: dict[str, tuple[Any, str | None, str]] = {
+    "spacing": (
+        str,
+        '"[Z,]Y,X [UNIT]"',
+        'The pixel size along each axis, in place of the file\'s, as in "2,0.5,0.5 um".',
     ),
-]
-ChannelAxis = Annotated[
-    str | None,
-    typer.Option(
-        metavar="AXIS|none",
-        help="The axis that holds channels (0 is the first, -1 the last), in place of the file's.",
-        rich_help_panel=FILES,
+    "channel_axis": (
+        str,
+        "AXIS|none",
+        "The axis that holds channels (0 is the first, -1 the last), in place of the file's.",
     ),
-]
-Orientation = Annotated[
-    Literal["stored", "upright"] | None,
-    typer.Option(
-        help="How a photo with an EXIF rotation was shown when the strokes were painted: "
+    "orientation": (
+        Literal["stored", "upright"],
+        None,
+        "How a photo with an EXIF rotation was shown when the strokes were painted: "
         "stored (napari, ImageJ) or upright (photo editors).",
-        rich_help_panel=FILES,
     ),
-]
-Scene = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME|NUMBER",
-        help="The one image to take from a file of several scenes or positions, counted from 0.",
-        rich_help_panel=FILES,
+    "scene": (
+        str,
+        "NAME|NUMBER",
+        "The one image to take from a file of several scenes or positions, counted from 0.",
     ),
-]
-Stack = Annotated[
-    Literal["depth", "time"] | None,
-    typer.Option(
-        help="Take a folder's files as the slices of one volume, or the frames of one series.",
-        rich_help_panel=FILES,
+    "stack": (
+        Literal["depth", "time"],
+        None,
+        "Take a folder's files as the slices of one volume, or the frames of one series.",
     ),
-]
-Channels = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME,NAME,...",
-        help="Join files of one channel each, whose names differ by these words, as in DAPI,GFP.",
-        rich_help_panel=FILES,
+    "channels": (
+        str,
+        "NAME,NAME,...",
+        "Join files of one channel each, whose names differ by these words, as in DAPI,GFP.",
     ),
-]
-ObjectIs = Annotated[
-    str | None,
-    typer.Option(
-        metavar="LABELS",
-        help="What marks the object in masks or strokes that can be read two ways: numbers, "
+    "object_is": (
+        str,
+        "LABELS",
+        "What marks the object in masks or strokes that can be read two ways: numbers, "
         "black, white, a colour, a segment's name, or all.",
-        rich_help_panel=FILES,
     ),
-]
-Export = Annotated[
-    list[str] | None,
-    typer.Option(metavar="KINDS", help=f"Also write for other tools: {', '.join(EXPORTS)}."),
-]
+}
 ColorMap = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A colour map to apply first.", rich_help_panel=FILES),
@@ -87,39 +66,60 @@ Reference = Annotated[
         metavar="IMAGE", help="An image whose colours to match first.", rich_help_panel=FILES
     ),
 ]
+Export = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KINDS", help=f"Also write for other tools: {', '.join(EXPORTS)}."),
+]
+
+
+def with_flags(
+    command: Command, name: str, flags: list[inspect.Parameter], gather: Callable[..., Any]
+) -> Command:
+    """Put flags in place of a command's parameter, which gets `gather` of those that are given.
+
+    A flag whose name the command uses for a parameter of its own is left out.
+    """
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    del own[name]
+    flags = [flag for flag in flags if flag.name not in own]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        values = {flag.name: arguments.pop(flag.name, None) for flag in flags}
+        given = {key: value for key, value in values.items() if value is not None}
+        command(**arguments, **{name: gather(**given)})
+
+    parameters = [*own.values(), *flags]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def with_reading(*names: str) -> Callable[[Command], Command]:
+    """Give a command these `READING_FLAGS`. Its parameter `reading` gets the library's keywords."""
+    flags = [_reading_flag(name) for name in names]
+    return lambda command: with_flags(command, "reading", flags, _reading)
 
 
 def with_settings(command: Command) -> Command:
     """Give a command `--settings FILE.toml` and a flag for each setting.
 
     The command takes a parameter `settings: dict[str, Any]`. It gets only what the user gave, so
-    that a model's or a preset's defaults hold. Flags override the file. A setting whose name the
-    command uses for a parameter of its own gets no flag.
+    that a model's or a preset's defaults hold. Flags override the file.
     """
-    own = dict(inspect.signature(command, eval_str=True).parameters)
-    del own["settings"]
-    names = [n for n in dict.fromkeys([*MAIN_SETTINGS, *Settings.model_fields]) if n not in own]
-
-    @functools.wraps(command)
-    def run(*, settings_file: Path | None = None, **arguments: Any) -> None:
-        flags = {name: arguments.pop(name, None) for name in names}
-        given = read_settings(settings_file) if settings_file else {}
-        given |= {name: value for name, value in flags.items() if value is not None}
-        command(**arguments, settings=parse_settings(given))
-
     file_option = typer.Option(
         "--settings",
         metavar="FILE.toml",
         help="Settings from a file. Flags override it.",
         rich_help_panel="Settings",
     )
-    added = [keyword_parameter("settings_file", Path, file_option), *map(_flag, names)]
-    signature = inspect.Signature([*own.values(), *added])
-    run.__signature__ = signature  # type: ignore[attr-defined]
-    run.__annotations__ = {
-        name: parameter.annotation for name, parameter in signature.parameters.items()
-    }
-    return run
+    names = dict.fromkeys([*MAIN_SETTINGS, *Settings.model_fields])
+    flags = [keyword_parameter("settings_file", Path, file_option), *map(_setting_flag, names)]
+    return with_flags(command, "settings", flags, _settings)
+
+
+def _settings(settings_file: Path | None = None, **flags: Any) -> dict[str, Any]:
+    return parse_settings((read_settings(settings_file) if settings_file else {}) | flags)
 
 
 def keyword_parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
@@ -129,7 +129,13 @@ def keyword_parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
     )
 
 
-def _flag(name: str) -> inspect.Parameter:
+def _reading_flag(name: str) -> inspect.Parameter:
+    kind, metavar, text = READING_FLAGS[name]
+    option = typer.Option(metavar=metavar, help=text, rich_help_panel=FILES)
+    return keyword_parameter(name, kind, option)
+
+
+def _setting_flag(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
     kind: Any = field.annotation
     metavar = None
@@ -148,7 +154,7 @@ def _flag(name: str) -> inspect.Parameter:
     return keyword_parameter(name, kind, option)
 
 
-def parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:
+def _parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:
     if text is None:
         return "auto"
     try:
@@ -172,31 +178,25 @@ def parse_box(text: str | None) -> tuple[slice, ...] | None:
         ) from None
 
 
-def reading_options(
-    spacing: str | None,
-    channel_axis: str | None,
-    orientation: str | None,
-    color_map: Path | None,
-    reference: Path | None,
-) -> dict[str, Any]:
+def _reading(**given: Any) -> dict[str, Any]:
     """Turn the "Reading files" flags into the library's keywords."""
     from coopcut.io.units import parse_spacing
 
-    if spacing is not None:
-        parse_spacing(spacing)  # A mistake is refused once, and not for each file.
-    axis = parse_channel_axis(channel_axis)
-    options: dict[str, Any] = {
-        "spacing": spacing,
-        "channel_axis": axis,
-        "orientation": orientation,
-    }
+    if "spacing" in given:
+        parse_spacing(given["spacing"])  # A mistake is refused once, and not for each file.
+    return given | {"channel_axis": _parse_channel_axis(given.get("channel_axis"))}
+
+
+def load_colors(
+    color_map: Path | None, reference: Path | None, reading: dict[str, Any]
+) -> dict[str, Any]:
+    """Turn `--color-map` and `--reference` into the library's keywords."""
+    from coopcut import color, io
+
+    loaded: dict[str, Any] = {}
     if color_map is not None:
-        from coopcut.color import load_map
-
-        options["color_map"] = load_map(color_map)
+        loaded["color_map"] = color.load_map(color_map)
     if reference is not None:
-        from coopcut.io import read_case
-
-        image = read_case(reference, channel_axis=axis).image
-        options["reference"] = image.data if image.channel_axis else image.data[..., None]
-    return options
+        case = io.read_case(reference, channel_axis=reading["channel_axis"])
+        loaded["reference"] = case.image.channels_last
+    return loaded

@@ -107,6 +107,11 @@ class Image:
         """The shape of its strokes and masks: every axis but the channels."""
         return tuple(self.data.shape[: len(self.geometry.axes)])
 
+    @property
+    def channels_last(self) -> Any:
+        """The pixels with a last axis of channels, even if there is only one."""
+        return self.data if self.channel_axis else self.data[..., None]
+
     def upright(self) -> Self:
         """Return it as photo editors show it. napari and ImageJ show it as stored."""
         if self.orientation == 1:

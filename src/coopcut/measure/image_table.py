@@ -188,8 +188,7 @@ def lit_field_for(kind: str, like: Image | Geometry) -> LitField | None:
         raise InputError("The lit field is found in the image. Give --images too.")
     if kind == "whole" or not isinstance(like, Image) or (kind == "auto" and "Z" in like.axes):
         return None
-    pixels = like.data if like.channel_axis else like.data[..., None]
-    return find_lit_field(pixels, must_be_round=kind == "auto")
+    return find_lit_field(like.channels_last, must_be_round=kind == "auto")
 
 
 def _region(

@@ -14,10 +14,7 @@ from coopcut.cli import options
 from coopcut.cli.terminal import say
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from coopcut.color import Chart, ColorFit
-    from coopcut.io import Image
 
 command = typer.Typer(no_args_is_help=True, help="Fit colour maps, and correct colour and shading.")
 
@@ -31,7 +28,9 @@ def _chart_option(metavar: str, text: str) -> Any:
 
 
 @command.command()
+@options.with_reading("channel_axis")
 def fit(
+    reading: dict[str, Any],
     source: Annotated[
         Path, Argument(help="The image to correct, or a CSV or CGATS table of colour pairs.")
     ],
@@ -61,7 +60,6 @@ def fit(
         int | None, Option(min=2, help="For a table: knots on each axis.", show_default="chosen")
     ] = None,
     cube_size: Annotated[int, Option(min=2, max=129, help="Samples a side in a .cube.")] = 33,
-    channel_axis: options.ChannelAxis = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit an invertible colour map from a chart, a reference image, or a table of pairs."""
@@ -77,11 +75,12 @@ def fit(
     if is_table:
         fitted = color.fit_table(color.read_pairs(source), vertices)
     elif corners:
-        wanted = _chart(chart, reference, reference_corners, grid, channel_axis)
-        fitted = color.fit_chart(_pixels(_read(source, channel_axis)), _corners(corners), wanted)
+        wanted = _chart(chart, reference, reference_corners, grid, reading)
+        photo = io.read_image(source, **reading).channels_last
+        fitted = color.fit_chart(photo, _corners(corners), wanted)
         _print_patches(fitted)
     elif reference:
-        images = (_pixels(_read(path, channel_axis)) for path in (source, reference))
+        images = (io.read_image(path, **reading).channels_last for path in (source, reference))
         color_map = color.fit_reference(*images)
     color_map = fitted.color_map if fitted else color_map
     color.save_map(output, color_map, cube_size)
@@ -90,7 +89,9 @@ def fit(
 
 
 @command.command()
+@options.with_reading("channel_axis")
 def apply(
+    reading: dict[str, Any],
     images: Annotated[Path, Argument(help="An image, or a folder of them.")],
     output: Annotated[Path, Option("--output", "-o", help="The image, or folder, to write.")],
     color_map: Annotated[
@@ -101,7 +102,6 @@ def apply(
         Path | None, Option(metavar="IMAGE", help="Match each image to this one's colours.")
     ] = None,
     shading: Annotated[bool, Option("--shading", help="Divide out uneven light.")] = False,
-    channel_axis: options.ChannelAxis = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write images with their colours, or their shading, corrected."""
@@ -118,7 +118,7 @@ def apply(
         raise InputError("Give --color-map (with or without --inverse), --reference or --shading.")
     loaded = color.load_map(color_map) if color_map else None
     loaded = loaded.inverted() if loaded and inverse else loaded
-    wanted = _read(reference, channel_axis) if reference else None
+    wanted = io.read_image(reference, **reading) if reference else None
     is_one_file = not is_folder(images) and bool(io.split_name(output)[1] or output.suffix)
     pairing = None if is_one_file else io.pair_folders(images, skip=[output])
     sources = [pair.image for pair in pairing.pairs] if pairing else [images]
@@ -127,11 +127,12 @@ def apply(
     inputs = Inputs([*sources, *everything, reference, color_map])
 
     def correct(path: Path, stem: Path | None = None) -> None:
-        image = _read(path, channel_axis)
+        image = io.read_image(path, **reading)
         target = Path(f"{stem}{lossless_suffix(image)}") if stem else output
         io.check_output(target, inputs, overwrite)
-        frames = _pixels(image) if image.time_axis == 0 else _pixels(image)[None]
-        pixels = color.correct_frames(frames, loaded, _pixels(wanted) if wanted else None, shading)
+        frames = image.channels_last if image.time_axis == 0 else image.channels_last[None]
+        colors = wanted.channels_last if wanted else None
+        pixels = color.correct_frames(frames, loaded, colors, shading)
         # Matched numbers mean what the reference's do.
         profile = (wanted and wanted.icc_profile) or image.icc_profile
         corrected = replace(image, data=pixels.reshape(image.data.shape), icc_profile=profile)
@@ -159,16 +160,6 @@ def apply(
         raise InputError("\n".join(["some images were not corrected.", *problems]))
 
 
-def _read(path: Path, channel_axis: str | None) -> "Image":
-    from coopcut.io import read_image
-
-    return read_image(path, channel_axis=options.parse_channel_axis(channel_axis))
-
-
-def _pixels(image: "Image") -> "np.ndarray":
-    return image.data if image.channel_axis else image.data[..., None]
-
-
 def _corners(text: str) -> list[tuple[float, float]]:
     """Return (row, column) for each x,y."""
     try:
@@ -181,15 +172,17 @@ def _corners(text: str) -> list[tuple[float, float]]:
 
 
 def _chart(
-    name: str | None, photo: Path | None, corners: str | None, grid: str, channel_axis: str | None
+    name: str | None, photo: Path | None, corners: str | None, grid: str, reading: dict[str, Any]
 ) -> "Chart":
+    from coopcut import io
     from coopcut.color import CHARTS, Chart, read_colors
 
     if not (sides := re.fullmatch(r"(\d+)\s*[xX×,]\s*(\d+)", grid)):
         raise InputError(f"--grid cannot be {grid!r}. Give rows and columns, as in 4x6.")
     layout = int(sides[1]), int(sides[2])
     if photo and corners and not name:
-        return Chart.from_photo(_pixels(_read(photo, channel_axis)), _corners(corners), layout)
+        pixels = io.read_image(photo, **reading).channels_last
+        return Chart.from_photo(pixels, _corners(corners), layout)
     if photo or corners:
         raise InputError("Give either --chart, or both --reference and --reference-corners.")
     if name and name not in CHARTS and Path(name).suffix:

@@ -13,7 +13,9 @@ MAX_PROBLEMS_SHOWN = 10
 
 
 @options.with_settings
+@options.with_reading("spacing", "channel_axis", "orientation", "object_is")
 def command(
+    reading: dict[str, Any],
     settings: dict[str, Any],
     images: Annotated[
         Path | None,
@@ -37,10 +39,6 @@ def command(
             help="Put uneven light on the images first. It can be given more than once.",
         ),
     ] = None,
-    spacing: options.Spacing = None,
-    channel_axis: options.ChannelAxis = None,
-    orientation: options.Orientation = None,
-    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
     # Every method runs, so this keeps --method out of the help.
@@ -54,7 +52,7 @@ def command(
 
     if method is not None:
         raise InputError("A comparison runs every method. Leave out --method.")
-    reading = options.reading_options(spacing, channel_axis, orientation, color_map, reference)
+    reading |= options.load_colors(color_map, reference, reading)
     with progress_bar() as monitor:
         found = compare(
             images,
@@ -63,7 +61,6 @@ def command(
             out=out,
             shade=shade or (),
             monitor=monitor,
-            object_is=object_is,
             **reading,
             **settings,
         )

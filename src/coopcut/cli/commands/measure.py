@@ -15,8 +15,10 @@ MAX_LINES_SHOWN = 10
 
 
 @with_measure_options
+@options.with_reading(*options.READING_FLAGS)
 def command(
     masks: Annotated[Path, typer.Argument(help="A mask from any tool, or a folder of them.")],
+    reading: dict[str, Any],
     measuring: dict[str, Any],
     out: Annotated[Path, typer.Option(help="The table to write.")] = Path("objects.csv"),
     images: Annotated[
@@ -36,13 +38,6 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace tables and exports that already exist.")
     ] = False,
-    spacing: options.Spacing = None,
-    channel_axis: options.ChannelAxis = None,
-    orientation: options.Orientation = None,
-    scene: options.Scene = None,
-    stack: options.Stack = None,
-    channels: options.Channels = None,
-    object_is: options.ObjectIs = None,
 ) -> None:
     """Measure each object in some masks: size, shape, intensity and skeleton."""
     from coopcut.runs.measuring import measure_folder
@@ -58,12 +53,8 @@ def command(
             export=export or (),
             overwrite=overwrite,
             monitor=monitor,
-            scene=scene,
-            stack=stack,
-            channels=channels,
-            object_is=object_is,
             **measuring,
-            **options.reading_options(spacing, channel_axis, orientation, None, None),
+            **reading,
         )
     for note in result.notes[:MAX_LINES_SHOWN]:
         say(note)

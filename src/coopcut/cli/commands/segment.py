@@ -18,9 +18,11 @@ MAX_FAILURES_SHOWN = 10
 
 @with_measure_options
 @options.with_settings
+@options.with_reading(*options.READING_FLAGS)
 def command(
     images: Annotated[Path, typer.Argument(help="An image, or a folder of them.")],
     out: Annotated[Path, typer.Option(help="The mask to write, or a folder for the masks.")],
+    reading: dict[str, Any],
     settings: dict[str, Any],
     measuring: dict[str, Any],
     scribbles: Annotated[
@@ -49,13 +51,6 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a single mask that already exists.")
     ] = False,
-    spacing: options.Spacing = None,
-    channel_axis: options.ChannelAxis = None,
-    orientation: options.Orientation = None,
-    scene: options.Scene = None,
-    stack: options.Stack = None,
-    channels: options.Channels = None,
-    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
     format: Annotated[
@@ -102,12 +97,9 @@ def command(
         "locked": locked,
         "export": export or (),
         "model": model,
-        "scene": scene,
-        "stack": stack,
-        "channels": channels,
-        "object_is": object_is,
         "box": options.parse_box(box),
-        **options.reading_options(spacing, channel_axis, orientation, color_map, reference),
+        **reading,
+        **options.load_colors(color_map, reference, reading),
         **settings,
         **measuring,
     }
@@ -116,7 +108,7 @@ def command(
         "memory": memory and memory * 1e9,
         "scheduler": scheduler,
     }
-    is_zarr = out.suffix.lower() == ".zarr"
+    is_zarr, stack = out.suffix.lower() == ".zarr", reading.get("stack")
     if not is_zarr and (out.is_dir() or not out.suffix or _is_folder_run(images, out, stack)):
         if tile is not None:
             raise InputError("--tile is for one image, with a .zarr or .tif as --out.")
@@ -140,10 +132,10 @@ def _is_too_large(image: Path, options: dict[str, Any]) -> bool:
     from coopcut.io.images import is_too_large, with_scene
     from coopcut.io.listing import is_folder
 
-    if is_folder(image, options["stack"]):
+    if is_folder(image, stack := options.get("stack")):
         return False
-    path = with_scene(image, options["scene"])
-    return is_too_large(path, options["channel_axis"], options["stack"])
+    path = with_scene(image, options.get("scene"))
+    return is_too_large(path, options["channel_axis"], stack)
 
 
 def _large(image: Path, out: Path, **arguments: Any) -> None:
@@ -151,12 +143,7 @@ def _large(image: Path, out: Path, **arguments: Any) -> None:
 
     with progress_bar("Stopped. Run the same command to resume.") as monitor:
         result = segment_large(image, out, monitor=monitor, **arguments)
-    for note in result.notes:
-        say(note)
-    say(f"Wrote {out}" + (f", from {result.tiles:,} tiles." if result.tiles > 1 else "."))
-    for path in result.exports:
-        say(f"Wrote {path}.")
-    _say_left_out(result.left_out)
+    _say_result(result, f"{out}, from {result.tiles:,} tiles" if result.tiles > 1 else out)
 
 
 def _is_folder_run(images: Path, out: Path, stack: Literal["depth", "time"] | None) -> bool:
@@ -175,21 +162,14 @@ def _single(image: Path, out: Path, **arguments: Any) -> None:
 
     with compiling_the_cut(), progress_bar() as monitor:
         result = segment_file(image, out, monitor=monitor, **arguments)
-    for note in result.notes:
-        say(note)
-    values = labels_in(result.labels)
+    values, is_series = labels_in(result.labels), result.image.time_axis is not None
     found = f"{np.count_nonzero(result.labels) / result.labels.size:.1%} is object, with the value"
     found += f"s {listed(values)}" if len(values) > 1 else f" {listed(values)}"
     if result.is_split:
-        found = counted(len(values), "object") + ", tracked through time" * (
-            "T" in result.image.axes
-        )
-    say(f"Wrote {out}: {found if len(values) else 'nothing was found'}.")
-    for path in result.exports:
-        say(f"Wrote {path}.")
-    if result.image.time_axis is not None:
+        found = counted(len(values), "object") + ", tracked through time" * is_series
+    _say_result(result, f"{out}: {found if len(values) else 'nothing was found'}")
+    if is_series:
         say(f"It is a time series, so its {len(result.labels)} frames were cut one by one.")
-    _say_left_out(result.left_out)
 
 
 def _folder(images: Path, out: Path, **arguments: Any) -> None:
@@ -213,6 +193,14 @@ def _folder(images: Path, out: Path, **arguments: Any) -> None:
     _say_left_out(sum(row.left_out or 0 for row in run.rows))
     if run.failed:
         raise typer.Exit(1)
+
+
+def _say_result(result: Any, written: object) -> None:
+    for note in result.notes:
+        say(note)
+    for path in (written, *result.exports):
+        say(f"Wrote {path}.")
+    _say_left_out(result.left_out)
 
 
 def _say_left_out(count: int) -> None:

@@ -13,12 +13,14 @@ from coopcut.cli.terminal import say
 
 
 @options.with_settings
+@options.with_reading(*options.READING_FLAGS)
 def command(
     *,
     images: Annotated[
         Path | None, typer.Argument(help="A folder of images, or one image. Shapes need none.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The model file to write, such as cells.coopcut.")],
+    reading: dict[str, Any],
     settings: dict[str, Any],
     scribbles: Annotated[
         Path | None, typer.Option(help="Strokes on a few of the images, named as they are.")
@@ -37,13 +39,6 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a model that already exists.")
     ] = False,
-    spacing: options.Spacing = None,
-    channel_axis: options.ChannelAxis = None,
-    orientation: options.Orientation = None,
-    scene: options.Scene = None,
-    stack: options.Stack = None,
-    channels: options.Channels = None,
-    object_is: options.ObjectIs = None,
     color_map: options.ColorMap = None,
     reference: options.Reference = None,
 ) -> None:
@@ -53,16 +48,12 @@ def command(
     from coopcut.io import check_output, pair_folders
     from coopcut.runs.training import shape_files, train_folder
 
-    drawn = {"scribbles": scribbles, "mask": masks}
-    pairs = (
-        pair_folders(images, scene=scene, stack=stack, channels=channels, skip=(), **drawn).pairs
-        if images
-        else []
-    )
+    choices = {name: reading[name] for name in reading.keys() & {"scene", "stack", "channels"}}
+    pairs = pair_folders(images, scribbles=scribbles, mask=masks, **choices).pairs if images else []
     outlines = shape_files(shapes) if shapes else []
     inputs = [path for pair in pairs for path in (pair.image, *pair.partners.values())]
     check_output(out, [*inputs, *outlines, color_map, reference], overwrite)
-    reading = options.reading_options(spacing, channel_axis, orientation, color_map, reference)
+    reading |= options.load_colors(color_map, reference, reading)
     with progress_bar() as monitor:
         model = train_folder(
             images,
@@ -71,10 +62,6 @@ def command(
             shapes=shapes,
             start=start,
             monitor=monitor,
-            scene=scene,
-            stack=stack,
-            channels=channels,
-            object_is=object_is,
             **reading,
             **settings,
         )
