@@ -29,26 +29,37 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
-  - index.md
-  - tutorial.md
-  - Guides:
-      - napari.md
+  - Start:
+      - index.md
+      - install.md
+  - Jobs:
+      - jobs/cells.md
+      - jobs/network.md
+      - jobs/classes.md
+      - jobs/volume.md
+      - jobs/series.md
+      - jobs/folder.md
+  - Your own images:
+      - painting.md
+      - tools.md
       - correcting.md
       - objects.md
-      - measuring.md
       - teaching.md
+      - glossary.md
+      - citing.md
+  - Reference:
+      - napari.md
+      - measuring.md
       - folders.md
       - files.md
-      - large.md
-      - comparing.md
       - colour.md
       - priors.md
-      - density.md
-  - Reference:
+      - comparing.md
       - settings.md
       - api.md
+      - limits.md
+  - How it works:
       - method.md
       - networks.md
       - figures.md
-      - limits.md
       - code.md

@@ -25,11 +25,11 @@ right.set_title("Novelty, and where to paint next")
 figure.savefig("novelty.png")
 print("Wrote novelty.png")
 
-model = coopcut.train([sample.image], [sample.scribbles])
+model = coopcut.train([sample.image], [sample.scribbles], effort=0)
 for name, image in {
     "mirrored": sample.image[:, ::-1],
     "out of focus": gaussian_filter(sample.image, (2, 2, 0)),
-    "under a blue lamp": sample.image * [0.7, 0.9, 1.3],
+    "with red and blue swapped": sample.image[..., ::-1],
 }.items():
     score, reason = coopcut.Segmenter(image, model=model).unfamiliarity()
     print(f"{name}: {score:.1f},", reason if score > 1 else "ordinary")

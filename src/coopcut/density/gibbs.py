@@ -58,7 +58,10 @@ class GibbsModel(PotentialEstimator):
 
     Notes
     -----
-    p(x) = reference(x) exp(−Σₖ λₖ[bin(wₖ·x)]) / Z.
+    p(x) = reference(x) exp(−Σₖ λₖ[bin(wₖ·x)]) / Z. Above three dimensions, Z is estimated by
+    annealed importance sampling, which can miss narrow clusters: raise `n_chains` and `n_rounds`.
+    With a few hundred samples in tens of dimensions, the model often stays a Gaussian. Add noise
+    as large as the rounding to coarsely quantised data, such as 8-bit colours.
 
     References
     ----------

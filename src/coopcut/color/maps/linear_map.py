@@ -56,6 +56,11 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
     summary_
         A sentence that says what was fitted.
 
+    Notes
+    -----
+    Outside the mesh, each boundary facet is extended along the cone from the mesh's centre. So the
+    target gamut is taken to be star-shaped, and data that doubles back cannot be followed.
+
     References
     ----------
     Groff, Khargonekar and Koditschek, "Learning Piecewise Linear Maps for Approximation of
