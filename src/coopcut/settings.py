@@ -1,11 +1,10 @@
 """Every segmentation parameter, once. The command line and the widgets are built from it."""
 
-from difflib import get_close_matches
 from typing import Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from coopcut._shared.errors import InputError
+from coopcut._shared.options import Options
 
 # Shown first in every front end. The rest are advanced.
 MAIN_SETTINGS = ("smoothness", "thin_parts", "find", "split")
@@ -23,10 +22,10 @@ UnaryKind = Literal["color", "scribbled", "alike"]
 LabelsAre = Literal["auto", "classes", "instances"]
 
 
-class Settings(BaseModel):
+class Settings(Options):
     """How to segment. Build one with `Settings.of(...)`, whose errors are in users' words."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    _noun = "setting"
 
     smoothness: float = Field(
         default=10.0,
@@ -203,32 +202,6 @@ class Settings(BaseModel):
         # An image may have thousands of contours, and the exact search takes 2^groups cuts.
         by_look = {"grouping": "difference"} if values.get("search") == "exact" else {}
         return by_look | PRESETS.get(str(values.get("preset")), {}) | values
-
-    @classmethod
-    def of(cls, **values: Any) -> Self:
-        """Return the defaults with these changes, or raise an `InputError` that names the fault.
-
-        Parameters
-        ----------
-        **values
-            Any of the fields.
-
-        Returns
-        -------
-        Settings
-        """
-        for name in values:
-            if name not in cls.model_fields:
-                (nearest,) = get_close_matches(name.lower(), cls.model_fields, n=1, cutoff=0)
-                raise InputError(f"There is no setting {name!r}. The nearest is {nearest!r}.")
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            faults = (
-                f"Setting {fault['loc'][0]!r} cannot be {fault['input']!r}. {fault['msg']}."
-                for fault in error.errors()
-            )
-            raise InputError(" ".join(faults)) from None
 
     def changes(self) -> dict[str, Any]:
         """Return the fewest arguments to `Settings.of` that give these settings."""

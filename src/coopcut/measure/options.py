@@ -1,22 +1,19 @@
 """Every choice in measuring, once. The command line and the widget are built from it."""
 
 from itertools import pairwise
-from typing import Any, Self, TypedDict
+from typing import Any, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
-from coopcut._shared.errors import InputError
-from coopcut._shared.wording import listed
+from coopcut._shared.options import Options
 
 REGION_KINDS = ("auto", "lit", "whole")
 
 
-class MeasureOptions(BaseModel):
+class MeasureOptions(Options):
     """How to measure. Build one with `MeasureOptions.of(...)`, which takes text for any field."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
-    )
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     per: str | None = Field(
         default=None,
@@ -75,33 +72,12 @@ class MeasureOptions(BaseModel):
             raise ValueError("They must be positive and rise, as in 0.5,1,2")
         return limits
 
+    @field_validator("sholl_step")
     @classmethod
-    def of(cls, **values: Any) -> Self:
-        """Return the defaults with these changes, or raise an `InputError` that names the fault.
-
-        Parameters
-        ----------
-        **values
-            Any of the fields.
-
-        Returns
-        -------
-        MeasureOptions
-        """
-        if unknown := values.keys() - cls.model_fields.keys():
-            raise InputError(
-                f"There is no option {min(unknown)!r} for measuring. "
-                f"Choose from {listed(cls.model_fields, 10)}."
-            )
-        try:
-            options = cls(**values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name, reason = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-            raise InputError(f"Option {name!r} cannot be {values[name]!r}. {reason}.") from None
-        if options.sholl_step and options.per is None:
-            raise InputError("A Sholl profile needs cell bodies. Give their class with --per.")
-        return options
+    def _has_cell_bodies(cls, step: float | None, info: ValidationInfo) -> float | None:
+        if step and info.data.get("per") is None:
+            raise ValueError("A Sholl profile needs cell bodies. Give their class with --per")
+        return step
 
 
 class MeasureValues(TypedDict, total=False):
