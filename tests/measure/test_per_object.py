@@ -4,7 +4,8 @@ from skimage.draw import disk
 
 from coopcut import InputError
 from coopcut.io import Geometry, Image
-from coopcut.measure import Classes, MeasureOptions, main_columns, measure_image
+from coopcut.measure import Classes, MeasureOptions, measure_image
+from coopcut.measure.leading import main_columns
 from coopcut.measure.options import MeasureValues
 
 FLAT = Geometry("YX")

@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 
 from coopcut.io import Geometry, Image
-from coopcut.measure import Classes, main_columns, measure_image, read_classes, write_classes
+from coopcut.measure import Classes, measure_image, read_classes, write_classes
+from coopcut.measure.leading import main_columns
 
 RADIUS = np.hypot(*np.ogrid[-150:150, -160:160])
 

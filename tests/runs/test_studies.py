@@ -92,6 +92,18 @@ def test_a_region_for_the_folder_or_for_each_image(study, command, no_processes)
     assert "nothing at lti" in command(f"{study} --region lti")[1]
 
 
+@pytest.mark.parametrize("tiles", ["", "--tile 32"])
+def test_drop_border_drops_what_a_region_cuts_off(study, command, no_processes, monkeypatch, tiles):
+    monkeypatch.setattr("coopcut.runs.tiles.tiled_run.LocalPool", folder.LocalPool)
+    save("discs.png", 200 * (fibres(0) > 0))
+    save("left.png", 255 * np.broadcast_to(COLUMN < 70, (64, 96)))
+    asked = "--region left.png --drop-border"
+    assert command(f"segment discs.png --initial discs.png --out a.tif {asked} {tiles}")[0] == 0
+    assert command(f"measure a.tif {asked}")[0] == 0
+    for table in ("objects.csv", "a-objects.csv"):
+        assert [round(float(row["centroid_x"])) for row in rows(table)] == [25]
+
+
 def test_puncta_from_a_second_mask_and_an_image_with_none(study, command):
     spots = np.zeros((64, 96), int)
     spots[30:32, 20:22] = spots[35:37, 26:28] = spots[2:4, 2:4] = 4

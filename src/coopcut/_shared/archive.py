@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from coopcut._shared.errors import InputError
-from coopcut._shared.files import PathLike, atomic_write
+from coopcut._shared.files import PathLike, write_bytes
 
 VERSIONS = {"model": 2}  # Every other kind is at 1.
 HEADER = "coopcut.json"
@@ -34,9 +34,7 @@ def save(
 
     `kind` is a noun for messages, such as "model". Array names may contain "/".
     """
-    content = to_bytes(kind, meta, arrays, path)
-    with atomic_write(path) as partial:
-        partial.write_bytes(content)
+    write_bytes(path, to_bytes(kind, meta, arrays, path))
 
 
 def to_bytes(

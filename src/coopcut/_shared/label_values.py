@@ -3,9 +3,9 @@
 import numpy as np
 
 MAX_KINDS = 16  # A mask with more values than this numbers the objects of one kind.
-FEWEST_LEVELS = 5
-LOWEST_WHITE = 100  # A few grey levels reach at least this: percent, 8 bits or 16.
-WIDEST_BAND = 2  # In pixels, of one grey level across a soft outline.
+MIN_LEVELS = 5
+MIN_WHITE = 100  # A few grey levels reach at least this: percent, 8 bits or 16.
+MAX_BAND_WIDTH = 2  # In pixels, of one grey level across a soft outline.
 
 
 def starts_run(flat: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def is_soft_mask(values: np.ndarray) -> bool:
     False
     """
     levels = labels_in(values)
-    if len(levels) < FEWEST_LEVELS or (len(levels) <= MAX_KINDS and levels[-1] < LOWEST_WHITE):
+    if len(levels) < MIN_LEVELS or (len(levels) <= MAX_KINDS and levels[-1] < MIN_WHITE):
         return False
     narrow = between = single_steps = steps = 0
     for lines in (values, np.swapaxes(values, -1, -2)):
@@ -49,7 +49,7 @@ def is_soft_mask(values: np.ndarray) -> bool:
         ranks, lengths = np.searchsorted([0, *levels], flat[starts]), np.diff(starts)
         is_between = (ranks[1:-1] > 0) & (ranks[1:-1] < len(levels))
         touches_level = (ranks[:-2] > 0) | (ranks[2:] > 0)
-        narrow += int((is_between & touches_level & (lengths[1:] <= WIDEST_BAND)).sum())
+        narrow += int((is_between & touches_level & (lengths[1:] <= MAX_BAND_WIDTH)).sum())
         between += int(is_between.sum())
         single_steps += int((np.abs(np.diff(ranks)) == 1).sum())
         steps += len(ranks) - 1

@@ -65,7 +65,7 @@ def interpret(
 def check_has_background(labels: Sequence[int], name: object) -> None:
     """Refuse strokes that would make every pixel an object, as red and green with no blue do."""
     if len(labels) > 1 and BACKGROUND not in labels:
-        names = {label: word for word, label in paint.LABEL_OF_NAME.items()}
+        names = paint.NAME_OF_LABEL
         choices = [f"{label} ({names[label]})" if label in names else label for label in labels]
         raise InputError(
             f"The strokes in {name} have the labels {listed(choices)}, and none is 1 (blue), the "
@@ -165,8 +165,7 @@ def _from_colors(file: LabelFile, words: list[str]) -> Labels:
             return Labels(
                 labels, f"{file.path.name} has no backdrop, so every colour is an object."
             )
-        names = {label: name for name, label in paint.LABEL_OF_NAME.items()}
-        colors = [names.get(label, label) for label in labels_in(labels)]
+        colors = [paint.NAME_OF_LABEL.get(label, label) for label in labels_in(labels)]
         _ask(file, "has no blue, black or white to be its background", *colors, "all")
     return Labels(labels)
 

@@ -102,9 +102,10 @@ def pair_folders(
     root = Path(images)
     given = {role: Path(folder) for role, folder in others.items() if folder is not None}
     if not is_folder(root, stack):
-        if channels is not None:
-            return Pairing([pair_image(root, scene=scene, stack=stack, channels=channels, **given)])
-        return _pair_file(root, given, scene, stack)
+        scenes = try_listing(root) if root.exists() and scene is None and channels is None else []
+        if len(scenes) > 1:
+            return _pair_scenes(root, [image.name for image in scenes], given)
+        return Pairing([pair_image(root, scene=scene, stack=stack, channels=channels, **given)])
     for role, folder in given.items():
         if not is_folder(folder):
             raise InputError(f"{images} is a folder, so {role} must be one too. {folder} is not.")
@@ -134,14 +135,10 @@ def pair_folders(
         key = _key(pair.stem)
         if pair.image not in namesakes[key]:
             pairing.passed_over.append(pair.name)
-            continue
-        partners = {role: files[key] for role, files in drawn.items() if key in files}
-        groups = namesakes[key], *partners.values()
-        if clash := next((group for group in groups if len(group) > 1), None):
-            pairing.problems.append((pair.name, _clash(clash)))
+        elif len(namesakes[key]) > 1:
+            pairing.problems.append((pair.name, _clash(namesakes[key])))
         else:
-            pair.partners.update({role: files[0] for role, files in partners.items()})
-            pairing.pairs.append(pair)
+            _add(pairing, pair, {role: files.get(key, []) for role, files in drawn.items()})
     for role, by_key in drawn.items():
         strays = (path for key, paths in by_key.items() if key not in keys for path in paths)
         for path in (stray for stray in strays if not outlines.holds(stray)):
@@ -191,12 +188,7 @@ def find_partners(folder: Path, stems: Iterable[str]) -> dict[str, list[Path]]:
     return {stem: next(filter(None, map(by_key.get, own)), []) for stem, own in keys.items()}
 
 
-def _pair_file(
-    path: Path, given: dict[str, Path], scene: str | int | None, stack: Stack | None
-) -> Pairing:
-    scenes = try_listing(path) if path.exists() and scene is None else []
-    if len(scenes) < 2:
-        return Pairing([pair_image(path, scene=scene, stack=stack, channels=None, **given)])
+def _pair_scenes(path: Path, scenes: list[str], given: dict[str, Path]) -> Pairing:
     pairing, stem = Pairing([]), split_name(path)[0]
     for role, folder in given.items():
         if not is_folder(folder):
@@ -204,17 +196,22 @@ def _pair_file(
                 f"{path} holds {len(scenes)} images, so {role} must be a folder with a file for "
                 "each. Or choose one with --scene."
             )
-    for name in (scene.name for scene in scenes):
+    for name in scenes:
         pair = Pair(f"{path.name}/{name}", f"{stem}/{name}", path / name)
         found = {
             role: _partners(source, [pair.stem, name], path, None) for role, source in given.items()
         }
-        if clash := next((files for files in found.values() if len(files) > 1), None):
-            pairing.problems.append((pair.name, _clash(clash)))
-        else:
-            pair.partners.update({role: files[0] for role, files in found.items() if files})
-            pairing.pairs.append(pair)
+        _add(pairing, pair, found)
     return pairing
+
+
+def _add(pairing: Pairing, pair: Pair, found: dict[str, list[Path]]) -> None:
+    """Add a pair with the file found for each role, or a problem if a role has several."""
+    if clash := next((files for files in found.values() if len(files) > 1), None):
+        pairing.problems.append((pair.name, _clash(clash)))
+    else:
+        pair.partners.update({role: files[0] for role, files in found.items() if files})
+        pairing.pairs.append(pair)
 
 
 def _partners(given: Path, stems: list[str], image: Path, stack: Stack | None) -> list[Path]:
@@ -243,14 +240,9 @@ def _images(root: Path, paths: list[Path], scene: str | int | None) -> tuple[lis
         if len(scenes) > 1 and scene is not None:
             pairs.append(Pair(f"{name}/{scene}", stem, with_scene(path, scene)))
         elif len(scenes) > 1 or path == root:
-            pairs += [
-                Pair(
-                    Path(name, scene.name).as_posix(),
-                    Path(stem, scene.name).as_posix(),
-                    path / scene.name,
-                )
-                for scene in scenes
-            ]
+            for image in scenes:
+                own_name, own_stem = (Path(whole, image.name).as_posix() for whole in (name, stem))
+                pairs.append(Pair(own_name, own_stem, path / image.name))
         else:
             pairs.append(Pair(name, stem, path))
     return sorted(pairs, key=lambda pair: Path(pair.name)), companions

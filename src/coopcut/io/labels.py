@@ -3,7 +3,7 @@
 import numpy as np
 
 from coopcut._shared.files import PathLike
-from coopcut.io.conventions import Labels, ObjectIs, Role, interpret
+from coopcut.io.conventions import ObjectIs, Role, interpret
 from coopcut.io.images import Image
 from coopcut.io.label_files import LabelFile, fit
 
@@ -28,7 +28,7 @@ def read_strokes(
     numpy.ndarray
         Integers: 0 unlabelled, 1 background, 2 and up objects.
     """
-    return read_labels(path, "scribbles", image, object_is).values
+    return read_labels(path, "scribbles", image, object_is)
 
 
 def read_mask(path: PathLike, image: Image | None = None, object_is: ObjectIs = None) -> np.ndarray:
@@ -48,7 +48,7 @@ def read_mask(path: PathLike, image: Image | None = None, object_is: ObjectIs = 
     numpy.ndarray
         Integers, 0 for background. Other numbers keep their values.
     """
-    return read_labels(path, "mask", image, object_is).values
+    return read_labels(path, "mask", image, object_is)
 
 
 def read_initial(
@@ -70,12 +70,12 @@ def read_initial(
     numpy.ndarray
         Labels or probabilities, as `segment` takes for `initial`.
     """
-    return read_labels(path, "initial", image, object_is).values
+    return read_labels(path, "initial", image, object_is)
 
 
 def read_labels(
     path: PathLike, role: Role, image: Image | None = None, object_is: ObjectIs = None
-) -> Labels:
-    """Return a file's labels for any role, with the note on how they were read."""
+) -> np.ndarray:
+    """Return a file's labels for any role."""
     shape = dict(zip(image.geometry.axes, image.mask_shape, strict=True)) if image else None
-    return interpret(fit(LabelFile.read(path, shape), image), role, image, object_is)
+    return interpret(fit(LabelFile.read(path, shape), image), role, image, object_is).values

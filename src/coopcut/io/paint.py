@@ -8,14 +8,15 @@ from coopcut._shared.errors import InputError
 # Labels depend on the colour alone, so they agree between files.
 BLUE, RED, GREEN, YELLOW, CYAN, MAGENTA, ORANGE, VIOLET, BLACK, WHITE = range(1, 11)
 NAMES = "blue red green yellow cyan magenta orange violet black white"
-LABEL_OF_NAME = {name: label for label, name in enumerate(NAMES.split(), BLUE)}
+NAME_OF_LABEL = dict(enumerate(NAMES.split(), BLUE))
+LABEL_OF_NAME = {name: label for label, name in NAME_OF_LABEL.items()}
 HUE_ENDS = (15, 45, 70, 165, 192, 260, 285, 340)
 HUE_LABELS = np.array([RED, ORANGE, YELLOW, GREEN, CYAN, BLUE, VIOLET, MAGENTA, RED], np.uint8)
 MIN_CHROMA = 64
 # Differences below this, out of 255, are compression noise or the faint rim of a brush.
 FAINT = 40
 PURE_INKS = [(255, 0, 0), (0, 0, 255), (0, 255, 0), (255, 255, 0), (0, 255, 255), (255, 0, 255)]
-FEWEST_PIXELS = 5
+MIN_PIXELS = 5
 NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -150,7 +151,7 @@ def _over_photo(
     where = np.flatnonzero(changed)
     after, before = colors[changed].astype(np.float32), photo[changed].astype(np.float32)
     for _ in range(WHITE):
-        if len(where) < FEWEST_PIXELS:
+        if len(where) < MIN_PIXELS:
             break
         sample = slice(None, None, len(where) // 5000 + 1)
         seen = _at_full_strength(after[sample], before[sample]) if lossy else after[sample]
@@ -162,7 +163,7 @@ def _over_photo(
         ink = inks[np.argmax(np.array(fits) >= 0.8 * max(fits))]
         opacity = _opacity(after, before, ink, lossy)
         fit = opacity > 0
-        if np.count_nonzero(fit) < FEWEST_PIXELS:
+        if np.count_nonzero(fit) < MIN_PIXELS:
             break
         labels.flat[where[fit]], strength.flat[where[fit]] = name_colors(ink), 255 * opacity[fit]
         where, after, before = where[~fit], after[~fit], before[~fit]
@@ -209,7 +210,7 @@ def _settle(labels: np.ndarray, strength: np.ndarray, rgba: np.ndarray, lossy: b
         own = core & (labels == label)
         if lossy:
             pieces, _ = scipy.ndimage.label(own, NEIGHBOURS)
-            own &= (np.bincount(pieces.ravel()) >= FEWEST_PIXELS)[pieces]
+            own &= (np.bincount(pieces.ravel()) >= MIN_PIXELS)[pieces]
         if own.any():
             own &= strength >= np.percentile(strength[own], 90) / 2
         # A colour that is found only beside others is a blend of them.

@@ -7,7 +7,6 @@ from .export.names import EXPORTS as EXPORTS
 from .export.writer import export_mask as export_mask
 from .image_table import ImageMeasurements as ImageMeasurements
 from .image_table import measure_image as measure_image
-from .leading import main_columns as main_columns
 from .options import MeasureOptions as MeasureOptions
 from .splitting.automatic import split_objects as split_objects
 from .splitting.cleaning import clean_objects as clean_objects

@@ -29,8 +29,8 @@ class Classes:
 
     Examples
     --------
-    >>> Classes({1: 2, 2: 3, 3: 2}, {2: "nucleus"}).names_of([1, 2, 3]).tolist()
-    ['nucleus', '3', 'nucleus']
+    >>> Classes({1: 2, 2: 3, 3: 2}, {2: "nucleus"}).values_of([1, 2, 3])
+    [2, 3, 2]
     """
 
     of_label: Mapping[int, int] | None = None
@@ -52,23 +52,14 @@ class Classes:
             return [int(label) for label in labels]
         return [self.of_label.get(int(label), NO_CLASS) for label in labels]
 
-    def names_of(self, labels: Iterable[int]) -> np.ndarray:
-        """Return the class of each label as text: its name, or else its value.
-
-        Parameters
-        ----------
-        labels
-            Values in the mask.
-
-        Returns
-        -------
-        numpy.ndarray
-        """
-        return np.array([class_name(self, value) for value in self.values_of(labels)], object)
-
 
 def class_name(classes: Classes, value: int) -> str:
     return classes.names.get(value) or ("unclassified" if value == NO_CLASS else str(value))
+
+
+def class_names_of(classes: Classes, labels: Iterable[int]) -> np.ndarray:
+    """Return the class of each label as text: its name, or else its value."""
+    return np.array([class_name(classes, value) for value in classes.values_of(labels)], object)
 
 
 def renamed(classes: Classes | None, names: Mapping[int, str]) -> Classes | None:

@@ -9,19 +9,8 @@ def object_depth(labels: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """Return each object pixel's Euclidean distance to the nearest pixel with another label.
 
     Unlike scipy's transform, it serves all labels in one pass, whether or not they touch. Objects
-    are taken to go on beyond the image's edge.
-
-    Parameters
-    ----------
-    labels : ([planes,] rows, columns) integers or booleans
-        0 is background.
-    spacing
-        The pixel's size along each axis.
-
-    Returns
-    -------
-    depth : float32, shaped as `labels`
-        0 on the background, and at most the image's diagonal.
+    are taken to go on beyond the image's edge. The result is float32, 0 on the background, and at
+    most the image's diagonal.
     """
     labels = np.ascontiguousarray(labels, np.int32)
     diagonal = np.linalg.norm(np.multiply(labels.shape, spacing))

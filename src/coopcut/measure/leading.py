@@ -15,16 +15,8 @@ OF_COMPACT = ("circularity", "sphericity", "aspect_ratio", "solidity", "mean_int
 def main_columns(objects: Mapping[str, Any]) -> list[str]:
     """List the measures that say most about these objects, best first.
 
-    Parameters
-    ----------
-    objects
-        A table of objects, with or without the parts of other classes.
-
-    Returns
-    -------
-    list of str
-        Skeleton measures for thin objects, size and shape for compact ones, and before both
-        those of any parts: a sheath's g-ratio, an arbor's length, or a count of pieces.
+    Those are skeleton measures for thin objects, size and shape for compact ones, and before both
+    those of any parts: a sheath's g-ratio, an arbor's length, or a count of pieces.
     """
     size, names = size_column(objects), list[str]()
     for part in (name.removeprefix("pieces") for name in objects if name.startswith("pieces_")):

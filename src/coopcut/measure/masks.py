@@ -9,7 +9,7 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.limits import MAX_OBJECTS
 from coopcut._shared.wording import listed
-from coopcut.measure.classes import Classes, class_name
+from coopcut.measure.classes import Classes, class_name, class_names_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +43,14 @@ class Mask:
 
     def class_column(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         if self.classes is not None:
-            return {"class": self.classes.names_of(labels)}
+            return {"class": class_names_of(self.classes, labels)}
         return {} if self.name is None else {"class": np.full(len(labels), self.name, object)}
 
     def only(self, name: str) -> np.ndarray:
         """Return the labels of one of its classes."""
         if self.classes is None:
             return self.labels
-        own = np.array(self.values, int)[self.classes.names_of(self.values) == name]
+        own = np.array(self.values, int)[class_names_of(self.classes, self.values) == name]
         return self.labels * np.isin(self.labels, own)
 
 

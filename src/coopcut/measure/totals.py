@@ -1,5 +1,6 @@
 """The row for a whole image: its objects' totals and densities, within its region."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
@@ -13,6 +14,8 @@ from coopcut.measure.table import size_column
 
 Summary = dict[str, Any]
 WHOLE, LIT, DRAWN = "whole image", "lit field", "drawn"
+# The name of such a column, with no class of objects after it.
+DIAMETER_CLASS = re.compile(r"length_at_diameter_(over|[^_]+_to)_[^_]+")
 
 
 def unit_of(geometry: Geometry) -> str:
@@ -60,7 +63,7 @@ def summarize(
 def _totals(objects: Columns, suffix: str, extent: float) -> Summary:
     """A column that some object lacks, as one too large to measure does, has no total."""
     size = size_column(objects)
-    by_diameter = [name for name in objects if _is_diameter_class(name)]
+    by_diameter = [name for name in objects if DIAMETER_CLASS.fullmatch(name)]
     totals: Summary = {}
     for name in (size, "skeleton_length", "tips", "branch_points", *by_diameter, "pieces"):
         total = objects.get(name + suffix, np.array(np.nan)).sum().item()
@@ -73,11 +76,3 @@ def _totals(objects: Columns, suffix: str, extent: float) -> Summary:
         "length_density": length and length / extent,
         "branch_point_density": forks and forks / extent,
     }
-
-
-def _is_diameter_class(name: str) -> bool:
-    """Whether this is `length_at_diameter_1_to_2` or `_over_2`, with no class after it."""
-    words = name.split("_")
-    return name.startswith("length_at_diameter_") and len(words) == (
-        5 if "over" in words[3:4] else 6
-    )

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -27,7 +28,7 @@ from coopcut.io.units import Spacing
 from coopcut.io.writing import check_mask_name
 from coopcut.measure.classes import Classes, classes_path, read_classes, renamed, replace_classes
 from coopcut.measure.export.names import MEASURED_KINDS, export_name
-from coopcut.runs.measure_request import MeasureRequest
+from coopcut.runs.measure_request import MeasureRequest, is_own_region
 from coopcut.runs.options import SegmentOptions
 from coopcut.settings import Settings
 
@@ -95,7 +96,9 @@ class Job:
         """Sort a caller's keywords into fields and settings. A model may be given as a path."""
         # With a row for each object of a class, only the table knows which parts go with it.
         in_mask = "drop_border" in options and options.get("per") is None
-        dropping = {"drop_border": options.pop("drop_border")} if in_mask else {}
+        dropping = {"drop_border": options["drop_border"]} if in_mask else {}
+        if in_mask and not is_own_region(options.get("region")):
+            del options["drop_border"]  # Otherwise the table drops what the region cuts off too.
         measuring = MeasureRequest.take(options, out)
         names = [
             member.name for member in fields(cls) if member.name not in ("settings", "measuring")
@@ -196,18 +199,11 @@ class Job:
         image = case.image
         if case.scribbles is not None and case.initial is None and case.mask is None:
             self.check_strokes(labels_in(case.scribbles), pair.partners["scribbles"])
-        options: dict[str, Any] = {
-            "channel_axis": image.channel_axis,
-            "spacing": image.spacing,
-            "unit": image.unit,
-            "channel_names": image.channel_names,
-            "color_map": self.color_map,
-            "reference": self.reference,
-            **self.settings,
-        }
+        colors: dict[str, Any] = {"color_map": self.color_map, "reference": self.reference}
+        options, is_split = layout_of(image) | colors | self.settings, self.full_settings().split
         if case.mask is not None:
             labels = self._corrected(case, options, monitor)
-            known, is_split = read_classes(pair.partners["mask"]), self.full_settings().split
+            known = read_classes(pair.partners["mask"])
             return Segmented(labels, image, 0, None, case.notes, is_split, classes=known)
         if image.time_axis is not None:
             from coopcut.series import segment_series  # It imports numba.
@@ -222,7 +218,7 @@ class Job:
                 **options,
             )
             labels, verdict = series.labels, series.unfamiliarity
-            notes, is_split = (*case.notes, *series.notes), self.full_settings().split
+            notes = (*case.notes, *series.notes)
             return Segmented(labels, image, 0, verdict, notes, is_split, classes=series.classes)
         segmenter = coopcut.Segmenter(image.data, model=self.model, **options)
         labels = segmenter.update(
@@ -235,17 +231,27 @@ class Job:
 
     def _corrected(self, case: io.Case, options: dict[str, Any], monitor: Monitor) -> np.ndarray:
         """Return the case's locked mask, as its strokes correct it."""
-        options = options | {"model": self.model, "box": self.box, "monitor": monitor}
+        correct = partial(coopcut.segment, model=self.model, box=self.box, monitor=monitor)
+        frames = frames_of(case.image, case.scribbles, case.initial, case.mask)
+        masks = [
+            correct(pixels, strokes, initial=initial, locked=locked, **options)
+            for pixels, strokes, initial, locked in frames
+        ]
+        return masks[0] if case.image.time_axis is None else np.stack(masks)
 
-        def correct(*arrays: Any) -> np.ndarray:
-            pixels, strokes, first, locked = arrays
-            return coopcut.segment(pixels, strokes, initial=first, locked=locked, **options)
 
-        arrays = case.image.data, case.scribbles, case.initial, case.mask
-        if case.image.time_axis is None:
-            return correct(*arrays)
-        frames = (repeat(None) if array is None else array for array in arrays)
-        return np.stack(list(map(correct, *frames)))
+def layout_of(image: io.Image) -> dict[str, Any]:
+    """Return the keywords by which `segment` and `train` are told of an image's axes."""
+    names = "channel_axis", "spacing", "unit", "channel_names"
+    return {name: getattr(image, name) for name in names}
+
+
+def frames_of(image: io.Image, *drawn: np.ndarray | None) -> Iterable[tuple[Any, ...]]:
+    """Return each frame's pixels with its part of each array drawn on it. A still has one frame."""
+    if image.time_axis is None:
+        return [(image.data, *drawn)]
+    parts = (repeat(None) if array is None else array for array in drawn)
+    return zip(image.data, *parts, strict=False)
 
 
 def input_paths(pair: io.Pair, options: SegmentOptions) -> list[PathLike]:

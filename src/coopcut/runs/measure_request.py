@@ -178,6 +178,11 @@ class MeasureRequest:
         return io.read_mask(self.region, whole, "all")
 
 
+def is_own_region(region: object) -> bool:
+    """Whether the user has chosen a part of the image to measure."""
+    return region is not None and not (isinstance(region, str) and region in ("auto", "whole"))
+
+
 def _named(given: NamedPaths | None) -> dict[str, Path]:
     """Return paths by name. One may be given as NAME=PATH, or else is named after itself."""
     if isinstance(given, str | os.PathLike):

@@ -180,15 +180,13 @@ def _pairs(
 ) -> tuple[list[io.Pair], list[tuple[str, str]]]:
     """Return the images that have a mask, and what is left over. A lone mask is its own image."""
     choices: dict[str, Any] = {name: options.get(name) for name in ("scene", "stack")}
-    choices["skip"] = skip
-    choices["channels"] = channels
+    choices |= {"skip": skip, "channels": channels}
     if images is None:
         if channels is not None:
             raise InputError("--channels joins the files of the images. Give --images too.")
         pairing = io.pair_folders(masks, **choices)
-        return [
-            replace(pair, partners={"masks": pair.image}) for pair in pairing.pairs
-        ], pairing.problems
+        lone = [replace(pair, partners={"masks": pair.image}) for pair in pairing.pairs]
+        return lone, pairing.problems
     if is_folder(images, choices["stack"]) and masks.is_file():
         pairs = io.pair_folders(images, masks=masks.parent, **choices).pairs
         if not (own := [pair for pair in pairs if pair.partners.get("masks") == masks]):

@@ -40,13 +40,9 @@ def plan_plots(images: Callable[[], Iterable[tuple[Summary, Table]]]) -> list[Pl
     votes = Counter(
         measure for summary, objects in images() for measure in _suited(summary, objects)
     )
-    common = {
-        measure
-        for measure, count in votes.most_common(MAX_PLOTS)
-        if 2 * count >= max(votes.values())
-    }
+    common = dict(votes.most_common(MAX_PLOTS))
     values: dict[_Measure, dict[str, float]] = {
-        measure: {} for measure in votes if measure in common
+        measure: {} for measure in votes if 2 * common.get(measure, 0) >= max(votes.values())
     }
     for summary, objects in images():
         for measure, by_image in values.items():

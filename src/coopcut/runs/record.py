@@ -70,7 +70,7 @@ class Record:
         if not path.exists() and not path.is_symlink():
             return "nobody"
         query = "SELECT digest FROM written WHERE name = ?"
-        ours = {it for (it,) in self._tables.execute(query, [_bytes(name)])}
+        ours = {made for (made,) in self._tables.execute(query, [_bytes(name)])}
         if not ours or not path.is_file():
             return "other"
         return "us" if file_digest(path) in ours else "edited"

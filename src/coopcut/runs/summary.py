@@ -85,9 +85,8 @@ def summary_tables(rows: list[Row]) -> list[dict[str, list[Any]]]:
         if has_volumes and row.area is None:
             del cells["area"]
         cells = {name: cells[name] for name in FIRST_COLUMNS} | measures | cells
-        tables.append(
-            {name: [cell] for name, cell in (cells | (by_label if has_labels else {})).items()}
-        )
+        cells |= by_label if has_labels else {}
+        tables.append({name: [cell] for name, cell in cells.items()})
     return tables
 
 

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import repeat
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from coopcut import io
 from coopcut._shared.errors import InputError
@@ -18,7 +17,7 @@ from coopcut.io.labels import read_labels
 from coopcut.io.listing import is_folder
 from coopcut.learning.model import Model
 from coopcut.measure.classes import read_classes
-from coopcut.runs.job import Job
+from coopcut.runs.job import Job, frames_of, layout_of
 from coopcut.runs.options import TrainOptions
 from coopcut.training.examples import Example
 from coopcut.training.fit import check_sources, fit_model
@@ -78,7 +77,7 @@ def _read_shapes(shapes: PathLike, job: Job, monitor: Monitor) -> Iterator[Named
         monitor.report("Reading shapes", 0.1 * index / len(paths))
         _, source, order = read_header(path)
         spacing = order.geometry(source).with_spacing(job.spacing).spacing
-        yield str(path), read_labels(path, "training", None, job.chosen_objects).values, spacing
+        yield str(path), read_labels(path, "training", None, job.chosen_objects), spacing
 
 
 def _read_examples(
@@ -108,24 +107,11 @@ def _read_examples(
             LOG.info(note)
         painted.update(() if case.scribbles is None else labels_in(case.scribbles))
         stored = read_classes(pair.partners["training"]) if case.mask is not None else None
-        known: dict[str, Any] = {
-            "classes": stored.of_label if stored else None,
-            "channel_axis": image.channel_axis,
-            "spacing": image.spacing,
-            "unit": image.unit,
-            "channel_names": image.channel_names,
-        }
-        frames: list[Any] = [(image.data, case.scribbles, case.mask)]
-        if image.time_axis is not None:
-            frames = list(
-                zip(
-                    *(repeat(None) if array is None else array for array in frames[0]), strict=False
-                )
-            )
+        classes = stored.of_label if stored else None
         # An empty mask is an example of background, but empty strokes say nothing.
         examples += [
-            Example(frame, strokes, mask, **known)
-            for frame, strokes, mask in frames
+            Example(frame, strokes, mask, classes=classes, **layout_of(image))
+            for frame, strokes, mask in frames_of(image, case.scribbles, case.mask)
             if mask is not None or strokes.any()
         ]
     if not examples:
@@ -136,9 +122,9 @@ def _read_examples(
 
 
 def _check_alike(image: io.Image, first: io.Image) -> None:
-    def kind(it: io.Image) -> str:
-        channels = it.data.shape[-1] if it.channel_axis else 1
-        return f"{len(it.axes.strip('TC'))}-D with {counted(channels, 'channel')}"
+    def kind(picture: io.Image) -> str:
+        channels = counted(picture.channels_last.shape[-1], "channel")
+        return f"{len(picture.geometry.spatial_axes)}-D with {channels}"
 
     if kind(image) != kind(first):
         raise InputError(

@@ -24,14 +24,13 @@ class PooledSeeds:
         samples = sample_under(plane, colors)
         return cls({label: pool(plane == label, factors) > 0 for label in samples}, samples)
 
-    def merged(self, kinds: np.ndarray) -> Self:
-        """Return the seeds of each kind, given the table from labels to kinds."""
+    def merged(self, grouping: np.ndarray) -> Self:
+        """Return the seeds of each group of look-alikes, given the table from labels to groups."""
         cells: dict[int, np.ndarray] = {}
+        groups = grouping.tolist()
         for label, painted in self.cells.items():
-            cells[int(kinds[label])] = cells.get(int(kinds[label]), False) | painted
-        colors = joined_samples(
-            {int(kinds[label]): sample} for label, sample in self.colors.items()
-        )
+            cells[groups[label]] = cells.get(groups[label], False) | painted
+        colors = joined_samples({groups[label]: sample} for label, sample in self.colors.items())
         return type(self)(cells, colors)
 
     def with_more(self, label: int, cells: np.ndarray, overview_colors: np.ndarray) -> Self:

@@ -26,26 +26,13 @@ class Prediction:
     odds : (object, depth, rows, columns) float32
         Each object's log-odds against the background.
     relief : (3, depth, rows, columns) uint8, or None
-        `borders`, `depth` and `coarse_depth`, where 255 stands for 1.
+        The probability that a pixel lies between two touching objects; its distance from its own
+        object's edge, over that object's greatest; and the same from the coarse network, which
+        sees large objects whole. 255 stands for 1.
     """
 
     odds: np.ndarray
     relief: np.ndarray | None = None
-
-    @property
-    def borders(self) -> np.ndarray | None:
-        """The probability that a pixel lies between two touching objects."""
-        return None if self.relief is None else self.relief[0]
-
-    @property
-    def depth(self) -> np.ndarray | None:
-        """A pixel's distance from its own object's edge, over that object's greatest."""
-        return None if self.relief is None else self.relief[1]
-
-    @property
-    def coarse_depth(self) -> np.ndarray | None:
-        """The same from the coarse network, which sees large objects whole."""
-        return None if self.relief is None else self.relief[2]
 
     def within(self, window: Window) -> Self:
         relief = None if self.relief is None else self.relief[:, *window]

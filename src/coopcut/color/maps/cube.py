@@ -13,7 +13,7 @@ from coopcut.color.pixels import Pointwise, full_scale, in_units, map_pixels, wi
 
 @dataclass(frozen=True, eq=False)
 class Cube(ColorMap):
-    """An RGB lookup table, interpolated linearly along each axis.
+    """An RGB lookup table, interpolated linearly along each axis. Its units are fractions.
 
     Parameters
     ----------
@@ -50,31 +50,9 @@ class Cube(ColorMap):
         return mapped
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Map colours (..., 3), given as fractions of full intensity.
-
-        Parameters
-        ----------
-        X : (..., channels)
-
-        Returns
-        -------
-        (..., channels) floats
-        """
         return map_pixels([self._look_up], with_channels(X, 3, "colour map"), float)
 
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
-        """Return the table as steps that work in this image's intensity units.
-
-        Parameters
-        ----------
-        image : (..., channels)
-            The image, or a sample of it.
-
-        Returns
-        -------
-        list of functions
-            To apply in turn to rows of colours.
-        """
         return in_units([self._look_up], full_scale(with_channels(image, 3, "colour map")))
 
     def inverted(self) -> "Cube":

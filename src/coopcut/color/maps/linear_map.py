@@ -253,24 +253,11 @@ class PiecewiseLinearMap(ColorMap, TransformerMixin, BaseEstimator):
         return map_pixels(stages, columns, dtype).reshape(points.shape)
 
     def steps_for(self, image: np.ndarray) -> list[Pointwise]:
-        """Return the map as steps that work in this image's intensity units.
-
-        Parameters
-        ----------
-        image : (..., channels)
-            The image, or a sample of it.
-
-        Returns
-        -------
-        list of functions
-            To apply in turn to rows of colours.
-        """
         with_channels(image, self.channels, "colour map")
         # A map of fractions suits any type of image. Any other is in the image's own numbers.
         return in_units(self.stages_, full_scale(image) if self.full_scale_ == 1 else 1)
 
     def inverted(self) -> "PiecewiseLinearMap":
-        """Return the map that undoes this one."""
         stages = [stage.inverse for stage in reversed(self.stages_)]
         return self.of_stages(stages, f"The inverse of: {self.summary_}", self.full_scale_)
 

@@ -16,7 +16,7 @@ import pydicom
 from pydicom import Dataset
 
 from coopcut._shared.errors import InputError
-from coopcut.io.formats.itk import read_pixels
+from coopcut.io.formats.itk import read_dicom
 from coopcut.io.formats.slices import in_order
 from coopcut.io.formats.source import StoredImage
 from coopcut.io.units import in_seconds
@@ -110,7 +110,7 @@ def _pixels_of(path: Path, header: Dataset) -> StoredImage:
     source = StoredImage(
         shape=(_frame_count(header), header.Rows, header.Columns, channels),
         axes="ZYXC",
-        decode=lambda: read_pixels(path, "GDCMImageIO"),
+        decode=lambda: read_dicom(path),
         color="rgb" if channels == 3 else "plain",
     )
     source.set_sizes(

@@ -39,9 +39,9 @@ def open_file(path: Path) -> list[StoredImage]:
     return [_with_segments(source, tags)]
 
 
-def read_pixels(path: Path, image_io: str) -> np.ndarray:
-    """Return (planes, rows, columns), and any channels, by one of ITK's readers."""
-    return sitk.GetArrayFromImage(_reader(path, image_io).Execute())
+def read_dicom(path: Path) -> np.ndarray:
+    """Return (planes, rows, columns), and any channels."""
+    return sitk.GetArrayFromImage(_reader(path, "GDCMImageIO").Execute())
 
 
 def _reader(path: Path, image_io: str) -> sitk.ImageFileReader:

@@ -11,14 +11,14 @@ from roifile import ROI_TYPE, ImagejRoi
 from skimage.measure import label as connected_pieces
 
 from coopcut._numerics.kernels import kernel
-from coopcut.measure.classes import Classes, class_name
+from coopcut.measure.classes import Classes, class_name, class_names_of
 from coopcut.measure.colors import label_colors
 
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4  # The steps of a path in an ImageJ ROI.
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class LabelOutline:
     """One label in one plane.
 
     Each polygon is a list of rings: its outer one and then its holes. A ring is an array of (x, y)
@@ -31,7 +31,7 @@ class Outline:
     polygons: list[list[np.ndarray]]
 
 
-def find_outlines(labels: np.ndarray) -> Iterator[Outline]:
+def find_outlines(labels: np.ndarray) -> Iterator[LabelOutline]:
     """Yield the outlines of labels with the axes (frame, plane, row, column)."""
     for frame, plane in np.ndindex(labels.shape[:2]):
         # Parts that touch only at a corner are polygons of their own, or they would not be valid.
@@ -45,7 +45,7 @@ def find_outlines(labels: np.ndarray) -> Iterator[Outline]:
         for ring, piece in zip(np.split(corners, ring_ends), ring_pieces.tolist(), strict=False):
             polygons.setdefault(int(values[piece]), {}).setdefault(piece, []).append(ring)
         for label in sorted(polygons):
-            yield Outline(label, frame, plane, list(polygons[label].values()))
+            yield LabelOutline(label, frame, plane, list(polygons[label].values()))
 
 
 def encode_rois(labels: np.ndarray, classes: Classes | None = None) -> bytes:
@@ -60,7 +60,7 @@ def encode_rois(labels: np.ndarray, classes: Classes | None = None) -> bytes:
                 name += f"-z{outline.plane + 1}"
             roi = _roi([ring for polygon in outline.polygons for ring in polygon], name)
             if classes is not None:  # The entry keeps the plain name, which is safe as a file's.
-                roi.name += f" {classes.names_of([outline.label])[0]}"
+                roi.name += f" {class_names_of(classes, [outline.label])[0]}"
             roi.stroke_color = bytes([255, *label_colors(outline.label)])
             if frames > 1 and planes == 1:
                 # ImageJ heeds t only in a hyperstack, and `position` only where z and t are 0.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from coopcut.measure.classes import Classes
+from coopcut.measure.classes import Classes, class_names_of
 from coopcut.measure.skeleton.centerlines import Skeleton
 
 UNDEFINED_TYPE, NO_PARENT = 0, -1
@@ -25,7 +25,7 @@ def encode_swc(frames: Sequence[Skeleton], unit: str, classes: Classes | None = 
         for point, parent in _walk(skeleton):
             if parent == NO_PARENT:
                 label = skeleton.labels[skeleton.runs.run_of[point]]
-                of_class = f", class {classes.names_of([label])[0]!r}" if classes else ""
+                of_class = f", class {class_names_of(classes, [label])[0]!r}" if classes else ""
                 lines.append(f"# frame {frame}, label {label}{of_class}")
             ids[point] = count = count + 1
             values = " ".join(f"{value:.7g}" for value in rows[point])

@@ -32,18 +32,17 @@ class ColorTerm:
 
         return predict_in_strips(predict, (0, 0, 0), grid, window, monitor)
 
+    def log_densities(self, colors: np.ndarray) -> dict[int, np.ndarray]:
+        return {label: model.log_density(colors) for label, model in self.appearances.items()}
+
     def _odds(self, colors: np.ndarray) -> np.ndarray:
-        logs = {
-            label: appearance.log_density(colors) for label, appearance in self.appearances.items()
-        }
+        logs = self.log_densities(colors)
         background = logs.pop(BACKGROUND, np.float32(0))
         return np.array([log - background for log in logs.values()])
 
     def relative_odds(self, colors: np.ndarray) -> list[np.ndarray]:
         """Return each object's log-density less that of the likeliest other label."""
-        logs = {
-            label: appearance.log_density(colors) for label, appearance in self.appearances.items()
-        }
+        logs = self.log_densities(colors)
         best = second = np.full(colors.shape[1:], -np.inf, np.float32)
         for log in logs.values():
             best, second = np.maximum(best, log), np.maximum(second, np.minimum(best, log))

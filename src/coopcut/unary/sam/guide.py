@@ -66,25 +66,6 @@ def prompts(own: np.ndarray, rest: np.ndarray, first: np.ndarray) -> list[dict[i
     ]
 
 
-def answers(
-    overview: Overview,
-    own: np.ndarray,
-    rest: np.ndarray,
-    first: np.ndarray,
-    name: str,
-    monitor: Monitor,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return every prompt's maps of logits, at the network's own size, and their expected IoUs."""
-    embedding, found = embedding_of(overview, name, monitor), []
-    for prompt in prompts(own, rest, first):
-        monitor.report("Asking SAM", 0.4)
-        labels = np.repeat(list(prompt), [len(places) for places in prompt.values()])
-        points = np.vstack(list(prompt.values()))
-        found.append(network.load_network(name).masks(embedding, points, labels))
-    logits, expected = map(np.concatenate, zip(*found, strict=True))
-    return logits, expected
-
-
 def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     zoom = np.divide(shape, plane.shape)
     return scipy.ndimage.zoom(
@@ -121,4 +102,12 @@ def best_logits(
     name: str,
     monitor: Monitor,
 ) -> np.ndarray:
-    return blended(*answers(overview, own, rest, first, name, monitor), own, rest, first)
+    """Ask with every prompt, and blend the maps of logits that come back."""
+    embedding, found = embedding_of(overview, name, monitor), []
+    for prompt in prompts(own, rest, first):
+        monitor.report("Asking SAM", 0.4)
+        labels = np.repeat(list(prompt), [len(places) for places in prompt.values()])
+        points = np.vstack(list(prompt.values()))
+        found.append(network.load_network(name).masks(embedding, points, labels))
+    logits, expected_ious = map(np.concatenate, zip(*found, strict=True))
+    return blended(logits, expected_ious, own, rest, first)

@@ -10,7 +10,7 @@ from coopcut._numerics.grid import Grid
 THIN = 3 / 256
 # The gains on SAM's logits: at its outline, more away from it, and against a thin part.
 AT_OUTLINE, FOR, AGAINST, AGAINST_THIN = 1.0, 0.8, 2.0, 0.15
-# Between these IoUs of the default's answer with SAM's, the default loses its say.
+# Between these IoUs of the default's answer with SAM's, the default loses its weight.
 AGREED, DISPUTED = 0.85, 0.65
 DISPUTE_GAIN = 20.0
 # Between these shares of the object that are thick, SAM starts to be able to judge it.
@@ -26,9 +26,9 @@ def overruled(odds: np.ndarray, logits: np.ndarray, grid: Grid) -> np.ndarray:
     agreement = (inside & guessed).sum() / max((inside | guessed).sum(), 1)
     solidity = (is_thick & guessed).sum() / max(guessed.sum(), 1)
     dispute = np.interp(agreement, [DISPUTED, AGREED], [1, 0])
-    say = 1 + DISPUTE_GAIN * dispute * np.interp(solidity, [WIRY, SOLID], [0, 1])
+    weight = 1 + DISPUTE_GAIN * dispute * np.interp(solidity, [WIRY, SOLID], [0, 1])
     # SAM's outline is coarse, and thin parts join the body just outside it.
     away = np.square(2 * blurred(inside.astype(np.float32), grid, 3) - 1)
-    against = AGAINST_THIN + say * is_thick * (AT_OUTLINE + AGAINST * away)
-    gains = np.where(inside, say * (AT_OUTLINE + FOR * away), against)
+    against = AGAINST_THIN + weight * is_thick * (AT_OUTLINE + AGAINST * away)
+    gains = np.where(inside, weight * (AT_OUTLINE + FOR * away), against)
     return odds + (gains * logits).astype(np.float32)

@@ -24,9 +24,7 @@ MAX_PIECES, SMALLEST_PIECE = 32, 20
 
 def visibility(term: ColorTerm, colors: np.ndarray) -> np.ndarray:
     """Return 1 at colours that some label has, and 0 at others, which may hide the object."""
-    best = np.maximum.reduce(
-        [appearance.log_density(colors) for appearance in term.appearances.values()]
-    )
+    best = np.maximum.reduce(list(term.log_densities(colors).values()))
     return sigmoid((best - 2 * len(colors) + 8) / 2.5)
 
 

@@ -22,7 +22,7 @@ from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import OBJECTS, ImageWork
 from coopcut.plugin.state.project.study import Study
 from coopcut.plugin.state.session import Session
-from coopcut.runs.measure_request import MeasureRequest
+from coopcut.runs.measure_request import MeasureRequest, is_own_region
 from coopcut.runs.reports import Run
 
 DRAWN = "region"
@@ -151,6 +151,7 @@ def measurer(
     study, space = session.study, session.need_space()
     others, own_name = space.others, space.segmentation.name
     options: dict[str, Any] = _own_options(study) | {"classes": classes_of(study, space.work)}
+    options["drop_border"] = session.settings.drop_border and is_own_region(study.region)
     if others.per:
         options |= {"per": others.per, "each_piece": None}
     frames = range(source.frames) if frame is None else [frame]
