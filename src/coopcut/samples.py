@@ -107,27 +107,38 @@ def retina() -> Sample:
     return Sample("retina", _as_bytes(image / 255), scribbles, channel_axis=-1)
 
 
-def beetle() -> Sample:
+def _photograph(
+    rng: np.random.Generator, truth: np.ndarray, ground: Point, color: Point
+) -> np.ndarray:
+    """Return a photo of an object on mottled ground, among specks of its own color."""
+    shape = truth.shape
+    behind = ground + 0.07 * (_mottle(rng, shape, 14) + _mottle(rng, shape, 1))[..., None]
+    surface = color + 0.035 * _mottle(rng, shape, 4)[..., None]
+    specks = ndimage.binary_dilation(rng.random(shape) < 0.0008, iterations=2)
+    cover = ndimage.gaussian_filter((truth | specks).astype(float), 0.6)[..., None]
+    return _as_bytes(cover * surface + (1 - cover) * behind + rng.normal(0, 0.03, (*shape, 3)))
+
+
+def beetle(seed: int = 3) -> Sample:
     """A generated insect with long legs, on speckled ground.
+
+    Parameters
+    ----------
+    seed
+        Each gives other legs and other ground. The strokes suit the default.
 
     Returns
     -------
     Sample
     """
-    rng, shape = np.random.default_rng(3), (360, 480)
+    rng, shape = np.random.default_rng(seed), (360, 480)
     body = np.zeros(shape, bool)
     body[draw.ellipse(180, 225, 30, 55)] = body[draw.ellipse(180, 292, 17, 22)] = True
     hips = [((180 + side * 22, x), side * turn) for side in (-1, 1) for x, turn in _HIPS]
     legs = _clip([_wander(rng, hip, angle, 11, 0.17) for hip, angle in hips], shape)
     feelers = _clip([_wander(rng, (180, 308), side * 0.5, 12, 0.08) for side in (-1, 1)], shape)
     truth = body | _near(shape, legs, 1.5) | _near(shape, feelers, 1)
-    ground = (0.62, 0.55, 0.42) + 0.07 * (_mottle(rng, shape, 14) + _mottle(rng, shape, 1))[
-        ..., None
-    ]
-    shell = (0.30, 0.19, 0.14) + 0.035 * _mottle(rng, shape, 4)[..., None]
-    specks = ndimage.binary_dilation(rng.random(shape) < 0.0008, iterations=2)
-    cover = ndimage.gaussian_filter((truth | specks).astype(float), 0.6)[..., None]
-    image = _as_bytes(cover * shell + (1 - cover) * ground + rng.normal(0, 0.03, (*shape, 3)))
+    image = _photograph(rng, truth, (0.62, 0.55, 0.42), (0.30, 0.19, 0.14))
     others = [[(40, 30), (180, 50), (330, 30)], [(20, 380), (50, 455)], [(340, 380), (310, 460)]]
     return Sample("beetle", image, _strokes(shape, [[(180, 190), (178, 295)]], others), truth, -1)
 
@@ -135,14 +146,33 @@ def beetle() -> Sample:
 _HIPS = ((195, 2.3), (225, 1.65), (255, 1.0))
 
 
-def neuron() -> Sample:
+def plant(seed: int) -> Sample:
+    """A generated pot plant, whose thin stalks end in leaves, before a speckled wall."""
+    rng, shape = np.random.default_rng(seed), (320, 360)
+    angles = np.sort(rng.uniform(-2.5, -0.6, 7))
+    stalks = [_wander(rng, (260, 180), angle, rng.integers(9, 18), 0.12) for angle in angles]
+    truth = _near(shape, _clip(stalks, shape), rng.uniform(1, 2))
+    truth[draw.ellipse(275, 180, 26, 40)] = True
+    for stalk in stalks:
+        truth[draw.ellipse(*stalk[-1], 6, 14, shape, rng.uniform(0, np.pi))] = True
+    image = _photograph(rng, truth, (0.72, 0.70, 0.64), (0.24, 0.40, 0.18))
+    strokes = _strokes(shape, [[(275, 155), (275, 205)]], [[(305, 20), (305, 110)]])
+    return Sample("plant", image, strokes, truth, -1)
+
+
+def neuron(seed: int = 5) -> Sample:
     """A generated fluorescent cell with branching neurites, in 16 bits with photon noise.
+
+    Parameters
+    ----------
+    seed
+        Each gives other neurites and other debris. The strokes suit the default.
 
     Returns
     -------
     Sample
     """
-    rng, shape = np.random.default_rng(5), (400, 400)
+    rng, shape = np.random.default_rng(seed), (400, 400)
     trunks = [_wander(rng, (200, 200), angle, 14, 0.16) for angle in np.arange(5) * 1.257]
     twigs = [
         _wander(rng, trunk[at], 1.257 * index + turn, 7, 0.2)
@@ -217,7 +247,6 @@ def nuclei() -> Sample:
     return Sample("nuclei", rng.poisson(light).astype(np.uint16), scribbles, truth, None, spacing)
 
 
-THIN_SAMPLES: dict[str, Callable[[], Sample]] = {
-    make.__name__: make for make in (tripod, retina, beetle, neuron, vessel)
+SAMPLES: dict[str, Callable[[], Sample]] = {
+    make.__name__: make for make in (tripod, retina, beetle, neuron, vessel, nuclei)
 }
-SAMPLES = THIN_SAMPLES | {"nuclei": nuclei}

@@ -14,6 +14,7 @@ from coopcut import Cancelled, InputError, Monitor
 from coopcut.cli import main
 from coopcut.evaluate import METHODS, Difference, Summary, Sweep, Trial, smoothness_grid, sweep
 from coopcut.evaluate.findings import ordering, verdict
+from coopcut.evaluate.subjects import find_subjects
 from coopcut.evaluate.sweeps import CUTS
 
 AWKWARD = "=a & 'b' {{7}} é"
@@ -70,7 +71,7 @@ def test_each_trial_is_what_segment_gives(lollipop):
 
 def test_the_grid_holds_its_centre_and_a_hundredth_of_it():
     assert {17.5} < set(smoothness_grid(17.5))
-    assert smoothness_grid(17.5)[0] < 0.175
+    assert smoothness_grid(20)[::9] == [0.2, 200]
     assert max(smoothness_grid(9000)) == 10_000
 
 
@@ -120,7 +121,14 @@ def test_a_folder_gives_a_table_and_a_self_contained_page(folders, tmp_path):
     assert all(float(row["iou"]) > 90 for row in best)
     assert "=a &amp; &#39;b&#39; {{7}} é.png" in html
     assert "Best for each image" in html
-    assert html.index("At smoothness 7, cooperative") < html.index("<h2>The paper's own model")
+    lead = unescape(html[: html.index("<img")])
+    for finding in (
+        "At smoothness 7",
+        "Removing small",
+        "IoU, each at its best",
+        "The paper's ord",
+    ):
+        assert finding in lead
     assert html.count('<input type="range"') == 2 * 3
     (script,) = re.findall("<script>(.*)</script>", html, re.DOTALL)
     assert f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" in unescape(html)
@@ -138,7 +146,18 @@ def test_with_no_truth_masks_are_shown_and_a_bad_file_is_reported(folders, tmp_p
     assert "pixels of skeleton" in html
     assert [row["pieces"] for row in table(tmp_path / "out") if row["smoothness"] == "10.0"] == [
         "1"
-    ] * 4
+    ] * 3
+
+
+def test_the_bundled_scenes_are_shaded_once():
+    def bundled(is_shaded):
+        return find_subjects(None, None, None, 1, is_shaded)[0]
+
+    shaded, plain = bundled(False), bundled(True)
+    assert len(shaded) == len(plain) == 15
+    scene = shaded["plant 3, shadow"]()
+    assert np.array_equal(scene.image, plain["plant 3"]().under("shadow").image)
+    assert np.array_equal(np.unique(scene.scribbles[scene.truth.labels > 0]), [0, 2])
 
 
 def test_shading_reports_the_ordering(lollipop, tmp_path):

@@ -22,6 +22,12 @@ class Cache:
             self._entries[function] = inputs, function(*inputs, **others)
         return self._entries[function][1]
 
+    def without(self, function: Callable[..., Any]) -> "Cache":
+        """Return a cache that starts with these results, but for that of one function."""
+        twin = Cache()
+        twin._entries = {key: entry for key, entry in self._entries.items() if key is not function}
+        return twin
+
     def _forget(self, function: Callable[..., Any]) -> None:
         """Free a result, and those made from it, before their successors take memory."""
         _, stale = self._entries.pop(function)

@@ -21,7 +21,7 @@ from coopcut.evaluate.subjects import Loaders, Subject, find_subjects
 from coopcut.evaluate.summary import Summary
 from coopcut.evaluate.sweeps import CUTS, Sweep, Trial, removed_size, sweep
 from coopcut.evaluate.topology import COUNTS
-from coopcut.evaluate.trade import Trade
+from coopcut.evaluate.trade import TRADED, Trade
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.cases import Orientation
 from coopcut.io.conventions import ObjectIs
@@ -173,7 +173,7 @@ def compare(
     images, scribbles, truth
         Three folders whose files share their stems, three files, or three arrays. With no truth
         nothing is scored, with no scribbles strokes are simulated from the truth, and with
-        nothing at all the bundled samples are used.
+        nothing at all the bundled scenes are used.
     out
         A folder for results.csv and index.html. They replace only an earlier comparison's.
     shade
@@ -204,7 +204,8 @@ def compare(
         "orientation": orientation,
     }
     reading["object_is"] = "all" if object_is is None and chosen.background != 1 else object_is
-    loaders, problems = find_subjects(images, scribbles, truth, chosen.background, **reading)
+    given = images, scribbles, truth
+    loaders, problems = find_subjects(*given, chosen.background, any(shadings), **reading)
     if out is not None:
         if Path(out).is_file() or any(Path(out, name).exists() for name in (TABLE, PAGE)):
             _open_record(Path(out)).close()  # To refuse before the work, not after it.
@@ -229,7 +230,7 @@ def compare(
             sweeps[shading][name] = own
             if paper:
                 published[shading][name] = paper
-    paths = [given for given in (images, scribbles, truth) if isinstance(given, str | Path)]
+    paths = [source for source in given if isinstance(source, str | Path)]
     problems = [(name, without_parents(text, paths)) for name, text in failures + problems]
     if not sweeps[shadings[0]]:
         raise InputError("Nothing could be compared. {}: {}".format(*problems[0]))
@@ -245,7 +246,9 @@ def _sweeps(
     """Return the sweep under these settings and, if it has a truth, that of the paper's model."""
     options: dict[str, Any] = {"channel_axis": subject.channel_axis, "spacing": subject.spacing}
     run = partial(sweep, subject.image, subject.scribbles, subject.truth, **options | corrections)
-    if subject.truth is None or settings.is_published:
+    if subject.truth is None:  # One group shows only in scores.
+        return run(methods=TRADED, monitor=monitor, **settings.changes()), None
+    if settings.is_published:
         return run(monitor=monitor, **settings.changes()), None
     own = run(monitor=monitor.part(0, 0.5), **settings.changes())
     paper = settings.model_dump(include={"background", "shading"})

@@ -31,6 +31,18 @@ def verdict(difference: Difference, rival: str = "graphcut") -> str:
     return f"{leader} is ahead, but that could be chance"
 
 
+def report(trades: list[Trade], published: Summary | None) -> list[tuple[str, list[str]]]:
+    """Return all that was found under one shading, as headings with their sentences."""
+    found = [
+        (heading(trade), answers(trade) + (best_scores(trade.summary) if trade.is_scored else []))
+        for trade in trades
+    ]
+    if published:
+        images = counted(len(published.sweeps), "image")
+        found.insert(1, (f"With the paper's own model, on {images}", pixel_errors(published)))
+    return found
+
+
 def heading(trade: Trade) -> str:
     """Say which images a trade is of."""
     truth = "a truth" if trade.is_scored else "no truth"
@@ -97,14 +109,35 @@ def ordering(summary: Summary) -> str:
     return "does not hold"
 
 
-def pixel_errors(summary: Summary) -> str:
+def error_gain(summary: Summary) -> Difference:
+    """Return cooperative cut's pixel error less graph cut's, each at its best single λ."""
+    ours, theirs = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
+    return gain(ours, theirs, "error")
+
+
+def pixel_errors(summary: Summary) -> list[str]:
     """Give the paper's measure: each cut's pixel error at the one λ that gives it the least."""
-    errors = summary.lowest_errors()
-    return (
-        f"pixel error {errors['graphcut']:.2f}% for graph cut, {errors['one-group']:.2f}% with one "
-        f"group and {errors['coopcut']:.2f}% for cooperative cut, on "
-        f"{counted(len(summary.sweeps), 'image')}. The paper's ordering {ordering(summary)}."
-    )
+    errors, change = summary.lowest_errors(), error_gain(summary)
+    chance = ", which could be chance" if change.count > 1 and not change.is_clear else ""
+    return [
+        f"Graph cut gets {errors['graphcut']:.2f}% of the pixels wrong, cooperative cut with one "
+        f"group {errors['one-group']:.2f}%, and cooperative cut {errors['coopcut']:.2f}%. The "
+        f"paper's ordering {ordering(summary)}.",
+        f"From graph cut to cooperative cut, the error changes by {interval(change, 2)} "
+        f"points{chance}.",
+        *_thin_parts_missed(summary),
+    ]
+
+
+def _thin_parts_missed(summary: Summary) -> list[str]:
+    ours, theirs = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
+    if not (kept := gain(theirs, ours, "thin_error")).count:
+        return []
+    return [
+        f"There graph cut misses {mean_score(theirs, 'thin_error'):.0f}% of the thin parts, and "
+        f"cooperative cut {mean_score(ours, 'thin_error'):.0f}%. {verdict(kept)}: "
+        f"{interval(kept)} points for cooperative cut."
+    ]
 
 
 def best_scores(summary: Summary) -> list[str]:

@@ -15,6 +15,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from coopcut._numerics.kernels import in_parallel
 from coopcut._shared.progress import Monitor
 from coopcut.evaluate import charts, findings, pictures
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, mean_of_known
@@ -73,7 +74,6 @@ def render(
         cuts=CUTS,
         scores=SCORES,
         lower_is_better=LOWER_IS_BETTER,
-        colors=pictures.COLORS,
         published=PUBLISHED,
         script=SLIDERS,
         script_hash=base64.b64encode(hashlib.sha256(SLIDERS.encode()).digest()).decode(),
@@ -100,6 +100,7 @@ def _section(section: Section, loaders: Loaders, monitor: Monitor) -> dict[str, 
     return {
         "shading": section.shading and SHADINGS[section.shading],
         "count": len(names),
+        "report": findings.report(section.trades, section.published),
         "trades": [_trade(trade) for trade in section.trades],
         "best": _best(first) if first.is_scored else None,
         "paper": _paper(section.published) if section.published else None,
@@ -124,7 +125,6 @@ def _trade(trade: Trade) -> dict[str, Any]:
         curves += _score_charts(trade.summary, ["centreline"], ["graphcut", "coopcut"])
     return {
         "heading": findings.heading(trade),
-        "answers": findings.answers(trade),
         "charts": curves,
         "is_scored": trade.is_scored,
     }
@@ -134,7 +134,6 @@ def _best(trade: Trade) -> dict[str, Any]:
     summary = trade.summary
     return {
         "count": len(trade.ours),
-        "lines": findings.best_scores(summary),
         "single": _table({method: summary.best_single(method) for method in METHODS}),
         "each": _table({method: summary.best_each(method) for method in METHODS}),
         "yours": _row("coopcut", trade.ours),
@@ -142,12 +141,10 @@ def _best(trade: Trade) -> dict[str, Any]:
 
 
 def _paper(summary: Summary) -> dict[str, Any]:
-    ours, theirs = (summary.best_single(method, "error") for method in ("coopcut", "graphcut"))
     return {
         "errors": summary.lowest_errors(),
         "ordering": findings.ordering(summary),
-        "error_gain": gain(ours, theirs, "error"),
-        "line": findings.pixel_errors(summary),
+        "error_gain": findings.error_gain(summary),
         "charts": _score_charts(summary, ["error", "thin_error"], CUTS),
     }
 
@@ -205,6 +202,10 @@ def _image(name: str, subject: Subject, result: Sweep) -> dict[str, Any]:
     reference = truth.labels if truth else shown["coopcut"].mask
     masks = [labels(trial) for trial in shown.values()]
     views = pictures.Views(subject, masks, reference, result.settings.background)
+
+    def frame(trial: Trial) -> tuple[Trial, str, list[str]]:
+        return trial, _setting(trial.method, trial.smoothness), views.of_mask(labels(trial))
+
     return {
         "name": name,
         "has_truth": truth is not None,
@@ -216,10 +217,7 @@ def _image(name: str, subject: Subject, result: Sweep) -> dict[str, Any]:
             {
                 "method": method,
                 "first": result.of(method).index(first),
-                "frames": [
-                    (trial, _setting(method, trial.smoothness), views.of_mask(labels(trial)))
-                    for trial in result.of(method)
-                ],
+                "frames": in_parallel(frame, result.of(method)),
             }
             for method, first in shown.items()
         ],

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from coopcut.evaluate.strokes import slice_stack
 from coopcut.evaluate.subjects import Subject
+from coopcut.evaluate.sweeps import INKS
 from coopcut.io.preview import preview
 
 LONGEST_SIDE = 560
@@ -27,6 +28,8 @@ COLORS = {
     "extra": "#f0329b",
     "missed": "#ffb000",
 }
+# With no truth, cooperative cut's mask is the reference, and the colours are those of the charts.
+COLORS_WITHOUT_TRUTH = COLORS | {"missed": INKS["coopcut"], "extra": INKS["graphcut"]}
 BACKGROUND, UNSCORED, OBJECT, SWAPPED, EXTRA, MISSED = 0, 1, 2, 7, 8, 9
 BACKGROUND_STROKE = (40, 110, 255)
 OBJECT_STROKES = np.array(
@@ -43,6 +46,8 @@ class Views:
     ----------
     photos, captions
         Those of the two views of the image.
+    colors
+        That of each kind of pixel in a mask.
     """
 
     def __init__(
@@ -53,6 +58,7 @@ class Views:
         background: int | None,
     ) -> None:
         truth, spacing = subject.truth, subject.spacing
+        self.colors = COLORS if truth else COLORS_WITHOUT_TRUTH
         self._spacing, self._wanted = spacing, slice_stack(reference, spacing)
         self._scored = slice_stack(
             truth.scored if truth else np.ones(reference.shape, bool), spacing
@@ -86,7 +92,7 @@ class Views:
         stack, wanted, scored = slice_stack(mask, self._spacing), self._wanted, self._scored
         whole = _kinds(stack.max(axis=0), (wanted * scored).max(axis=0), scored.max(axis=0))
         close = _kinds(*(array[self._plane][self._window] for array in (stack, wanted, scored)))
-        return [_uri(_drawn(kinds, self._steps), "png") for kinds in (whole, close)]
+        return [_uri(_drawn(kinds, self._steps, self.colors), "png") for kinds in (whole, close)]
 
 
 def data_uri(content: bytes, kind: str) -> str:
@@ -96,14 +102,12 @@ def data_uri(content: bytes, kind: str) -> str:
 def _kinds(mask: np.ndarray, wanted: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """Return each pixel's index into `COLORS`."""
     greys = OBJECT + np.searchsorted(np.unique(wanted[wanted > 0]), wanted) % (SWAPPED - OBJECT)
-    cases = {
-        UNSCORED: ~scored,
-        MISSED: (mask == 0) & (wanted > 0),
-        EXTRA: (mask > 0) & (wanted == 0),
-        SWAPPED: mask != wanted,
-        BACKGROUND: mask == 0,
-    }
-    return np.select(list(cases.values()), list(cases), greys).astype(np.uint8)
+    kinds = np.where(mask == wanted, greys.astype(np.uint8), np.uint8(SWAPPED))
+    kinds[wanted == 0] = EXTRA
+    kinds[mask == 0] = MISSED
+    kinds[(mask == 0) & (wanted == 0)] = BACKGROUND
+    kinds[~scored] = UNSCORED
+    return kinds
 
 
 def _busiest_window(interest: np.ndarray) -> tuple[slice, ...]:
@@ -159,13 +163,15 @@ def _outline(picture: Image.Image, window: tuple[slice, ...], shape: tuple[int, 
     ImageDraw.Draw(picture).rectangle(box, outline="white", width=max(picture.size) // 250 or 1)
 
 
-def _drawn(kinds: np.ndarray, steps: np.ndarray) -> Image.Image:
+def _drawn(kinds: np.ndarray, steps: np.ndarray, colors: dict[str, str]) -> Image.Image:
     size = _size(kinds.shape, steps)
-    shown = np.zeros(size[::-1], np.uint8)
-    for kind in np.flatnonzero(np.bincount(kinds.ravel())):
-        shown[_covered(kinds == kind, size)] = kind
+    shown = kinds
+    if size != kinds.shape[::-1]:
+        shown = np.zeros(size[::-1], np.uint8)
+        for kind in np.flatnonzero(np.bincount(kinds.ravel())):
+            shown[_covered(kinds == kind, size)] = kind
     picture = Image.fromarray(shown)
-    picture.putpalette(bytes.fromhex("".join(color[1:] for color in COLORS.values())))
+    picture.putpalette(bytes.fromhex("".join(color[1:] for color in colors.values())))
     return picture
 
 

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 
+from coopcut import samples
 from coopcut._shared.errors import InputError
 from coopcut.evaluate.scores import Truth
-from coopcut.evaluate.shadings import shade
+from coopcut.evaluate.shadings import SHADINGS, shade
 from coopcut.evaluate.strokes import simulate_strokes
 from coopcut.inputs.layout import Layout
 from coopcut.io import Pair, pair_folders, read_case
 from coopcut.io.units import parse_spacing
-from coopcut.samples import THIN_SAMPLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +67,13 @@ Loaders = dict[str, Callable[[], Subject]]
 
 
 def find_subjects(
-    images: Any, scribbles: Any, truth: Any, background: int | None, **reading: Any
+    images: Any, scribbles: Any, truth: Any, background: int | None, is_shaded: bool, **reading: Any
 ) -> tuple[Loaders, list[tuple[str, str]]]:
     """Return a loader for each image's name, and a (name, message) for each file left over."""
     if images is None:
         if scribbles is not None or truth is not None:
             raise InputError("Give the images that these strokes or truths belong to.")
-        return {name: partial(_sample, name, background) for name in THIN_SAMPLES}, []
+        return _bundled(background, is_shaded), []
     if scribbles is None and truth is None:
         raise InputError("Give the images' scribbles, or a truth from which to simulate strokes.")
     given = [source for source in (images, scribbles, truth) if source is not None]
@@ -93,10 +93,30 @@ def find_subjects(
     return loaders, pairing.problems
 
 
-def _sample(name: str, background: int | None) -> Subject:
-    it = THIN_SAMPLES[name]()
-    subject = Subject.of(it.image, it.scribbles, it.truth, background, it.channel_axis, it.spacing)
-    return replace(subject, simulated=True)
+def _bundled(background: int | None, is_shaded: bool) -> Loaders:
+    """Return the scenes that a comparison of no images runs on. No result chose any of them.
+
+    Each generated picture comes in the seeds 1 to 4. Jegelka and Bilmes studied insects and plants
+    in uneven light, so those get each of the four shadings in turn, unless the user gives others.
+    """
+
+    @cache  # The page asks again.
+    def load(make: Callable[[], samples.Sample], shading: str | None = None) -> Subject:
+        sample = make()
+        strokes, layout = sample.scribbles, (sample.channel_axis, sample.spacing)
+        if sample.truth is not None:
+            strokes = simulate_strokes(sample.truth, spacing=sample.spacing)
+        subject = Subject.of(sample.image, strokes, sample.truth, background, *layout)
+        return replace(subject.under(shading), simulated=True)
+
+    loaders: Loaders = {}
+    for make in (samples.beetle, samples.plant, samples.neuron):
+        for seed, shading in enumerate(SHADINGS, 1):
+            light = None if is_shaded or make is samples.neuron else shading
+            name = f"{make.__name__} {seed}" + (f", {light}" if light else "")
+            loaders[name] = partial(load, partial(make, seed), light)
+    others = samples.vessel, samples.tripod, samples.retina
+    return loaders | {make.__name__: partial(load, make) for make in others}
 
 
 def _read(pair: Pair, wanted: list[str], background: int | None, reading: Any) -> Subject:

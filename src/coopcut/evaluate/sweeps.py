@@ -4,13 +4,16 @@ import math
 import time
 import zlib
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import count
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coopcut._numerics.kernels import in_parallel
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.evaluate.scores import LOWER_IS_BETTER, SCORES, Truth
@@ -35,7 +38,7 @@ INKS = {
 CUTS = ("graphcut", "one-group", "coopcut")
 PIXELS_A_SMOOTHNESS = 4  # So that one grid serves both, and the default λ stands for 40 pixels.
 # Graph cut pays full price for boundary, so its best λ lies far below the cooperative cut's.
-GRID_POWERS = np.arange(-7, 5) / 3
+GRID_POWERS = np.arange(-6, 4) / 3
 MAX_SMOOTHNESS = 10_000
 
 
@@ -147,7 +150,7 @@ def best_index(scores: Sequence[float], name: str) -> int:
 
 
 def smoothness_grid(centre: float) -> list[float]:
-    """Return λ from a 200th of `centre` to twenty times it, three to a decade.
+    """Return λ from a hundredth of `centre` to ten times it, three to a decade.
 
     Parameters
     ----------
@@ -213,38 +216,41 @@ def sweep(
         truth = Truth(truth, scribbles, settings.background)
     judge = _Judge(truth, names)
 
-    def cut(method: str, smoothness: float, within: Monitor) -> Trial:
-        segmenter.configure(**_settings_of(method, settings), smoothness=smoothness)
+    def cut(own: Segmenter, method: str, smoothness: float, within: Monitor) -> Trial:
+        own.configure(**_settings_of(method), smoothness=smoothness)
         start = time.perf_counter()
-        mask = segmenter.update(scribbles, box=box, initial=initial, monitor=within)
-        return judge.trial(method, smoothness, segmenter.energy, time.perf_counter() - start, mask)
+        mask = own.update(scribbles, box=box, initial=initial, monitor=within)
+        return judge.trial(method, smoothness, own.energy, time.perf_counter() - start, mask)
 
     def remove_small(smoothness: float) -> Trial:
         start = time.perf_counter()
         mask = without_small_parts(uncut.mask, removed_size(smoothness))
         return judge.trial("remove-small", smoothness, math.nan, time.perf_counter() - start, mask)
 
+    def trials_of(method: str) -> list[Trial]:
+        own, trials = copy(segmenter), []
+        for smoothness in values:
+            with reporting:
+                monitor.report("Comparing", next(begun) / (len(methods) * len(values)))
+            is_cut = method != "remove-small"
+            trials.append(
+                cut(own, method, smoothness, silent) if is_cut else remove_small(smoothness)
+            )
+        return trials
+
     # This also fills the caches, so that no other trial's time includes the unary term.
-    uncut = cut("threshold", 0, monitor.part(0, 0, "Learning from the strokes"))
-    trials = []
-    for done, (method, smoothness) in enumerate(product(methods, values)):
-        share = done / (len(methods) * len(values))
-        within = monitor.part(share, share, METHODS[method])
-        within.report(METHODS[method], 0)
-        is_cut = method != "remove-small"
-        trials.append(cut(method, smoothness, within) if is_cut else remove_small(smoothness))
+    uncut = cut(segmenter, "threshold", 0, monitor.part(0, 0, "Learning from the strokes"))
+    begun, reporting, silent = count(), Lock(), Monitor()
+    silent.check = monitor.check  # type: ignore[method-assign]
+    trials = [trial for found in in_parallel(trials_of, methods) for trial in found]
     monitor.report("Compared", 1.0)
     return Sweep(trials, settings, uncut)
 
 
-def _settings_of(method: str, settings: Settings) -> dict[str, Any]:
+def _settings_of(method: str) -> dict[str, Any]:
     if method == "one-group":
         return {"method": "coopcut", "groups": 1, "grouping": "difference"}
-    return {
-        "method": "coopcut" if method == "coopcut" else "graphcut",
-        "groups": settings.groups,
-        "grouping": settings.grouping,
-    }
+    return {"method": "coopcut" if method == "coopcut" else "graphcut"}
 
 
 class _Judge:

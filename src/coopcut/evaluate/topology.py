@@ -5,19 +5,21 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 from skimage.segmentation import expand_labels
 
+from coopcut._numerics.components import label_components
 from coopcut._shared.label_values import labels_in
 
 COUNTS = ("pieces", "holes", "skeleton")
 
 
-def label_pieces(mask: np.ndarray) -> tuple[np.ndarray, int]:
-    """Number a mask's pieces, which join at corners too, and count them."""
-    return ndimage.label(mask, np.ones((3,) * mask.ndim))
+def label_pieces(mask: np.ndarray, corners: bool = True) -> tuple[np.ndarray, int]:
+    """Number a boolean mask's pieces, which join at corners too, and count them."""
+    numbers, count = label_components(mask.reshape((1, 1, *mask.shape)[-3:]), corners)
+    return numbers.reshape(mask.shape), count
 
 
 def label_gaps(mask: np.ndarray) -> tuple[np.ndarray, int]:
     """Number the pieces of what a mask leaves out, which join only at faces, and count them."""
-    return ndimage.label(~mask)
+    return label_pieces(~mask, corners=False)
 
 
 def count_touched(numbers: np.ndarray, where: np.ndarray) -> int:

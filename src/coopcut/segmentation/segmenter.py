@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut.cut import make_solver
 from coopcut.inputs.frame import Frame
 from coopcut.inputs.labels import MAX_GROUPS, LabelMeaning
 from coopcut.inputs.layout import Layout, LazyArray, as_array
@@ -127,6 +128,12 @@ class Segmenter:
     def energy(self) -> float:
         """The energy of the last update's cut, before any pieces were left out."""
         return self._last.cut.energy if self._last else float("nan")
+
+    def __copy__(self) -> Self:
+        """Return a segmenter for another thread. It shares the work so far, but for the solver."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _cache=self._cache.without(make_solver))
+        return twin
 
     def configure(self, **settings: Any) -> None:
         """Change some fields of `Settings`. Only what depends on them is computed again.

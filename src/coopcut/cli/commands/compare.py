@@ -19,7 +19,7 @@ def command(
     settings: dict[str, Any],
     images: Annotated[
         Path | None,
-        typer.Argument(help="An image, or a folder of them.", show_default="the bundled samples"),
+        typer.Argument(help="An image, or a folder of them.", show_default="the bundled scenes"),
     ] = None,
     scribbles: Annotated[
         Path | None,
@@ -48,12 +48,13 @@ def command(
     from coopcut._shared.errors import InputError
     from coopcut.evaluate import SHADINGS, compare
     from coopcut.evaluate.comparison import PAGE, TABLE
-    from coopcut.evaluate.findings import answers, heading, pixel_errors
+    from coopcut.evaluate.findings import report
+    from coopcut.segmentation.second_core import compiling_the_cut
 
     if method is not None:
         raise InputError("A comparison runs every method. Leave out --method.")
     reading |= options.load_colors(color_map, reference, reading)
-    with progress_bar() as monitor:
+    with compiling_the_cut(), progress_bar() as monitor:
         found = compare(
             images,
             scribbles,
@@ -67,12 +68,10 @@ def command(
     for shading in found.sweeps:
         if shading:
             say(f"{SHADINGS[shading]}:")
-        for trade in found.trades(shading):
-            say(heading(trade))
-            for line in answers(trade):
+        for heading, lines in report(found.trades(shading), found.published_summary(shading)):
+            say(heading)
+            for line in lines:
                 say(f"  {line}")
-        if published := found.published_summary(shading):
-            say(f"With the paper's own model: {pixel_errors(published)}")
     for name, message in found.problems[:MAX_PROBLEMS_SHOWN]:
         say(f"Not compared: {name}: {message}", err=True)
     say(f"Open {out / PAGE} in a browser. Every number is in {out / TABLE}.")
