@@ -149,6 +149,17 @@ def test_a_stroke_in_one_objects_number_merges_another_into_it(split):
         assert_array_equal(kept, locked)
 
 
+@pytest.mark.parametrize(("label", "is_painted_elsewhere"), [(2, False), (3, True)])
+def test_a_class_that_shares_an_objects_number_merges_nothing(label, is_painted_elsewhere):
+    blobs = Blobs()
+    locked = label * blobs.second + 5 * blobs.third
+    locked[:, 38:][blobs.second[:, 38:]] = 17
+    strokes = np.zeros_like(locked)
+    strokes[41:44, 33:43] = label
+    strokes[14:16, 74:80] = label * is_painted_elsewhere
+    assert_array_equal(coopcut.segment(blobs.image, strokes, locked=locked, split=True), locked)
+
+
 def test_a_background_stroke_on_an_objects_rim_leaves_its_core():
     y, x = np.mgrid[:100, :100]
     away = np.hypot(y - 50, x - 50)

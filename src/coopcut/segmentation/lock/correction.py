@@ -75,11 +75,17 @@ def correct_locked(
 
 
 def _merge_along_strokes(mask: np.ndarray, points: np.ndarray, labels: np.ndarray) -> None:
-    """Let each stroke in an object's own number merge the objects that it runs into, in place."""
-    for group in _groups(points, labels):
-        number, crossed = labels[group[0]], np.setdiff1d(mask[*points[group].T], 0)
-        if number in crossed and len(crossed) > 1:
-            mask[np.isin(mask, crossed)] = number
+    """Let each stroke in an object's own number merge the objects that it runs into, in place.
+
+    The usual object label, and one that is also painted away from that object, stand for a class.
+    """
+    for number in np.setdiff1d(labels, FIRST_OBJECT):
+        own = points[labels == number]
+        crossings = [mask[*own[group].T] for group in _groups(own, labels[labels == number])]
+        if all(number in crossed for crossed in crossings):
+            others = np.setdiff1d(np.concatenate(crossings), [0, number])
+            if len(others):
+                mask[np.isin(mask, others)] = number
 
 
 def _mask_values(labels: np.ndarray, locked: np.ndarray, settings: Settings) -> np.ndarray:
