@@ -150,11 +150,11 @@ def plant(seed: int) -> Sample:
     """A generated pot plant, whose thin stalks end in leaves, before a speckled wall."""
     rng, shape = np.random.default_rng(seed), (320, 360)
     angles = np.sort(rng.uniform(-2.5, -0.6, 7))
-    stalks = [_wander(rng, (260, 180), angle, rng.integers(9, 18), 0.12) for angle in angles]
+    stalks = [_wander(rng, (260, 180), angle, int(rng.integers(9, 18)), 0.12) for angle in angles]
     truth = _near(shape, _clip(stalks, shape), rng.uniform(1, 2))
     truth[draw.ellipse(275, 180, 26, 40)] = True
-    for stalk in stalks:
-        truth[draw.ellipse(*stalk[-1], 6, 14, shape, rng.uniform(0, np.pi))] = True
+    for row, column in (stalk[-1] for stalk in stalks):
+        truth[draw.ellipse(row, column, 6, 14, shape, rng.uniform(0, np.pi))] = True
     image = _photograph(rng, truth, (0.72, 0.70, 0.64), (0.24, 0.40, 0.18))
     strokes = _strokes(shape, [[(275, 155), (275, 205)]], [[(305, 20), (305, 110)]])
     return Sample("plant", image, strokes, truth, -1)

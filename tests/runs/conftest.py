@@ -65,7 +65,7 @@ def no_processes(monkeypatch):
         def collect(self, _):
             task, self.task = self.task, None
             ran.append(getattr(task.item, "stem", "a tile"))
-            return [(task, task.call())]
+            return [(task, task.call(*task.shared))]
 
         def close(self):
             pass

@@ -51,11 +51,6 @@ class BoundaryParameters:
         return cls(smoothness, Truncated(threshold, slope, stretch=stretch), by_contour)
 
     @property
-    def are_shared(self) -> bool:
-        """Whether a cut in one part of an image changes the price in a distant part."""
-        return self.discount is not NO_DISCOUNT and not self.by_contour
-
-    @property
     def long_contour_smoothness(self) -> float:
         """What a unit of weight costs along a contour that has earned its discount."""
         return self.smoothness * float(self.discount.rate(np.array(LONG_CONTOUR), np.array(0.0)))

@@ -33,14 +33,16 @@ class Bound:
         return cls(costs[0], costs[1], np.ones(group_count), float(costs.max()))
 
 
-class GroupCost:
+class BoundaryCost:
     """λ·[ w(Γ∩S₀) + Σₖ g(w(Γ∩Sₖ)) ], as a function of the weight cut from each group.
 
-    `totals` holds each group's w(Sₖ).
+    `totals` holds each group's w(Sₖ), if the discount needs it.
     """
 
-    def __init__(self, totals: np.ndarray, smoothness: float, discount: Discount) -> None:
-        self.totals, self.smoothness, self.discount = totals, float(smoothness), discount
+    def __init__(self, edges: Edges, smoothness: float, discount: DiscountLike) -> None:
+        self.edges, self.smoothness = edges, float(smoothness)
+        self.discount = _as_discount(discount, edges)
+        self.totals = edges.totals if self.discount.needs_totals else np.zeros(edges.group_count)
         if not 0 <= self.smoothness < np.inf:
             raise InputError(f"smoothness must be finite and not negative, not {smoothness}.")
 
@@ -51,15 +53,6 @@ class GroupCost:
     def rates(self, cut: np.ndarray) -> np.ndarray:
         """Return the slope g′ of each group at these cut weights."""
         return np.append(1.0, self.discount.rate(cut[1:], self.totals[1:]))
-
-
-class BoundaryCost(GroupCost):
-    """The `GroupCost` of a grid's edges, with the modular bounds on it."""
-
-    def __init__(self, edges: Edges, smoothness: float, discount: DiscountLike) -> None:
-        self.edges, checked = edges, _as_discount(discount, edges)
-        totals = edges.totals if checked.needs_totals else np.zeros(edges.group_count)
-        super().__init__(totals, smoothness, checked)
 
     def scaled_bound(self, rates: np.ndarray) -> Bound:
         """Return the bound that multiplies each group by its rate: with `rates(cut)`, a tangent."""

@@ -11,7 +11,7 @@ from coopcut._shared.progress import Monitor
 from coopcut.cut.energy import Bound, BoundaryCost
 from coopcut.cut.maxflow.network import Quantiser
 from coopcut.cut.maxflow.solvers import Solver, make_solver
-from coopcut.cut.search import GridDescent, Result
+from coopcut.cut.search import Descent, Result
 
 NO_BACKGROUND = -1
 
@@ -35,7 +35,7 @@ class LabelEnergy:
         return self.unary_cost(labels) + self.boundary(cut)
 
 
-class _Expansions(GridDescent):
+class _Expansions(Descent):
     def __init__(
         self, energy: LabelEnergy, start: np.ndarray, solver: Solver, monitor: Monitor
     ) -> None:
@@ -46,7 +46,7 @@ class _Expansions(GridDescent):
         return self._energy.unary_cost(labels)
 
     def minimize_bound(self, bound: Bound) -> np.ndarray:
-        labels, count = self.best.labels.copy(), len(self._energy.costs)
+        labels, count = self.labels.copy(), len(self._energy.costs)
         settled = 0
         for label in cycle(range(count)):
             settled = 1 if self._expand(labels, label, bound) else settled + 1

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +10,13 @@ from numpy.typing import ArrayLike
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.cut.discounts import NO_DISCOUNT, Truncated
-from coopcut.cut.energy import Bound, BoundaryCost, Energy, GroupCost
+from coopcut.cut.energy import Bound, BoundaryCost, Energy
 from coopcut.cut.maxflow.network import Quantiser
 from coopcut.cut.maxflow.solvers import Solver, make_solver
 
 MAX_EXACT_GROUPS = 16
 # The square-root discount has a continuum of slopes, and creeps on for ever below this gain.
 MIN_GAIN = 1e-9
-
-Labels = TypeVar("Labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,44 +40,49 @@ class Result:
     rates: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate(Generic[Labels]):
-    """A labelling, its unary cost, and the weight that it cuts from each group."""
+class Descent(ABC):
+    """Minimises one bound after another, and remembers the best `labels` and their `cut` weights.
 
-    labels: Labels
-    unary: float
-    cut: np.ndarray
-
-
-class Descent(ABC, Generic[Labels]):
-    """Minimises one bound after another, and remembers the best labelling.
-
-    It holds no grid, so that tiles can descend on the sums of their cuts. The first bound is
-    taken at `start`, which does not count as found.
+    The first bound is taken at `start`, which does not count as found, or else at the empty cut.
     """
 
-    def __init__(self, cost: GroupCost, start: Candidate[Labels]) -> None:
-        self.cost, self.best, self.energy = cost, start, np.inf
+    def __init__(
+        self, boundary: BoundaryCost, start: np.ndarray | None, background: int, monitor: Monitor
+    ) -> None:
+        self.boundary, self.background, self.monitor = boundary, background, monitor
+        self.labels = np.zeros(boundary.edges.shape, np.uint8) if start is None else start
+        self.cut, self.energy = np.zeros(boundary.edges.group_count), np.inf
+        if start is not None and boundary.discount is not NO_DISCOUNT:
+            self.cut = boundary.edges.cut_weights(start, background)
         self.trace: list[float] = []
         self._tried: dict[bytes, float] = {}
 
     @abstractmethod
-    def minimize_at(self, rates: np.ndarray) -> Candidate[Labels]:
-        """Return the best labelling when each group's edges cost this share of their weight."""
+    def minimize_bound(self, bound: Bound) -> np.ndarray: ...
 
-    def consider(self, found: Candidate[Labels]) -> None:
-        """Keep a labelling if it is the best yet."""
-        energy = found.unary + self.cost(found.cut)
+    @abstractmethod
+    def unary_cost(self, labels: np.ndarray) -> float: ...
+
+    def try_bound(self, bound: Bound) -> tuple[float, np.ndarray]:
+        """Keep a bound's minimiser if it is the best yet. Return its unary cost and cut weights."""
+        labels = self.minimize_bound(bound)
+        self.monitor.report("Cutting", 1 - 0.7 ** (len(self.trace) + 1))
+        unary, cut = (
+            self.unary_cost(labels),
+            self.boundary.edges.cut_weights(labels, self.background),
+        )
+        energy = unary + self.boundary(cut)
         if energy + MIN_GAIN * abs(energy) < self.energy:
-            self.best, self.energy = found, energy
+            self.labels, self.cut, self.energy = labels, cut, energy
         self.trace.append(self.energy)
+        return unary, cut
 
     def try_rates(self, rates: np.ndarray) -> float:
         """Try the bound with these slopes, once, and return its minimum without its constant."""
         key = rates.tobytes()
         if key not in self._tried:
-            self.consider(found := self.minimize_at(rates))
-            self._tried[key] = found.unary + self.cost.smoothness * float(rates @ found.cut)
+            unary, cut = self.try_bound(self.boundary.scaled_bound(rates))
+            self._tried[key] = unary + self.boundary.smoothness * float(rates @ cut)
         return self._tried[key]
 
     def while_falling(self, step: Callable[[], object]) -> None:
@@ -93,55 +95,23 @@ class Descent(ABC, Generic[Labels]):
 
     def rates(self) -> np.ndarray:
         """Return each group's slope at the best labelling."""
-        return self.cost.rates(self.best.cut)
+        return self.boundary.rates(self.cut)
 
     def follow_tangents(self) -> None:
         """Run the tangent search."""
         self.while_falling(lambda: self.try_rates(self.rates()))
-
-
-class GridDescent(Descent[np.ndarray]):
-    """A descent on one grid, from the labels `start` or else from the empty cut."""
-
-    def __init__(
-        self, boundary: BoundaryCost, start: np.ndarray | None, background: int, monitor: Monitor
-    ) -> None:
-        self.boundary, self.background, self.monitor = boundary, background, monitor
-        edges, cut = boundary.edges, np.zeros(boundary.edges.group_count)
-        if start is None:
-            start = np.zeros(edges.shape, np.uint8)
-        elif boundary.discount is not NO_DISCOUNT:
-            cut = edges.cut_weights(start, background)
-        super().__init__(boundary, Candidate(start, np.inf, cut))
-
-    @abstractmethod
-    def minimize_bound(self, bound: Bound) -> np.ndarray: ...
-
-    @abstractmethod
-    def unary_cost(self, labels: np.ndarray) -> float: ...
-
-    def solve(self, bound: Bound) -> Candidate[np.ndarray]:
-        """Return a bound's minimiser."""
-        labels = self.minimize_bound(bound)
-        self.monitor.report("Cutting", 1 - 0.7 ** (len(self.trace) + 1))
-        cut = self.boundary.edges.cut_weights(labels, self.background)
-        return Candidate(labels, self.unary_cost(labels), cut)
-
-    def minimize_at(self, rates: np.ndarray) -> Candidate[np.ndarray]:
-        return self.solve(self.boundary.scaled_bound(rates))
 
     def run(self, search: str) -> Result:
         """Run the search of this name."""
         if search not in SEARCHES:
             raise InputError(f"There is no search {search!r}. Choose from {', '.join(SEARCHES)}.")
         SEARCHES[search](self)
-        return Result(self.best.labels, self.energy, tuple(self.trace), self.rates())
+        return Result(self.labels, self.energy, tuple(self.trace), self.rates())
 
 
-def _bounds(descent: GridDescent) -> None:
+def _bounds(descent: Descent) -> None:
     def try_marginal_bound() -> None:
-        bound = descent.boundary.marginal_bound(descent.best.labels, descent.background)
-        descent.consider(descent.solve(bound))
+        descent.try_bound(descent.boundary.marginal_bound(descent.labels, descent.background))
 
     descent.while_falling(try_marginal_bound)
 
@@ -155,7 +125,7 @@ def _rate_range(boundary: BoundaryCost) -> tuple[np.ndarray, np.ndarray, np.ndar
     return full, lowest, np.flatnonzero(lowest < full)
 
 
-def _flips(descent: GridDescent) -> None:
+def _flips(descent: Descent) -> None:
     full, lowest, groups = _rate_range(descent.boundary)
 
     def flip_each_group() -> None:
@@ -169,7 +139,7 @@ def _flips(descent: GridDescent) -> None:
     descent.while_falling(flip_each_group)
 
 
-def _exact(descent: GridDescent) -> None:
+def _exact(descent: Descent) -> None:
     boundary = descent.boundary
     if not isinstance(discount := boundary.discount, Truncated):
         raise InputError(
@@ -198,15 +168,15 @@ def _exact(descent: GridDescent) -> None:
     branch(lowest, 0.0, sorted(groups, key=lambda group: -fees[group]))
 
 
-SEARCHES: dict[str, Callable[[GridDescent], None]] = {
+SEARCHES: dict[str, Callable[[Descent], None]] = {
     "bounds": _bounds,
-    "tangent": GridDescent.follow_tangents,
+    "tangent": Descent.follow_tangents,
     "flips": _flips,
     "exact": _exact,
 }
 
 
-class _TwoLabels(GridDescent):
+class _TwoLabels(Descent):
     def __init__(
         self, energy: Energy, start: np.ndarray | None, solver: Solver, monitor: Monitor
     ) -> None:

@@ -82,12 +82,13 @@ class Layout:
             array = np.moveaxis(array, self.channel_axis, -1)
         return array.reshape(*self.grid.shape, self.channels)
 
-    def users_window(self, window: Window) -> tuple[slice, ...]:
-        """Return a window of the grid as slices of the user's shape."""
-        parts = list(window[-self.grid.ndim :])
-        if len(self.shape) > len(parts):
-            parts.insert(self.shape.index(1), slice(0, 1))
-        return tuple(parts)
+    def on_grid(self, window: tuple[slice, ...]) -> Window:
+        """Return slices of the user's shape as a window of the grid."""
+        parts = list(window)
+        if len(parts) > self.grid.ndim:
+            del parts[self.shape.index(1)]
+        z, y, x = [slice(0, 1), *parts][-3:]
+        return z, y, x
 
     def window_round(self, points: np.ndarray, margins: np.ndarray) -> tuple[slice, ...]:
         """Return the box round points (point, axis) of `shape`, with a margin along each axis."""

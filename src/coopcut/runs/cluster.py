@@ -5,7 +5,9 @@ import math
 import threading
 import time
 from concurrent.futures import CancelledError
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +16,7 @@ from coopcut.runs.runner import Task, WorkerLost, has_room
 
 CONNECT_SECONDS = 10
 FETCH_SECONDS = 60
+COUNT_SECONDS = 1  # Between asking which workers there are.
 PATIENCE_SECONDS = 120
 # Dask pauses a worker at 0.8 of its limit.
 SHARE_OF_WORKER_MEMORY = 0.7
@@ -44,7 +47,8 @@ class ClusterPool:
         self._address, self._dask = address, distributed
         self._running: dict[distributed.Future, Task] = {}
         self._workers: dict[str, dict[str, Any]] = {}
-        self._last_seen = time.monotonic()
+        self._last_seen, self._last_asked = time.monotonic(), -math.inf
+        self._sent: dict[Any, distributed.Future] = {}
         self._news = threading.Event()
 
     def start(self, task: Task) -> bool:
@@ -55,7 +59,10 @@ class ClusterPool:
         )
         if not workers or not has_room(task, list(self._running.values()), threads, memory):
             return False
-        future = self._client.submit(task.call, pure=False)
+        for value in set(task.shared) - self._sent.keys():
+            # As a task, unlike scattered data, it outlives the workers that hold it.
+            self._sent[value] = self._client.submit(partial(copy, value), pure=False)
+        future = self._client.submit(task.call, *map(self._sent.get, task.shared), pure=False)
         future.add_done_callback(lambda _: self._news.set())
         self._running[future] = task
         return True
@@ -63,7 +70,8 @@ class ClusterPool:
     def collect(self, seconds: float) -> list[tuple[Task, Any]]:
         self._news.wait(seconds)
         self._news.clear()
-        self._find_workers()
+        if self._client.status != "running" or time.monotonic() > self._last_asked + COUNT_SECONDS:
+            self._find_workers()
         ended: list[tuple[Task, Any]] = []
         for future, task in list(self._running.items()):
             if not future.done():
@@ -94,7 +102,7 @@ class ClusterPool:
             raise gone from error
         if new := [address for address in workers if address not in self._workers]:
             self._check_versions(new)
-        self._workers = workers
+        self._workers, self._last_asked = workers, time.monotonic()
         if workers:
             self._last_seen = time.monotonic()
         elif time.monotonic() - self._last_seen > PATIENCE_SECONDS:

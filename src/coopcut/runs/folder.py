@@ -129,14 +129,7 @@ def segment_folder(
                     if scheduler
                     else LocalPool(len(todo), usual, workers, memory)
                 )
-                tasks = (
-                    Task(
-                        pair,
-                        partial(cut_whole, progress.job_for(pair), pair, format),
-                        job.memory_needed(pair),
-                    )
-                    for pair in todo
-                )
+                tasks = (progress.task_for(pair, format) for pair in todo)
                 with closing(pool):
                     for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
                         progress.finish(pair, answer)
@@ -170,6 +163,10 @@ class _Progress:
 
     def job_for(self, pair: io.Pair) -> Job:
         return replace(self._job, measuring=self._request_for(pair))
+
+    def task_for(self, pair: io.Pair, format: MaskFormat) -> Task:
+        call = partial(cut_whole, request=self._request_for(pair), pair=pair, format=format)
+        return Task(pair, call, self._job.memory_needed(pair), [self._job])
 
     def all_rows(self, folders: list[Path]) -> list[Row]:
         """Reports are passed on, so their messages do not say where these folders are."""

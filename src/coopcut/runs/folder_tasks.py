@@ -17,6 +17,7 @@ from coopcut.measure.classes import Classes
 from coopcut.measure.image_table import ImageMeasurements
 from coopcut.measure.spreadsheet import plain_columns
 from coopcut.runs.job import Job
+from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.overlay import SIDE, overlay
 from coopcut.runs.runner import WorkerLost
 from coopcut.runs.summary import Row, describe, with_measures
@@ -34,9 +35,11 @@ class Answer:
     picture: bytes
 
 
-def cut_whole(job: Job, pair: io.Pair, format: MaskFormat) -> Answer | str:
+def cut_whole(
+    job: Job, pair: io.Pair, format: MaskFormat, request: MeasureRequest | None = None
+) -> Answer | str:
     """Segment and measure an image. This runs on a worker, and writes nothing."""
-    began = time.perf_counter()
+    began, job = time.perf_counter(), replace(job, measuring=request or job.measuring)
     try:
         result = job.segment(pair, Monitor())
         suffix = SUFFIXES.get(format) or io.mask_suffix(result.labels, result.image)

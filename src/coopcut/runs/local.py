@@ -50,7 +50,7 @@ class LocalPool:
             return False
         worker = self._idle.pop() if self._idle else self._new_worker()
         try:
-            self._running[worker.submit(task.call)] = task, worker
+            self._running[worker.submit(task.call, *task.shared)] = task, worker
         except BrokenExecutor:  # It died while idle.
             return self.start(task)
         return True

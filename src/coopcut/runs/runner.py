@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -17,11 +17,15 @@ class WorkerLost(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`call` runs in another process and needs about `memory` bytes. `item` stays here."""
+    """`call(*shared)` runs in another process and needs about `memory` bytes. `item` stays here.
+
+    A cluster is sent what is `shared`, such as a model, only once.
+    """
 
     item: Any
-    call: Callable[[], Any]
+    call: Callable[..., Any]
     memory: float
+    shared: Sequence[Any] = ()
     retried: bool = False
 
 

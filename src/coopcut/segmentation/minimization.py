@@ -117,11 +117,5 @@ def minimize_labels(
     return Cut(result.labels + first_index, result.energy, edges, result.rates)
 
 
-def unary_cost(odds: np.ndarray, indices: np.ndarray) -> float:
-    """Return what these object indices cost, beyond the cheapest at each pixel."""
-    chosen = np.take_along_axis(odds, np.maximum(indices, 1)[None] - 1, axis=0)[0]
-    return float((np.maximum(odds.max(axis=0), 0) - chosen * (indices > 0)).sum(dtype=float))
-
-
 def _is_binary(odds: np.ndarray, prompts: Prompts) -> bool:
     return prompts.has_background and len(odds) == 1

@@ -16,19 +16,22 @@ from coopcut._numerics.grid import Grid
 from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut.cli import main
+from coopcut.evaluate import Truth
 from coopcut.inputs import prepared_image
+from coopcut.inputs.layout import Layout
 from coopcut.inputs.prompts import Prompts
 from coopcut.objects.finish import finish
 from coopcut.objects.view import View
 from coopcut.objects.whole import WholeMask
 from coopcut.runs.runner import has_room
 from coopcut.runs.tiles import measuring, output, tiled_run
-from coopcut.runs.tiles.components import TiledComponents
+from coopcut.runs.tiles.components import drop_unseeded
 from coopcut.runs.tiles.objects import TiledMask
+from coopcut.runs.tiles.passes import Passes
+from coopcut.runs.tiles.planes import held
 from coopcut.runs.tiles.tiling import tile_windows
 from coopcut.samples import beetle, vessel
 from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
-from coopcut.unary.appearance.color_term import ColorTerm
 
 
 class ThisProcess:
@@ -45,7 +48,7 @@ class ThisProcess:
     def collect(self, seconds):
         task = self.waiting.pop()
         self.done += 1
-        return [(task, task.call())]
+        return [(task, task.call(*task.shared))]
 
     def close(self):
         self.waiting.clear()
@@ -68,6 +71,11 @@ def files(tmp_path, sample):
     tifffile.imwrite(tmp_path / "image.tif", sample.image, tile=(64, 64))
     zarr.create_array(tmp_path / "strokes.zarr", data=sample.scribbles)
     return tmp_path / "image.tif", tmp_path / "strokes.zarr", tmp_path / "mask.zarr"
+
+
+def small_tiles(grid, folder):
+    windows = tile_windows(grid, 9, (1, 1, 1))
+    return Passes(grid, windows, ThisProcess(), 0, folder, coopcut.Monitor())
 
 
 def assert_agree(path, whole):
@@ -110,13 +118,11 @@ PROMPTS = {
 SETTINGS = [
     {"find": "scribbled"},
     {"method": "graphcut"},
-    {"grouping": "difference", "discount": "square-root"},
-    {"grouping": "log-ratio", "smoothness": 30},
+    {"discount": "square-root"},
 ]
 MATRIX = [
     *((prompt, settings) for prompt in PROMPTS for settings in SETTINGS),
-    ("strokes", {"preset": "paper"}),
-    ("two objects", {"preset": "paper", "find": "scribbled"}),
+    ("strokes", {"preset": "paper", "method": "graphcut"}),
     ("two objects", {"background": None}),
     ("strokes", {"search": "flips"}),
     ("strokes", {"shading": True}),
@@ -169,26 +175,23 @@ def test_tiles_take_a_box_or_a_first_mask(
 
 
 @pytest.mark.parametrize("shape", [(1, 60, 70), (14, 22, 25)])
-def test_holes_and_pieces_are_tidied_across_tiles_as_in_the_whole(shape):
+def test_holes_and_pieces_are_tidied_across_tiles_as_in_the_whole(shape, tmp_path):
     rng, grid = np.random.default_rng(0), Grid(shape)
     field = ndimage.gaussian_filter(rng.normal(size=shape), 1.5)
     indices = np.digitize(field / field.std(), [-0.5, 0.8]).astype(np.uint8)
     indices[rng.random(shape) < 0.1] = 0
     seeds = ((rng.random(shape) < 0.1) & (indices == 0)).astype(np.uint8)
     settings = coopcut.Settings(fill_holes=True, min_size=6, drop_border=grid.ndim == 2)
-    prompts, windows = Prompts(seeds, (1, 2)), tile_windows(grid, 9, (1, 1, 1))
+    prompts, passes = Prompts(seeds, (1, 2)), small_tiles(grid, tmp_path)
     whole = WholeMask(indices, seeds, View(grid, None, None), Cache())
     expected = finish(whole, grid, prompts, settings)
     assert (expected.mask.labels > indices).any()
-    cut = SimpleNamespace(
-        image=whole.view, prompts=SimpleNamespace(at=prompts.within), levels_pass=None
+    mask = TiledMask(
+        held(indices), "u1", passes, partial(partial, prompts.within), None, held(field)
     )
-    tiles, passes = [(it, indices[it]) for it in windows], SimpleNamespace(windows=windows)
-    mask = TiledMask(tiles, "u1", cut, passes, partial(np.zeros, shape), coopcut.Monitor())
     finished = finish(mask, grid, prompts, settings)
     assert finished.notes == expected.notes != ()
-    for window, tile in finished.mask.tiles:
-        np.testing.assert_array_equal(tile, expected.mask.labels[window])
+    np.testing.assert_array_equal(finished.mask.tiles(grid.whole)(), expected.mask.labels)
 
 
 @pytest.mark.parametrize(
@@ -222,15 +225,6 @@ def test_tiles_give_the_objects_and_classes_of_the_whole(pool, tmp_path, dabs, s
         assert classes.values_of(same[1]) == segmenter.classes.values_of(same[0])
     if segmenter.label_meaning.are_instances:
         np.testing.assert_array_equal(tiled[strokes > 1], strokes[strokes > 1])
-
-
-def test_the_rounds_share_one_evaluation_of_the_unary_term(pool, files, monkeypatch):
-    calls, predict = [], ColorTerm.predict
-    monkeypatch.setattr(ColorTerm, "predict", lambda *it: calls.append(1) or predict(*it))
-    image, strokes, out = files
-    result = coopcut.segment_large(image, out, scribbles=strokes, tile=256, preset="paper")
-    assert pool.done > 4 * result.tiles
-    assert len(calls) == result.tiles
 
 
 def test_a_folder_run_cuts_its_large_images_in_tiles(pool, tmp_path, small, monkeypatch):
@@ -342,14 +336,39 @@ def test_tiles_take_a_shape_prior_with_strokes(pool, tmp_path, small):
     assert (whole != coopcut.segment(image, strokes)).any()
 
 
-def test_the_discount_is_earned_across_tiles(pool, files, sample):
+@pytest.mark.parametrize("search", ["tangent", "flips"])
+def test_groups_by_look_earn_their_discount_in_each_tile(pool, files, sample, search):
     image, strokes, out = files
-    settings = {"preset": "paper", "smoothness": 40}
-    whole = coopcut.segment(sample.image, sample.scribbles, **settings)
+    settings, legs = {"preset": "paper", "smoothness": 40}, Truth(sample.truth).thin
     plain = coopcut.segment(sample.image, sample.scribbles, method="graphcut", **settings)
-    assert (plain > 0).sum() < 0.95 * (whole > 0).sum()
-    coopcut.segment_large(image, out, scribbles=strokes, tile=128, **settings)
-    assert_agree(out, whole)
+    assert (plain > 0)[legs].mean() < 0.5
+    coopcut.segment_large(image, out, scribbles=strokes, tile=256, search=search, **settings)
+    tiled = io.read_image(out).data > 0
+    assert tiled[legs].mean() > 2 * (plain > 0)[legs].mean()
+    assert tiled[~sample.truth].mean() < 0.01
+
+
+def test_workers_write_each_level_of_the_pyramid(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr(output, "SMALLEST_LEVEL", 8)
+    monkeypatch.setitem(output.CHUNKS, 3, (2, 4, 4))
+    monkeypatch.setitem(output.BLOCKS, 3, (4, 8, 8))
+    for shape in [(5, 21, 30), (21, 1, 30)]:
+        labels = np.random.default_rng(0).integers(0, 9, shape, np.uint8)
+        layout, like = Layout.of(labels, None, None), SimpleNamespace(geometry=io.Geometry("ZYX"))
+        levels = output.new_pyramid(tmp_path / "mask.zarr", shape, labels.dtype, like)
+        tiles, passes = held(labels.reshape(layout.grid.shape)), small_tiles(layout.grid, tmp_path)
+        assert output.fill_pyramid(levels, tiles, layout, passes).tolist() == list(range(9))
+        np.testing.assert_array_equal(levels[0], labels)
+        np.testing.assert_array_equal(levels[2], labels[:, ::4, ::4])
+
+
+def test_a_worker_that_cannot_see_the_output_says_so(tmp_path):
+    def work_for(window):
+        shutil.rmtree(tmp_path / "staging")
+        return dict
+
+    with pytest.raises(coopcut.InputError, match="every worker can write to"):
+        small_tiles(Grid((1, 9, 9)), tmp_path / "staging/key").run("Cutting", work_for)
 
 
 def test_a_model_with_corrections_and_a_second_object(pool, files, sample):
@@ -377,7 +396,7 @@ def test_a_volume_keeps_its_voxel_size_in_a_tiled_tiff(pool, tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(1, 150, 170), (1, 40, 37), (20, 22, 25)])
-def test_pieces_join_across_tiles_as_in_the_whole(shape):
+def test_pieces_join_across_tiles_as_in_the_whole(shape, tmp_path):
     rng, grid = np.random.default_rng(0), Grid(shape)
     density = 0.04 if grid.ndim == 3 or grid.side > 100 else 0.3
     indices = rng.choice(3, shape, p=[1 - 2 * density, density, density]).astype(np.uint8)
@@ -385,15 +404,11 @@ def test_pieces_join_across_tiles_as_in_the_whole(shape):
     expected, left_out = drop_unseeded_components(
         indices, bridging_reach(grid), Prompts(seeds, (2, 3)), coopcut.Settings()
     )
-    pieces = TiledComponents(np.zeros(shape, np.int64), grid, coopcut.Monitor())
-    tiles = [(window, indices[window]) for window in tile_windows(grid, 9, (1, 1, 1))]
-    kept = np.zeros_like(indices)
-    seeded, dropped = pieces.drop_unseeded(
-        tiles, lambda it: Prompts(seeds[it], (2, 3)), bridging_reach(grid)
+    prompts_for = partial(partial, Prompts(seeds, (2, 3)).within)
+    kept, dropped = drop_unseeded(
+        small_tiles(grid, tmp_path), held(indices), prompts_for, bridging_reach(grid)
     )
-    for window, tile in seeded:
-        kept[window] = tile
-    np.testing.assert_array_equal(kept, expected)
+    np.testing.assert_array_equal(kept(grid.whole)(), expected)
     assert dropped == left_out > 0
 
 
@@ -463,7 +478,6 @@ def test_a_small_image_is_cut_whole_into_a_pyramid(files, sample, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"search": "flips", "preset": "paper"}, "tangent"),
         ({"export": "swc"}, "only objects"),
         ({"tile": 4}, "larger --tile"),
     ],

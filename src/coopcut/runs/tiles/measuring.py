@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from coopcut import io
-from coopcut._numerics.grid import Grid, Window
+from coopcut._numerics.grid import Grid, Window, shape_of
 from coopcut._shared.errors import InputError
 from coopcut.measure.classes import Classes, renamed
 from coopcut.measure.image_table import (
@@ -25,9 +25,9 @@ from coopcut.measure.spreadsheet import stacked
 from coopcut.measure.totals import DRAWN, LIT, WHOLE, summarize
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.tiles.components import Pieces
-from coopcut.runs.tiles.passes import Passes
+from coopcut.runs.tiles.passes import Answer, Passes
+from coopcut.runs.tiles.planes import Reader
 from coopcut.runs.tiles.tiling import LazyImage, corner_of, read_window
-from coopcut.runs.tiles.work import Answer
 
 MAX_SHARED_BOX = 250_000  # A longer piece's box may hold many others, so they are left out.
 MAX_BOX = 16_000_000  # In pixels. A piece that needs more gets only its area.
@@ -58,9 +58,9 @@ class TiledRegion:
 
         return cls(LIT, lit_at)
 
-    def clip(self, window: Window, labels: np.ndarray) -> np.ndarray:
+    def clipping(self, window: Window) -> Callable[..., np.ndarray]:
         inside = self.at(window)
-        return labels if inside is None else labels * inside
+        return np.asarray if inside is None else partial(np.multiply, inside)
 
     def pixels(self, window: Window) -> int:
         inside = self.at(window)
@@ -103,6 +103,11 @@ def measure_pieces(
     # Within a box, each piece has its index plus 1 as its label.
     options = options.model_copy(update={"each_piece": False, "class_names": {}, "per": per})
 
+    numbers, kinds, known = pieces.painted(np.arange(1, len(labels) + 1, dtype=np.uint32)), None, {}
+    if classes is not None and per is not None:
+        kinds = pieces.painted(np.array(classes.values_of(labels), int))
+        known = dict.fromkeys(classes.values_of(mask.values), "") | {**classes.names}
+
     def crop_for(group: np.ndarray) -> _Crop:
         # With a margin, only the image's edge cuts an object off. Thinning goes by parity.
         margin = 2 if per is None else PARTS_REACH[grid.ndim]
@@ -110,32 +115,28 @@ def measure_pieces(
         stops = np.minimum(pieces.stops[group].max(axis=0) + margin, grid.shape)
         z, y, x = map(slice, starts.tolist(), stops.tolist())
         box = z, y, x
-        numbers, of_pieces = pieces.numbers_in(box), None
         # Neighbours come too, or a dent that one makes would be filled as a pinhole.
-        is_alone = per is None and len(group) == 1 and numbers.size > MAX_SHARED_BOX
-        is_wanted = numbers == group[0] if is_alone else numbers >= 0
-        indices, inside = numbers[is_wanted].astype(np.uint32), region.at(box)
-        if classes is not None and per is not None:
-            present = np.unique(indices)
-            of_label = zip((present + 1).tolist(), classes.values_of(labels[present]), strict=True)
-            known = dict.fromkeys(classes.values_of(mask.values), "") | {**classes.names}
-            of_pieces = Classes(dict(of_label), known)
-        return _Crop(box, np.packbits(is_wanted), indices, group + 1, of_pieces, inside)
+        is_alone = per is None and len(group) == 1 and prod(shape_of(box)) > MAX_SHARED_BOX
+        readers = numbers(box), kinds and kinds(box)
+        return _Crop(box, group + 1, is_alone, *readers, known, region.at(box))
 
-    sides = np.array([part.stop for part in passes.windows[0]])
+    # A tile measures the pieces whose boxes start in it: short ones together, long ones alone.
+    sides = np.array(shape_of(passes.windows[0]))
     is_long = (2 * (pieces.stops - pieces.starts) > sides + 1).any(axis=1)
+    places = np.ravel_multi_index(tuple((pieces.starts // sides * sides).T), grid.shape)
+    ordered = np.flatnonzero(is_measured)[np.argsort(places[is_measured], kind="stable")]
+    places = places[ordered]
 
     def work_for(window: Window) -> partial:
-        # A tile measures the pieces whose boxes start in it: short ones together, long ones alone.
-        is_own = is_measured & (pieces.starts // sides * sides == corner_of(window)).all(axis=1)
-        groups = [np.flatnonzero(is_own & ~is_long), *np.flatnonzero(is_own & is_long)[:, None]]
+        place = np.ravel_multi_index(corner_of(window), grid.shape)
+        own = ordered[slice(*np.searchsorted(places, [place, place + 1]))]
+        groups = [own[~is_long[own]], *own[is_long[own], None]]
         crops = [crop_for(group) for group in groups if len(group)]
         return partial(
             _measure_crops, image, picture.channel_names, request.intensities, options, crops
         )
 
-    passes.run(MEASURING, work_for)
-    answers = [answer for _, answer in passes.answers(MEASURING)]
+    answers = passes.run(MEASURING, work_for).answers
     size, pixel = "area" if grid.ndim == 2 else "volume", prod(grid.spacing[-grid.ndim :])
     too_large = np.flatnonzero(has_row & ~is_measured)
     tables = [{key: answer[key] for key in answer if SHOLL not in key} for answer in answers]
@@ -182,22 +183,23 @@ def _piece_numbers(labels: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class _Crop:
-    """Some pieces in a box, packed: a bit for each pixel, and the index of each one that is set.
-
-    Those whose labels are `wanted` get a row.
-    """
+    """The pieces in a box, by their numbers and classes. Those that are `wanted` get a row."""
 
     box: Window
-    bits: np.ndarray
-    indices: np.ndarray
     wanted: np.ndarray
-    classes: Classes | None
+    is_alone: bool
+    numbers: Reader
+    kinds: Reader | None
+    class_names: dict[int, str]
     region: np.ndarray | None
 
-    def labels(self) -> np.ndarray:
-        labels = np.zeros([part.stop - part.start for part in self.box], np.uint32)
-        labels.flat[np.flatnonzero(np.unpackbits(self.bits))] = self.indices + 1
-        return labels
+    def read(self) -> tuple[np.ndarray, Classes | None]:
+        labels = self.numbers()
+        if self.kinds is None:
+            return labels * (labels == self.wanted[0]) if self.is_alone else labels, None
+        present, places = np.unique(labels[labels > 0], return_index=True)
+        of_label = zip(present.tolist(), self.kinds()[labels > 0][places].tolist(), strict=True)
+        return labels, Classes(dict(of_label), self.class_names)
 
 
 def _measure_crops(
@@ -212,13 +214,13 @@ def _measure_crops(
     geometry = io.Geometry("ZYX"[-grid.ndim :], tuple(grid.spacing[-grid.ndim :]))
     others = {name: io.open_image(path).data for name, path in intensities.items()}
     for crop in crops:
-        labels = crop.labels()
+        labels, classes = crop.read()
         shape = labels.shape[-grid.ndim :]
         pixels = image.raw(crop.box).reshape(*shape, -1)
         found = measure_image(
             labels.reshape(shape),
             io.Image(pixels, geometry, image.path, channel_names=channel_names),
-            classes=crop.classes,
+            classes=classes,
             intensities={
                 name: read_window(data, grid, crop.box).reshape(*shape, -1)
                 for name, data in others.items()
@@ -226,7 +228,7 @@ def _measure_crops(
             region="whole" if crop.region is None else crop.region.reshape(shape),
             **dict(options),
         )
-        corner = (corner_of(crop.box) * grid.spacing)[-grid.ndim :]
+        corner = np.multiply(corner_of(crop.box), grid.spacing)[-grid.ndim :]
         for axis, start in zip("zyx"[-grid.ndim :], corner, strict=True):
             for name in (
                 column for column in found.objects if column.startswith(f"centroid_{axis}")

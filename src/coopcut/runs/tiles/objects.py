@@ -1,24 +1,24 @@
 """Finishing a mask in tiles. To split it, each tile splits a wider view, and views are joined."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import zarr
 from numpy.typing import DTypeLike
 
-from coopcut._numerics.grid import Grid, Window, seen_from, shape_of
-from coopcut._shared.progress import Monitor
+from coopcut._numerics.grid import Grid, Window
+from coopcut.inputs.prompts import Prompts
 from coopcut.measure.splitting.hills import Hills, joined_by
 from coopcut.measure.splitting.merging import Merges, rough_sizes, usual_sizes
 from coopcut.objects.finish import Parts, describe_parts
 from coopcut.objects.view import View
-from coopcut.runs.tiles.components import Tile, TiledComponents
-from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.pipeline import TiledCut
-from coopcut.runs.tiles.work import Answer
+from coopcut.runs.tiles.components import JOINING, PromptsFor, TiledParts, fill_holes
+from coopcut.runs.tiles.passes import Answer, Pass, Passes
+from coopcut.runs.tiles.planes import Reader, StoredPlane, Tiles, load_tile, tile_path
+from coopcut.runs.tiles.tiling import corner_of
+from coopcut.segmentation.components import Components
 
 MARGIN = {2: 128, 3: 24}  # An object up to this wide is seen whole from both sides of a seam.
 SIZING_TILES = 16
@@ -27,125 +27,128 @@ SIZING, SPLITTING = "Sizing objects", "Separating objects"
 
 @dataclass(frozen=True, eq=False)
 class TiledMask:
-    """Tiles of the user's labels, which can be read once. `new_plane` gives one on disk."""
+    """Tiles of the user's labels. Without the networks' `levels`, the `colors` stand in."""
 
-    tiles: Iterable[Tile]
+    tiles: Tiles
     dtype: DTypeLike
-    cut: TiledCut
     passes: Passes
-    new_plane: Callable[[DTypeLike], zarr.Array]
-    monitor: Monitor
+    prompts_for: PromptsFor
+    levels: Tiles | None
+    colors: Tiles
 
     def filled(self) -> Self:
-        components = TiledComponents(self.new_plane(np.int64), self.cut.image.grid, self.monitor)
-        return replace(self, tiles=components.fill_holes(self.tiles, self.cut.prompts.at))
+        return replace(self, tiles=fill_holes(self.passes, self.tiles, self.prompts_for))
 
     def pieces(self) -> Parts[Self]:
-        store = self.new_plane(np.int64)
-        components = TiledComponents(store, self.cut.image.grid, self.monitor)
-        return self._parts(store, *components.joined_pieces(self.tiles, self._describe))
+        parts = TiledParts.of(self.passes, self.tiles, lambda window: self._view(window, 0).facts)
+        return self._parts(parts.plane, parts.joined, parts.facts)
 
     def split(self, level: float) -> Parts[Self]:
-        labels, store = self.new_plane(self.dtype), self.new_plane(np.int64)
-        for window, tile in self.tiles:
-            labels[window] = tile
-        split = partial(_split_view, self._usual_pixels(labels), level)
-        self.passes.run(SPLITTING, partial(self._work_for, split, labels))
-        grid, firsts, facts = self.cut.image.grid, [], [np.zeros((1, 7), np.int64)]
-        for window, answer in self.passes.answers(SPLITTING):
-            numbers = answer["numbers"][grid.with_margin(window, 1)[1]]
-            firsts.append(sum(map(len, facts)) - 1)
-            store[window] = np.where(numbers > 0, numbers + np.int64(firsts[-1]), 0)
-            facts.append(self._describe(window, numbers, np.asarray(labels[window]))[1:])
-        joined = joined_by(self._agreed_links(store, firsts), sum(map(len, facts)))
-        return self._parts(store, joined, np.concatenate(facts))
+        usual = self._usual_pixels()
+        found = self.passes.run(
+            SPLITTING, lambda tile: partial(self._view(tile).split, usual, level)
+        )
+        plane, facts = found.plane("parts", "facts"), found.rows("facts")
+        links = self._agreed_links(found, plane, np.arange(len(facts)))
+        return self._parts(plane, joined_by(links, len(facts)), facts)
 
-    def _describe(self, window: Window, numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        seeds, levels = self.cut.prompts.at(window).seeds, self._levels(window)
-        return describe_parts(numbers, labels, seeds, levels, window, self.cut.image.grid)
+    def _view(self, window: Window, margin: int | None = None) -> "_TileView":
+        grid = self.passes.grid
+        around, core = grid.with_margin(window, MARGIN[grid.ndim] if margin is None else margin)
+        readers = self.tiles(around), self.levels and self.levels(around), self.colors(around)
+        return _TileView(grid, window, core, self.prompts_for(window), *readers)
 
-    def _parts(self, store: zarr.Array, joined: np.ndarray, facts: np.ndarray) -> Parts[Self]:
+    def _parts(self, plane: StoredPlane, joined: np.ndarray, facts: np.ndarray) -> Parts[Self]:
         """Gather the facts of each tile's stored parts, given the whole that each belongs to."""
         wholes = np.zeros((joined.max() + 1, facts.shape[1]), np.int64)
         np.maximum.at(wholes, joined, facts)
         wholes[:, 0] = np.bincount(joined, facts[:, 0])
+        return Parts.of(
+            wholes,
+            self.levels is not None,
+            lambda table: replace(self, tiles=plane.painted(table[joined]), dtype=table.dtype),
+        )
 
-        def painted(table: np.ndarray) -> Any:
-            of_part = table[joined]
-            tiles = ((window, of_part[np.asarray(store[window])]) for window in self.passes.windows)
-            return replace(self, tiles=tiles, dtype=table.dtype)
-
-        return Parts.of(wholes, self.cut.levels_pass is not None, painted)
-
-    def _levels(self, window: Window) -> np.ndarray | None:
-        """Return what the networks said of a window's depth, from the tiles that it meets."""
-        if self.cut.levels_pass is None:
-            return None
-        levels = np.zeros((4, *shape_of(window)), np.uint8)
-        for tile in self.passes.windows:
-            if (here := levels[:, *seen_from(window, tile)]).size:
-                known = self.passes.answer(self.cut.levels_pass, tile, "levels")
-                here[:] = known["levels"][:, *seen_from(tile, window)] if known else 0
-        return levels
-
-    def _work_for(self, work: Callable[..., Answer], labels: zarr.Array, window: Window) -> partial:
-        grid = self.cut.image.grid
-        around, core = grid.with_margin(window, MARGIN[grid.ndim])
-        read = partial(_colors, self.cut.scale.apply, self.cut.image.raw, around)
-        given = np.asarray(labels[around]), self._levels(around), read, grid
-        return partial(_with_hills, work, core, *given)
-
-    def _usual_pixels(self, labels: zarr.Array) -> dict[int, float]:
+    def _usual_pixels(self) -> dict[int, float]:
         """Return the usual size of each label's objects in the fullest tiles, which all go by."""
-        windows = self.passes.windows
-        counts = np.array([np.count_nonzero(np.asarray(labels[window])) for window in windows])
-        few = self.passes.over([windows[at] for at in np.argsort(-counts)[:SIZING_TILES]])
-        few.run(SIZING, partial(self._work_for, _sizes_in_view, labels))
-        return usual_sizes(*np.hstack([answer["sizes"] for _, answer in few.answers(SIZING)]))
+        counts = self.passes.run(SIZING, lambda window: partial(_count, self.tiles(window)))
+        fullest = [counts.windows[at] for at in np.argsort(-counts.joined("count"))[:SIZING_TILES]]
+        found = self.passes.run(SIZING, lambda window: self._view(window).sizes, fullest)
+        return usual_sizes(*found.joined("sizes", 1))
 
-    def _agreed_links(self, store: zarr.Array, firsts: list[int]) -> np.ndarray:
+    def _agreed_links(self, split: Pass, plane: StoredPlane, rows: np.ndarray) -> np.ndarray:
         """Return the (end, link) of parts in two tiles that both tiles take for one object."""
-        claims = set[tuple[int, int]]()
-        for first, (window, answer) in zip(firsts, self.passes.answers(SPLITTING), strict=True):
-            grown, core = self.cut.image.grid.with_margin(window, 1)
-            stored, seen = np.array(store[grown]), answer["numbers"].astype(np.int64)
-            stored[core] = 0
-            is_shared = (stored > 0) & (seen > 0)
-            pairs = np.stack([stored[is_shared], seen[is_shared] + first])
-            pairs, counts = np.unique(pairs, axis=1, return_counts=True)
-            # Two views may differ by a pixel, so a part goes to the object that has most of it.
-            claims.update(dict(pairs[:, np.argsort(counts, kind="stable")].T.tolist()).items())
+
+        def work_for(window: Window) -> partial:
+            grown, core = self.passes.grid.with_margin(window, 1)
+            seen = partial(load_tile, tile_path(split.folder / "seen", corner_of(window)))
+            first = plane.rows[tile_path(plane.folder, corner_of(window))].start
+            return partial(_claims, plane.at(grown, rows), seen, first, core)
+
+        claims = set(map(tuple, self.passes.run(JOINING, work_for).joined("claims").tolist()))
         links = sorted(claim for claim in claims if claim[::-1] in claims)
         return np.array(links, np.int64).reshape(-1, 2).T
 
 
-def _colors(scale: Callable, read: Callable, window: Window) -> np.ndarray:
-    return scale(read(window))
+@dataclass(frozen=True, eq=False)
+class _TileView:
+    """What a worker reads of a tile and its margin. `core` is the tile's place within that."""
+
+    grid: Grid
+    window: Window
+    core: Window
+    prompts: Callable[[], Prompts]
+    labels: Reader
+    levels: Reader | None
+    colors: Reader
+
+    def facts(self, parts: Components) -> np.ndarray:
+        return self._described(parts.numbers, parts.owners[parts.numbers], self._levels())
+
+    def sizes(self) -> Answer:
+        """Return the (label or pixels, object) of the objects that lie mostly in the tile."""
+        hills = self._hills(self.labels(), self._levels())
+        inner = np.bincount(hills.numbers[self.core[-hills.numbers.ndim :]].reshape(-1))
+        return {"sizes": np.array(rough_sizes(hills, inner), np.int64)}
+
+    def split(self, usual_pixels: dict[int, float], level: float) -> Answer:
+        """Number the tile's objects from 1. `seen` has them for one pixel round it too."""
+        labels, levels = self.labels(), self._levels()
+        objects = Merges.of(self._hills(labels, levels), usual_pixels).objects(level)
+        objects = objects.reshape(labels.shape)
+        own = 1 + np.flatnonzero(np.bincount(objects[self.core].reshape(-1))[1:])
+        table = np.zeros(objects.max() + 1, np.min_scalar_type(len(own)))
+        table[own] = 1 + np.arange(len(own))
+        grown, core = Grid(labels.shape).with_margin(self.core, 1)
+        seen = table[objects[grown]]
+        facts = self._described(seen[core], labels[self.core], levels)
+        return {"plane/parts": seen[core], "plane/seen": seen, "facts": facts[1:]}
+
+    def _levels(self) -> np.ndarray | None:
+        return self.levels() if self.levels else None
+
+    def _hills(self, labels: np.ndarray, levels: np.ndarray | None) -> Hills:
+        colors = self.colors() if levels is None and labels.any() else None
+        return View(Grid(labels.shape, self.grid.spacing), levels, colors).hills(labels)
+
+    def _described(
+        self, numbers: np.ndarray, labels: np.ndarray, levels: np.ndarray | None
+    ) -> np.ndarray:
+        levels = None if levels is None else levels[:, *self.core]
+        return describe_parts(numbers, labels, self.prompts().seeds, levels, self.window, self.grid)
 
 
-def _with_hills(
-    work: Callable[[Hills, Window], Answer],
-    core: Window,
-    labels: np.ndarray,
-    levels: np.ndarray | None,
-    read_colors: Callable[[], np.ndarray],
-    grid: Grid,
-) -> Answer:
-    colors = read_colors() if levels is None and labels.any() else None
-    return work(View(Grid(labels.shape, grid.spacing), levels, colors).hills(labels), core)
+def _count(read: Reader) -> Answer:
+    return {"count": np.array([np.count_nonzero(read())])}
 
 
-def _sizes_in_view(hills: Hills, core: Window) -> Answer:
-    """Return the (label or pixels, object) of the objects that lie mostly in the tile itself."""
-    inner = np.bincount(hills.numbers[core[-hills.numbers.ndim :]].reshape(-1))
-    return {"sizes": np.array(rough_sizes(hills, inner), np.int64)}
-
-
-def _split_view(usual_pixels: dict[int, float], level: float, hills: Hills, core: Window) -> Answer:
-    """Return the objects that a tile holds, numbered from 1, in it and one pixel round it."""
-    objects = Merges.of(hills, usual_pixels).objects(level)
-    objects = objects.reshape(-1, *objects.shape[-2:])
-    own = np.setdiff1d(objects[core], 0)
-    table = np.zeros(objects.max() + 1, np.min_scalar_type(len(own)))
-    table[own] = 1 + np.arange(len(own))
-    return {"numbers": table[objects[Grid(objects.shape).with_margin(core, 1)[0]]]}
+def _claims(read_parts: Reader, read_seen: Reader, first: int, core: Window) -> Answer:
+    """Pair each part beside a tile with the tile's own part that it is seen to belong to."""
+    parts, seen = read_parts(), read_seen()
+    parts[core] = 0
+    is_shared = (parts > 0) & (seen > 0)
+    pairs = np.stack([parts[is_shared], seen[is_shared] + np.int64(first - 1)])
+    pairs, counts = np.unique(pairs, axis=1, return_counts=True)
+    # Two views may differ by a pixel, so a part goes to the object that has most of it.
+    claims = dict(pairs[:, np.argsort(counts, kind="stable")].T.tolist())
+    return {"claims": np.array(list(claims.items()), np.int64).reshape(-1, 2)}

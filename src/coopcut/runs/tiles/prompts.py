@@ -1,11 +1,13 @@
 """The prompts of an image that is cut in tiles, read one window at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from coopcut._numerics.grid import Grid, Window, seen_from
+from coopcut._numerics.grid import Grid, Window, seen_from, shape_of
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import is_soft_mask, labels_in
 from coopcut._shared.limits import MAX_OBJECTS
@@ -108,20 +110,26 @@ class TiledPrompts:
         prompts = Prompts(seeds, self.legend.objects, meaning=self.legend.meaning)
         return prompts if self.grouping is None else prompts.merged(self.grouping)
 
-    def at(self, window: Window) -> Prompts:
-        """Return the prompts within a window."""
-        seeds = np.zeros([part.stop - part.start for part in window], np.uint8)
-        inside = probability = None
-        if self.strokes is not None:
-            values = read_window(self.strokes, self.grid, window)[..., 0]
-            seeds = index_seeds(values, list(self.legend.objects), self.background)
+    def reader(self, window: Window) -> Callable[[], Prompts]:
+        """Return what gives a worker the prompts within a window."""
+        strokes, initial = (
+            None if array is None else read_window(array, self.grid, window)[..., 0]
+            for array in (self.strokes, self.initial)
+        )
+        return partial(replace(self, strokes=None, initial=None)._of, window, strokes, initial)
+
+    def _of(
+        self, window: Window, strokes: np.ndarray | None, initial: np.ndarray | None
+    ) -> Prompts:
+        seeds, inside, probability = np.zeros(shape_of(window), np.uint8), None, None
+        if strokes is not None:
+            seeds = index_seeds(strokes, list(self.legend.objects), self.background)
         if self.box is not None:
             inside = np.zeros(seeds.shape, bool)
             inside[seen_from(window, self.box)] = True
-        if self.initial is not None and self.legend.initial is not None:
-            values = read_window(self.initial, self.grid, window)[..., 0]
+        if initial is not None and self.legend.initial is not None:
             known = self.legend.initial.reshape(-1)[: len(self.levels)]
-            probability = np.interp(values, self.levels, known).astype(np.float32)
+            probability = np.interp(initial, self.levels, known).astype(np.float32)
         prompts = replace(self.legend, seeds=seeds, inside=inside, initial=probability)
         return (
             prompts

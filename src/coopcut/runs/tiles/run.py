@@ -12,7 +12,6 @@ from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut._shared.files import PathLike
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.layout import Layout
 from coopcut.io.encoders.tiff import write_tiff
 from coopcut.io.folders import pair_image
 from coopcut.measure.classes import classes_path, replace_classes
@@ -96,9 +95,12 @@ def segment_large(
     staging = staging_for(out)
     if tile is None and not scheduler and layout.grid.size <= limits.MAX_PIXELS:
         whole = job.segment(pair, monitor)
-        layout = Layout.of(whole.labels, None, None)
-        one_tile = [(layout.grid.whole, whole.labels)]
-        mask = output.write_zarr(staging / MASK, one_tile, layout, whole.labels.dtype, whole.image)
+        levels = output.new_pyramid(
+            staging / MASK, whole.labels.shape, whole.labels.dtype, whole.image
+        )
+        for index, level in enumerate(levels):
+            level[...] = whole.labels[..., :: 2**index, :: 2**index]
+        mask = levels[0]
         result, picture = Tiled(1, whole.left_out, tables, whole.notes), whole.image
         extremes = [whole.labels.min(), whole.labels.max()]
         classes = whole.classes

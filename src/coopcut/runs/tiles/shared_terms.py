@@ -1,6 +1,5 @@
 """The quantities that tiles share, each equal to what the whole image would give."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,25 +10,22 @@ from coopcut.inputs.intensity import SAMPLED_EDGES, IntensityScale
 from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.inputs.seeds import Samples, drawn
 from coopcut.runs.tiles import work
-from coopcut.runs.tiles.passes import Passes
+from coopcut.runs.tiles.passes import Answer, Passes
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import LazyImage
 
 
 def sample_intensities(
-    name: str, passes: Passes, image: LazyImage, seeds_at: Callable[[Window], np.ndarray]
+    name: str, passes: Passes, image: LazyImage, prompts: TiledPrompts, with_initial: bool = False
 ) -> tuple[np.ndarray, np.ndarray, Samples]:
     """Return raw values: (end, edge, channel) of sampled edges, the extremes, and the strokes'."""
 
     def work_for(window: Window) -> partial:
-        return partial(work.sample_tile, image, window, seeds_at(window))
+        return partial(work.sample_tile, image, window, prompts.reader(window), with_initial)
 
-    passes.run(name, work_for)
-    answers = [answer for _, answer in passes.answers(name)]
-    places, values, extremes = (
-        np.concatenate([answer[part] for answer in answers])
-        for part in ("ends", "values", "extremes")
-    )
+    found = passes.run(name, work_for)
+    answers = found.answers
+    places, values, extremes = map(found.joined, ("ends", "values", "extremes"))
     samples = {}
     for label in sorted({int(text) for answer in answers for text in folder(answer, "pixels")}):
         pixels, seen = (
@@ -45,7 +41,7 @@ def sample_intensities(
 
 def pooled_planes(
     name: str, passes: Passes, image: LazyImage, scale: IntensityScale | None, prompts: TiledPrompts
-) -> work.Answer:
+) -> Answer:
     """Return the colours and the prompts at the size at which the strokes are studied.
 
     With no scale, the colours are raw values.
@@ -54,11 +50,10 @@ def pooled_planes(
     shape = image.grid.pooled(factors).shape
 
     def work_for(window: Window) -> partial:
-        return partial(work.pool_tile, image, scale, factors, window, prompts.at(window))
+        return partial(work.pool_tile, image, scale, factors, window, prompts.reader(window))
 
-    passes.run(name, work_for)
-    planes: work.Answer = {}
-    for window, answer in passes.answers(name):
+    planes: Answer = {}
+    for window, answer in zip(passes.windows, passes.run(name, work_for).answers, strict=True):
         z, y, x = [
             slice(part.start // by, -(-part.stop // by))
             for part, by in zip(window, factors, strict=True)

@@ -1,17 +1,13 @@
 """One image's run in tiles, from its files to a mask in a staging folder."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
-from itertools import count
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from dask.tokenize import tokenize
-from numpy.typing import DTypeLike
 
 from coopcut import io
 from coopcut._shared import limits
@@ -32,12 +28,13 @@ from coopcut.runs.job import Job
 from coopcut.runs.local import LocalPool
 from coopcut.runs.record import Record
 from coopcut.runs.runner import Pool
-from coopcut.runs.tiles.components import Tile, TiledComponents
+from coopcut.runs.tiles.components import Pieces, drop_unseeded
 from coopcut.runs.tiles.measuring import TiledRegion, check_measurable, measure_pieces
 from coopcut.runs.tiles.objects import TiledMask
-from coopcut.runs.tiles.output import write_zarr
+from coopcut.runs.tiles.output import fill_pyramid, new_pyramid
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.pipeline import OVERLAP, check_tileable, cut_tiles
+from coopcut.runs.tiles.pipeline import OVERLAP, cut_tiles
+from coopcut.runs.tiles.planes import Tiles, changed, held
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
 from coopcut.segmentation.components import bridging_reach, keeps_only_seeded
@@ -80,13 +77,11 @@ class TiledRun:
         tile: int | None,
         monitor: Monitor,
     ) -> None:
-        check_tileable(job, layout.grid)
         self._picture, self._layout, self._job, self._monitor = picture, layout, job, monitor
         grid, self.left_out, self.extremes = layout.grid, 0, list[int]()
         channels, scale = None, 1.0
         self.classes = read_classes(pair.partners["mask"]) if "mask" in pair.partners else None
         self.notes: tuple[str, ...] = ()
-        self._labels = set[int]()
         check_measurable(job.measuring, picture)
         if job.model:
             capture = Capture.of(layout, picture.spacing, picture.unit, picture.channel_names)
@@ -129,15 +124,22 @@ class TiledRun:
             if scheduler
             else LocalPool(len(self.windows), need, workers, memory)
         )
-        with closing(pool), closing(Record(staging)) as record:
-            passes = Passes(self.windows, pool, need, record, self._key, self._monitor)
-            tiles, dtype = self._corrected() if is_locked else self._segmented(passes, staging)
-            mask = write_zarr(staging / MASK, self._noted(tiles), layout, dtype, self._picture)
-            self.classes = self._job.classes_for(self.classes, sorted(self._labels), not is_locked)
+        staging = staging.absolute()  # A worker may have another working directory.
+        # The record's lock keeps a second run out.
+        with closing(pool), closing(Record(staging)):
+            passes = Passes(
+                layout.grid, self.windows, pool, need, staging / self._key, self._monitor
+            )
+            tiles, dtype = self._corrected() if is_locked else self._segmented(passes)
+            levels = new_pyramid(staging / MASK, layout.shape, dtype, self._picture)
+            values = fill_pyramid(levels, tiles, layout, passes)
+            self.extremes = values[[0, -1]].tolist()
+            self.classes = self._job.classes_for(
+                self.classes, values[values > 0].tolist(), not is_locked
+            )
             if measure:
-                passes = Passes(self.windows, pool, need, record, self._measured_key, self._monitor)
-                self._measure(passes, mask, staging)
-            return mask
+                self._measure(replace(passes, folder=staging / self._measured_key), tiles)
+            return levels[0]
 
     @cached_property
     def _prompts(self) -> TiledPrompts:
@@ -146,26 +148,23 @@ class TiledRun:
             strokes, initial, self._layout, self.windows, self._job, self._monitor
         )
 
-    def _segmented(self, passes: Passes, staging: Path) -> tuple[Iterator[Tile], np.dtype]:
+    def _segmented(self, passes: Passes) -> tuple[Tiles, np.dtype]:
         """Return the tiles of the user's labels, and their type."""
         job, grid, settings = self._job, self._layout.grid, self._job.full_settings()
         cut = cut_tiles(passes, self._image, self._prompts, job, self._monitor)
-        tiles, prompts, planes = cut.tiles, cut.prompts, count()
-
-        def new_plane(dtype: DTypeLike) -> zarr.Array:
-            return self._plane(staging / f"plane-{next(planes)}.zarr", dtype)
-
+        tiles, prompts = cut.tiles, cut.prompts
         if prompts.points_at_objects and keeps_only_seeded(settings, prompts.legend):
-            components = TiledComponents(new_plane(np.int64), grid, self._monitor)
             reach = bridging_reach(grid, cut.has_small_objects)
-            tiles, self.left_out = components.drop_unseeded(tiles, prompts.at, reach)
-        tiles = ((window, cut.values.at(window, indices)) for window, indices in tiles)
-        mask = TiledMask(tiles, cut.values.table.dtype, cut, passes, new_plane, self._monitor)
+            tiles, self.left_out = drop_unseeded(passes, tiles, prompts.reader, reach)
+        tiles = changed(tiles, partial(partial, cut.values.at))
+        mask = TiledMask(
+            tiles, cut.values.table.dtype, passes, prompts.reader, cut.levels, cut.colors
+        )
         finished = finish(mask, grid, prompts.legend, settings)
         self.classes, self.notes = finished.classes, finished.notes
-        return iter(finished.mask.tiles), np.dtype(finished.mask.dtype)
+        return finished.mask.tiles, np.dtype(finished.mask.dtype)
 
-    def _corrected(self) -> tuple[Iterator[Tile], np.dtype]:
+    def _corrected(self) -> tuple[Tiles, np.dtype]:
         """Return the tiles of a locked mask. Only windows round its strokes are segmented."""
         picture, layout, given = self._picture, self._layout, self._given
         limits.check_labels_fit(layout.shape, np.dtype(given["mask"].dtype).itemsize)
@@ -180,31 +179,12 @@ class TiledRun:
             monitor=self._monitor,
             **self._job.full_settings().model_dump(),
         ).reshape(layout.grid.shape)
-        return ((window, labels[window]) for window in self.windows), labels.dtype
+        return held(labels), labels.dtype
 
-    def _noted(self, tiles: Iterator[Tile]) -> Iterator[Tile]:
-        for done, (window, labels) in enumerate(tiles):
-            self._monitor.report("Writing", done / len(self.windows))
-            seen = [*self.extremes, int(labels.min()), int(labels.max())]
-            self.extremes = [min(seen), max(seen)]
-            self._labels.update(labels_in(labels))
-            yield window, labels
-
-    def _measure(self, passes: Passes, mask: zarr.Array, staging: Path) -> None:
-        layout, store = self._layout, self._plane(staging / "parts.zarr", np.int64)
-        tiles = (
-            (
-                window,
-                np.reshape(
-                    mask[layout.users_window(window)], [part.stop - part.start for part in window]
-                ),
-            )
-            for window in self.windows
-        )
+    def _measure(self, passes: Passes, tiles: Tiles) -> None:
         request, each_piece = self._job.measuring, not self._job.full_settings().split
-        region = TiledRegion.of(request, self._picture, layout.grid)
-        clipped = ((window, region.clip(window, labels)) for window, labels in tiles)
-        pieces = TiledComponents(store, layout.grid, self._monitor).pieces(clipped)
+        region = TiledRegion.of(request, self._picture, passes.grid)
+        pieces = Pieces.of(passes, changed(tiles, region.clipping))
         self.measured = measure_pieces(
             passes,
             replace(self._image, channels=None),
@@ -216,12 +196,6 @@ class TiledRun:
             region,
             request,
         )
-
-    def _plane(self, path: Path, dtype: DTypeLike) -> zarr.Array:
-        """Return an empty plane of the whole grid on disk, with a chunk for each tile."""
-        chunks = tuple(part.stop for part in self.windows[0])
-        shape = self._layout.grid.shape
-        return zarr.create_array(path, shape=shape, dtype=dtype, chunks=chunks, overwrite=True)
 
     def _open(self, pair: io.Pair, role: str) -> Any:
         """Return a prompt as any file that is small enough gives it, or else a lazy array."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from coopcut import io
 from coopcut._numerics.grid import Grid, Triple, Window, unpool, windows_of
-from coopcut.inputs.intensity import check_finite
+from coopcut.inputs.intensity import IntensityScale, check_finite
 from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.io.axes import ChannelAxis
 from coopcut.io.formats import explained
@@ -30,8 +30,8 @@ def tile_windows(grid: Grid, side: int, blocks: Triple) -> list[Window]:
     return windows_of(grid, (depth, rows, columns))
 
 
-def corner_of(window: Window) -> np.ndarray:
-    return np.array([part.start for part in window])
+def corner_of(window: Window) -> Triple:
+    return window[0].start, window[1].start, window[2].start
 
 
 def read_window(array: Any, grid: Grid, window: Window) -> np.ndarray:
@@ -58,6 +58,9 @@ class LazyImage:
 
     def opened(self) -> io.Image:
         return io.open_image(self.path, channel_axis=self.channel_axis, spacing=self.spacing)
+
+    def colors(self, scale: IntensityScale, window: Window) -> np.ndarray:
+        return scale.apply(self.raw(window))
 
     def raw(self, window: Window) -> np.ndarray:
         image = self.opened()

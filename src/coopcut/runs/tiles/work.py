@@ -1,5 +1,6 @@
 """What a worker does with one tile. Each answer is a few arrays, which are kept for resuming."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,25 +9,28 @@ from coopcut._numerics.grid import Triple, Window, pool, seen_from, shape_of
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import BoundaryParameters, EdgeModel
-from coopcut.cut import BoundaryCost, Discount, Edges, make_solver
+from coopcut.cut import Edges, make_solver
 from coopcut.inputs.intensity import IntensityScale, sample_edges
 from coopcut.inputs.prepared_image import channel_extremes, pool_colors
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND, drawn, pixels_by_label
 from coopcut.objects.view import depth_levels
+from coopcut.runs.tiles.passes import Answer
 from coopcut.runs.tiles.tiling import LazyImage, corner_of
-from coopcut.segmentation.minimization import cut_labels, first_labels, minimize_labels, unary_cost
+from coopcut.segmentation.minimization import cut_labels
 from coopcut.segmentation.width import Widening
 from coopcut.settings import Settings
-from coopcut.unary.term import UnaryTerm
+from coopcut.unary.term import Prediction, UnaryTerm
 
-Answer = dict[str, np.ndarray]
 READ_AHEAD = {2: 48, 3: 20}  # As far round a tile as the unary term usually looks.
 
 
-def sample_tile(image: LazyImage, window: Window, seeds: np.ndarray) -> Answer:
+def sample_tile(
+    image: LazyImage, window: Window, prompts: Callable[[], Prompts], with_initial: bool
+) -> Answer:
     """Return the tile's extremes, and its raw values at the sampled edges and under the strokes."""
-    raw, corner = image.raw(window), corner_of(window)[:, None]
+    raw, corner = image.raw(window), np.array(corner_of(window))[:, None]
+    seeds = prompts().pointed_at() if with_initial else prompts().seeds
     places = sample_edges(image.grid).reshape(3, -1) - corner
     here = ((places >= 0) & (places < np.array(raw.shape[:3])[:, None])).all(axis=0)
     answer = {
@@ -47,9 +51,10 @@ def pool_tile(
     scale: IntensityScale | None,
     factors: Triple,
     window: Window,
-    prompts: Prompts,
+    read_prompts: Callable[[], Prompts],
 ) -> Answer:
     """Return the tile's part of the pooled image and of the pooled prompts."""
+    prompts = read_prompts()
     seeds = prompts.seeds
     answer = {f"cells/{label}": pool(seeds == label, factors) > 0 for label in labels_in(seeds)}
     if prompts.inside is not None:
@@ -62,25 +67,8 @@ def pool_tile(
 
 
 @dataclass(frozen=True, eq=False)
-class _Tangent(Discount):
-    """The tangent of the whole image's discount: a fixed rate for each group from 1 on."""
-
-    rates: np.ndarray
-
-    @property
-    def needs_totals(self) -> bool:
-        return False
-
-    def cost(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return cut * self.rate(cut, total)
-
-    def rate(self, cut: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return self.rates[1 : 1 + len(cut)]
-
-
-@dataclass(frozen=True, eq=False)
 class TileCutter:
-    """All that the tiles of one image share, apart from the rates of a round."""
+    """All that the tiles of an image share. `keeps_levels` stores the networks' depth."""
 
     image: LazyImage
     scale: IntensityScale
@@ -90,88 +78,36 @@ class TileCutter:
     prices: BoundaryParameters
     overlap: int
     widening: Widening
+    keeps_levels: bool
 
-    def solved_window(self, window: Window) -> Window:
-        """Return a tile with its overlap."""
-        return self.image.grid.with_margin(window, self.overlap)[0]
-
-    def cut_alone(self, window: Window, prompts: Prompts) -> Answer:
-        """Cut a tile whose prices no other tile changes. `prompts` covers the `solved_window`."""
-        grid, core = self.image.grid, self.image.grid.with_margin(window, self.overlap)[1]
-        if (fixed := prompts.fixed()[core]).all():  # As outside a box.
-            return {"indices": fixed - np.uint8(BACKGROUND)}
-        odds, colors, levels = self._terms(window)
-        edges = self._edges(colors)
-        solver = make_solver(self.settings.solver)
-        cut = cut_labels(odds, edges, self.prices, grid, prompts, self.settings, solver, Monitor())
-        return self._widened(window, cut.indices, colors, odds, prompts) | levels
-
-    def start(self, window: Window, prompts: Prompts) -> Answer:
-        """Return the sums of the labels that a search starts at, and the odds for every round."""
-        odds, colors, levels = self._terms(window)
-        indices = first_labels(odds, prompts, self.settings)
-        sums = self._sums(window, odds, self._edges(colors), indices)
-        return (
-            sums | self._widened(window, indices, colors, odds, prompts) | {"odds": odds} | levels
+    def cut(self, window: Window, read_prompts: Callable[[], Prompts]) -> Answer:
+        """Cut a tile with its overlap, which the prompts cover too."""
+        grid, prompts = self.image.grid, read_prompts()
+        solved, core = grid.with_margin(window, self.overlap)
+        if prompts.fixed()[core].all():  # As outside a box.
+            indices = prompts.fixed() - np.uint8(BACKGROUND)
+            levels: np.ndarray | None = np.zeros((4, *shape_of(window)), np.uint8)
+        else:
+            prediction, colors = self._terms(solved)
+            odds, edges = prediction.odds, Edges(*self.edge_model.edges(colors, grid))
+            given = self.prices, grid, prompts, self.settings, make_solver(self.settings.solver)
+            indices = cut_labels(odds, edges, *given, Monitor()).indices
+            indices = self.widening.apply(indices, colors, odds, prompts, grid)
+            levels = depth_levels(prediction.within(core)) if self.keeps_levels else None
+        answer = {"plane/indices": indices[core]}
+        return answer | (
+            {"plane/levels": levels} if self.keeps_levels and levels is not None else {}
         )
 
-    def cut_at(
-        self, window: Window, prompts: Prompts, odds: np.ndarray, rates: np.ndarray
-    ) -> Answer:
-        """Cut a tile under these rates."""
-        colors = self.scale.apply(self.image.raw(self.solved_window(window)))
-        edges = self._edges(colors)
-        boundary = BoundaryCost(edges, self.prices.smoothness, _Tangent(rates))
-        start, solver = (
-            first_labels(odds, prompts, self.settings),
-            make_solver(self.settings.solver),
-        )
-        cut = minimize_labels(odds, boundary, start, prompts, "tangent", solver, Monitor())
-        sums = self._sums(window, odds, edges, cut.indices)
-        return sums | self._widened(window, cut.indices, colors, odds, prompts)
-
-    def _widened(
-        self,
-        window: Window,
-        indices: np.ndarray,
-        colors: np.ndarray,
-        odds: np.ndarray,
-        prompts: Prompts,
-    ) -> Answer:
-        """Return the tile's own labels, from those of its `solved_window`."""
+    def _terms(self, solved: Window) -> tuple[Prediction, np.ndarray]:
+        """Return the prediction and the colours of a window."""
         grid = self.image.grid
-        widened = self.widening.apply(indices, colors, odds, prompts, grid)
-        return {"indices": widened[grid.with_margin(window, self.overlap)[1]]}
-
-    def _sums(self, window: Window, odds: np.ndarray, edges: Edges, indices: np.ndarray) -> Answer:
-        """Return the sums of the tile's labels, which count the edges that start in it."""
-        _, core = self.image.grid.with_margin(window, self.overlap)
-        weights = np.zeros_like(edges.weights)
-        weights[:, *core] = edges.weights[:, *core]
-        own = Edges(edges.offsets, weights, edges.groups)
-        unused_groups = (0, len(self.edge_model.centres) + 1 - own.group_count)
-        return {
-            "sum/unary": np.array(unary_cost(odds[:, *core], indices[core])),
-            "sum/cut": np.pad(own.cut_weights(indices), unused_groups),
-            "sum/totals": np.pad(own.totals, unused_groups),
-        }
-
-    def _terms(self, window: Window) -> tuple[np.ndarray, np.ndarray, Answer]:
-        """Return the log-odds and colours of the `solved_window`, and any depth to split by."""
-        grid, solved = self.image.grid, self.solved_window(window)
         around = grid.with_margin(solved, READ_AHEAD[grid.ndim])[0]
-        colors = self.scale.apply(self.image.raw(around))
+        colors = self.image.colors(self.scale, around)
 
         def read(part: Window) -> np.ndarray:
             known = colors[:, *seen_from(around, part)]
             is_known = known.shape[1:] == shape_of(part)
-            return known if is_known else self.scale.apply(self.image.raw(part))
+            return known if is_known else self.image.colors(self.scale, part)
 
-        prediction = self.term.predict(read, grid, solved, Monitor())
-        core = prediction.within(seen_from(solved, window))
-        levels = depth_levels(core) if self.settings.split else None
-        kept = {} if levels is None else {"levels": levels}
-        return prediction.odds, read(solved).copy(), kept
-
-    def _edges(self, colors: np.ndarray) -> Edges:
-        return Edges(*self.edge_model.edges(colors, self.image.grid))
+        return self.term.predict(read, grid, solved, Monitor()), read(solved).copy()
