@@ -263,7 +263,7 @@ def test_other_layers_and_region_masks_are_chosen_under_more(
     gfp = viewer.add_image(np.full(spots.shape, 7.0), name="GFP")
     measure = widget.measure
     widget.tabs.setCurrentIndex(len(widget.steps) - 1)
-    measure.more.open()
+    measure.more.heading.click()
     settle(widget)
     for choice, value in (
         (measure.intensities, (gfp,)),

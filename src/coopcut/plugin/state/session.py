@@ -61,8 +61,8 @@ class Session(Context):
         self.tools = ObjectTools(self, self.images, self.live)
         self.tasks = self.new_runner()
         self.images.told.connect(self.tell)
-        viewer.dims.events.point.connect(self._on_view)
-        viewer.layers.selection.events.active.connect(self._on_view)
+        viewer.dims.events.point.connect(self.poke)
+        viewer.layers.selection.events.active.connect(self.poke)
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> Self:
@@ -115,9 +115,6 @@ class Session(Context):
     @property
     def is_idle(self) -> bool:
         return not (self.is_busy or self._is_poked or self._has_post or self._waiting)
-
-    def _on_view(self) -> None:
-        self.poke()
 
     def tick(self) -> None:
         if self._is_ticking:  # napari lets events run while it adds a layer.

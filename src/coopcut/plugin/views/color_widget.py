@@ -128,11 +128,10 @@ class ColorWidget(Docked):
         pictures, source = self.session.images.pictures, self.session.images.source
         usual = source.image if source else next(iter(pictures), None)
         for menu in (self.image, self.reference):
-            chosen = menu.chosen if menu.chosen in pictures else usual
-            menu.offer([(layer.name, layer) for layer in pictures], chosen)
+            menu.offer_layers(pictures, menu.chosen if menu.chosen in pictures else usual)
         labels = [layer for layer in self.session.viewer.layers if isinstance(layer, Labels)]
         chosen = self.strokes.chosen if self.strokes.chosen in labels else None
-        self.strokes.offer([("none", None), *((layer.name, layer) for layer in labels)], chosen)
+        self.strokes.offer_layers(labels, chosen, "none")
 
     def _show_controls(self) -> None:
         method = self.method.chosen

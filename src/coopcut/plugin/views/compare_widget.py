@@ -61,12 +61,10 @@ class CompareWidget(Docked):
         session, comparison = self.session, self.comparison
         comparison.follow()
         used = session.images.source.layers if session.images.source else ()
-        masks = [layer for layer in session.viewer.layers if isinstance(layer, Image | Labels)]
-        masks = [
-            layer for layer in masks if layer not in used and "role" not in origin.notes(layer)
-        ]
+        masks = origin.users_layers(session.viewer.layers, Image | Labels)
+        masks = [layer for layer in masks if layer not in used]
         truth = self.truth.chosen if self.truth.chosen in masks else None
-        self.truth.offer([("none", None), *((layer.name, layer) for layer in masks)], truth)
+        self.truth.offer_layers(masks, truth, "none")
         is_busy, outcome = comparison.runner.is_busy, comparison.outcome
         self.show_progress(comparison.runner.progress if is_busy else None)
         self.cancel.enabled = is_busy

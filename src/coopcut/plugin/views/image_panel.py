@@ -215,12 +215,9 @@ class StartPanel:
             self.strokes.offer([], None)
             return
         others = [layer for layer in space.layers if layer not in space.source.layers]
-        roles = {layer: origin.notes(layer).get("role") for layer in others}
-        starts = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
-        starts = [layer for layer in starts if roles[layer] in (None, BOX, INITIAL)]
-        self.start.offer(
-            [("nothing", None), *((layer.name, layer) for layer in starts)], space.start
-        )
-        strokes = [layer for layer in others if isinstance(layer, Image | Labels)]
-        strokes = [layer for layer in strokes if roles[layer] in (None, SCRIBBLES)]
-        self.strokes.offer([(layer.name, layer) for layer in strokes], space.scribbles)
+        others = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
+        starts = [layer for layer in others if origin.role_of(layer) in (None, BOX, INITIAL)]
+        self.start.offer_layers(starts, space.start, "nothing")
+        strokes = [layer for layer in others if origin.role_of(layer) in (None, SCRIBBLES)]
+        strokes = [layer for layer in strokes if not isinstance(layer, Shapes)]
+        self.strokes.offer_layers(strokes, space.scribbles)

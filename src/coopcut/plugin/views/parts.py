@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from magicgui import widgets
+from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QComboBox,
@@ -180,6 +181,11 @@ class Choice(widgets.ComboBox):
             values = [value for _, value in entries]
             self.native.setCurrentIndex(values.index(chosen) if chosen in values else -1)
 
+    def offer_layers(self, layers: Sequence[Layer], chosen: Any, none: str = "") -> None:
+        """Offer layers by their names, after any entry for `none` of them."""
+        entries = [(layer.name, layer) for layer in layers]
+        self.offer([(none, None), *entries] if none else entries, chosen)
+
     def reset_choices(self, *_: Any) -> None:
         """napari calls this when layers change, but `offer` does the work."""
 
@@ -235,9 +241,6 @@ class Fold(widgets.Container):
     @property
     def is_open(self) -> bool:
         return bool(self.heading.isChecked())
-
-    def open(self, is_open: bool = True) -> None:
-        self.heading.setChecked(is_open)
 
     def _toggle(self, is_open: bool) -> None:
         self.heading.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Protocol
 
 from magicgui import widgets
 from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QScrollArea, QStackedWidget, QTabBar
+from qtpy.QtWidgets import QStackedWidget, QTabBar
 
 from coopcut.plugin.state import status
 from coopcut.plugin.state.actions.gallery import Thumbnails
@@ -30,13 +29,6 @@ QTabBar::tab:selected { border-bottom-color: #4aa3ff; font-weight: bold }
 """
 
 
-class Step(Protocol):
-    @property
-    def widget(self) -> QScrollArea: ...
-
-    def refresh(self) -> None: ...
-
-
 class SegmentWidget(Docked):
     """Paint a few strokes, and get masks that keep their thin parts, and a table."""
 
@@ -47,11 +39,11 @@ class SegmentWidget(Docked):
         thumbnails = Thumbnails(session)
         self.paint, self.measure = PaintStep(session), MeasureStep(session)
         self.teach, self.review = TeachStep(session, thumbnails), ReviewStep(session, thumbnails)
-        self.steps = list[Step]([self.paint, self.teach, self.review, self.measure])
+        self.steps = self.paint, self.teach, self.review, self.measure
         self.tabs, self._pages = QTabBar(), QStackedWidget()
-        for index, step in enumerate(self.steps):
-            self.tabs.addTab(f"{index + 1} {STEPS[index]}")
-            self._pages.addWidget(step.widget)
+        for index, name in enumerate(STEPS):
+            self.tabs.addTab(f"{index + 1} {name}")
+            self._pages.addWidget(self.steps[index].widget)
         self.tabs.setStyleSheet(TABS_STYLE)
         self.tabs.setUsesScrollButtons(False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -21,7 +21,7 @@ def test_spacing_that_napari_drops_is_read_from_the_file_and_can_be_changed(desk
     desk.draw(strokes)
     assert_array_equal(desk.mask, coopcut.segment(volume, strokes, spacing=(4, 1, 1)))
     desk.do(extent.set_spacing, "3 × 2 × 2 nm")
-    assert (desk.session.request().spacing, desk.space.source.unit) == ((3, 2, 2), "nm")
+    assert (desk.session.request().layout["spacing"], desk.space.source.unit) == ((3, 2, 2), "nm")
     for text in ("1, 2", "1, -1, 1", "wide", "1, nan, 1 m"):
         with pytest.raises(InputError, match="3 positive numbers"):
             extent.set_spacing(desk.session, text)

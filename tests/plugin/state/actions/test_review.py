@@ -1,14 +1,18 @@
 import csv
+from functools import partial
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 
 import coopcut
 from coopcut import io
-from coopcut.plugin.state.actions import extent, projects, review, teaching
+from coopcut.io.images import turn
+from coopcut.plugin.state.actions import extent, painting, projects, review, teaching
 from coopcut.plugin.state.actions.folder import show
+from coopcut.plugin.state.layers import opening
 
 
 @pytest.fixture
@@ -44,6 +48,84 @@ def test_a_painted_image_keeps_exactly_its_mask(desk, scene, folder):
     assert int(summary(folder[1])["a.tif"]["pixels"]) == np.count_nonzero(painted)
     look_at(desk, "a.tif")
     assert_array_equal(desk.mask, painted)
+
+
+def paint_a_part(desk, scene, tmp_path, part):
+    """Paint only a part of `a`, whose first square runs out of it."""
+    (images := tmp_path / "images").mkdir()
+    for name in "ab":
+        tifffile.imwrite(images / f"{name}.tif", scene.image)
+    desk.open_file(images / "a.tif")
+    desk.session.images.change(region=tuple((span.start, span.stop) for span in part))
+    desk.draw(scene.strokes[part])
+    desk.do(painting.toggle_lock)
+    notched = desk.mask.copy()
+    notched[8:11, 6:9] = 0  # No model would give this.
+    desk.do(painting.use_as_mask, desk.viewer.add_labels(notched))
+    return images, tmp_path / "masks"
+
+
+@pytest.mark.parametrize("split", [False, True])
+def test_a_painted_part_is_kept_exactly_while_reruns_renew_the_rest(desk, scene, tmp_path, split):
+    desk.session.configure(split=split, find="alike")
+    images, masks = paint_a_part(desk, scene, tmp_path, part := np.s_[0:40, 0:17])
+    painted = desk.mask > 0
+    desk.do(review.run_folder, images, masks)
+    mask = io.read_mask(masks / "a.png")
+    assert_array_equal(mask[part] > 0, painted)
+    assert scene.matches(mask, scene.first | scene.second)
+    assert len(np.unique(mask[scene.first & (mask > 0)])) == 1
+    assert int(summary(masks)["a.tif"]["pixels"]) == np.count_nonzero(mask)
+    look_at(desk, "a.tif")
+    assert_array_equal(desk.mask, mask)
+
+    desk.session.configure(min_size=1000)
+    desk.do(review.run_folder)
+    mask = io.read_mask(masks / "a.png")
+    assert_array_equal(mask[part] > 0, painted)
+    assert int(summary(masks)["a.tif"]["pixels"]) == np.count_nonzero(mask) == painted.sum()
+
+    mask[30:34, 30:34] = 9
+    io.write_mask(masks / "a.png", mask)
+    desk.session.configure(min_size=None)
+    desk.do(review.run_folder)
+    assert_array_equal(io.read_mask(masks / "a.png"), mask)
+
+
+@pytest.mark.parametrize(("tag", "way"), [(3, "upright"), (6, "upright"), (6, "stored")])
+def test_a_rotated_photo_keeps_its_mask_whichever_way_up_it_was_painted(
+    desk, scene, tmp_path, tag, way
+):
+    (images := tmp_path / "images").mkdir()
+    (exif := PIL.Image.Exif())[0x0112] = tag
+    for name in "ab":
+        PIL.Image.fromarray(scene.image).save(images / f"{name}.jpg", exif=exif, quality=95)
+    opening.add(desk.viewer, opening.file_layers(images / "a.jpg", orientation=way))
+    desk.wait()
+    shown = partial(turn, orientation=tag if way == "upright" else 1)
+    desk.draw(shown(scene.strokes))
+    painted = desk.mask.copy()
+    desk.do(review.run_folder, images)
+    assert_array_equal(shown(io.read_mask(tmp_path / "images-masks/a.png")), painted)
+    assert int(summary(tmp_path / "images-masks")["a.jpg"]["pixels"]) == np.count_nonzero(painted)
+    desk.layers.remove("a")
+    desk.wait()
+    look_at(desk, "a.jpg")
+    assert_array_equal(desk.mask, painted)
+
+
+def test_the_one_painted_frame_of_a_series_is_kept(desk, scene, tmp_path):
+    (images := tmp_path / "images").mkdir()
+    series = np.stack([scene.image] * 2)
+    tifffile.imwrite(images / "a.tif", series, imagej=True, metadata={"axes": "TYX"})
+    desk.open_file(images / "a.tif")
+    desk.viewer.dims.set_point(0, 1)
+    desk.draw(np.stack([0 * scene.strokes, scene.strokes]))
+    painted = desk.mask[1].copy()
+    desk.do(review.run_folder, images)
+    mask = io.read_mask(tmp_path / "images-masks/a.tif")
+    assert_array_equal(mask[1], painted)
+    assert scene.matches(mask[0], scene.first | scene.second)
 
 
 def test_a_mask_edited_on_disk_is_shown_counted_and_never_written_over(desk, scene, folder):
@@ -122,7 +204,7 @@ def test_each_file_keeps_its_pixel_size_unless_one_is_typed(desk, scene, tmp_pat
         assert float(row["area"]) == pytest.approx(int(row["pixels"]) * (2 if typed else size) ** 2)
     look_at(desk, "b.tif")
     desk.draw(scene.strokes)
-    taught = [lesson.spacing[-1] for lesson in teaching.lessons(desk.session)]
+    taught = [lesson.work.facts.spacing["X"] for lesson in teaching.lessons(desk.session)]
     assert taught == pytest.approx([2, 2] if typed else list(sizes.values()))
 
 

@@ -43,7 +43,7 @@ def test_a_saved_model_segments_with_no_strokes_and_travels_with_work(
     assert_array_equal(later.mask, coopcut.segment(scene.image, model=model))
     assert scene.matches(later.mask, scene.first | scene.second)
     later.do(projects.save_project, tmp_path / "work")
-    later.do(teaching.forget_model)
+    later.do(teaching.use_model, None)
     assert not later.mask.any()
     later.do(projects.open_project, tmp_path / "work")
     assert scene.matches(later.mask, scene.first | scene.second)

@@ -1,6 +1,6 @@
 """The Colour widget's state: the chart's corners, the running fit, and the layers that show it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -112,13 +112,8 @@ class ColorState:
     def start(self, request: ColorRequest) -> None:
         if (image := request.image) is None:
             raise InputError("Open an image first.")
-        fit = self._fit(image, request)
-
-        def job(monitor: Monitor) -> Iterator[ColorResult]:
-            yield fit(monitor)
-
+        self.runner.start("Fitting", self._fit(image, request), partial(self._show, request, image))
         self.status = ""
-        self.runner.start("Fitting", job, partial(self._show, request, image))
 
     def stop(self) -> None:
         self.runner.cancel()
@@ -213,6 +208,5 @@ def _notes(role: str, image: Image) -> dict[str, str]:
 
 def _placed(role: str, image: Image) -> dict[str, Any]:
     """Return the arguments for a new layer that lies exactly on `image`."""
-    placement = {name: getattr(image, name) for name in origin.GEOMETRY}
     metadata = {origin.NOTES: _notes(role, image)}
-    return placement | {"name": f"{image.name} {role}", "metadata": metadata}
+    return origin.placement(image) | {"name": f"{image.name} {role}", "metadata": metadata}

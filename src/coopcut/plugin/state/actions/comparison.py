@@ -1,6 +1,5 @@
 """Graph cut beside cooperative cut, on the present strokes, over a sweep of smoothness."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,6 @@ from coopcut._shared.progress import Monitor
 from coopcut.evaluate.findings import answers
 from coopcut.evaluate.sweeps import INKS, Sweep, Trial, sweep
 from coopcut.evaluate.trade import TRADE_SCORES, TRADED, Trade
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.request import Request
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.overlays import Overlays
@@ -53,8 +51,7 @@ class ComparisonState:
             true = space.source.crop(origin.finest(truth), truth.name)
             true = true[space.source.at(request.frame)].copy()
 
-        def work(monitor: Monitor) -> Iterator[ComparisonResult]:
-            compilation.wait(monitor)
+        def work(monitor: Monitor) -> ComparisonResult:
             swept = sweep(
                 request.read(),
                 request.strokes if request.painted else None,
@@ -66,7 +63,7 @@ class ComparisonState:
                 monitor=monitor,
                 **request.options,
             )
-            yield ComparisonResult(request, swept, Trade([swept]))
+            return ComparisonResult(request, swept, Trade([swept]))
 
         def finish(outcome: ComparisonResult) -> None:
             self.outcome, self._space = outcome, space

@@ -1,6 +1,5 @@
 """Writing the mask and what other tools take, always on the grid of the whole image."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -16,8 +15,7 @@ from coopcut.measure.classes import write_classes
 from coopcut.measure.export import writer
 from coopcut.measure.export.names import EXPORTS, MEASURED_KINDS, export_name
 from coopcut.plugin.state.actions import measuring
-from coopcut.plugin.state.jobs import compilation
-from coopcut.plugin.state.layers import origin, regions
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import MAX_PIXELS_IN_ALL_FRAMES, LayerSource
 from coopcut.plugin.state.project.image_work import OBJECTS, renumbered
 from coopcut.plugin.state.session import Session
@@ -53,13 +51,12 @@ def export(session: Session, path: Path, kind: str = MASK) -> None:
         classes = measuring.classes_of(session.study, session.need_space().work)
         measure = measuring.measurer(session, source)
 
-        def job(monitor: Monitor) -> Iterator[str]:
+        def job(monitor: Monitor) -> str:
             if kind == MASK:
                 io.write_mask(path, labels, geometry)
                 if classes is not None:
                     write_classes(path, classes)
             else:
-                compilation.wait(monitor)
                 pixels = (
                     np.stack([read() for read in readers]) if "T" in source.axes else readers[0]()
                 )
@@ -67,7 +64,7 @@ def export(session: Session, path: Path, kind: str = MASK) -> None:
                 if kind in MEASURED_KINDS:
                     measured = measure(labels, image, image.path.name, monitor)
                 writer.export_mask(path, labels, image, kind, classes, measured)
-            yield f"Wrote {path.name}.{_where(source)}"
+            return f"Wrote {path.name}.{_where(source)}"
 
         session.start_task("Exporting", job, session.tell)
 
@@ -89,34 +86,27 @@ def _where(source: LayerSource) -> str:
 
 def whole_mask(session: Session) -> tuple[LayerSource, np.ndarray]:
     """Return all objects on the whole image, with those that were kept in its other regions."""
-    space, point = session.need_space(), session.viewer.dims.point
+    space = session.need_space()
     source, labels = _on_whole_image(space.source, space.work.all_objects())
     if source == space.source:
         return source, labels
     for other in session.study.works:
-        is_same_image = (
-            origin.is_image_of(other.facts, source.image) and other.facts.axes == source.axes
-        )
-        if other is not space.work and is_same_image and other.has(OBJECTS):
-            part = replace(source, region=other.facts.region)
-            kept = regions.move_labels(other.array(OBJECTS), part, source, point)
-            kept[_index_in_whole(space.source)] = 0
+        is_same_image = origin.is_image_of(other.facts, source.image)
+        if is_same_image and other.facts.axes == source.axes and other.has(OBJECTS):
+            kept = np.zeros(labels.shape, other.array(OBJECTS).dtype)
+            kept[other.facts.window] = other.array(OBJECTS)
+            kept[space.source.window] = 0
             labels = np.where(labels > 0, labels, renumbered(kept, labels))
     return source, labels
 
 
 def _on_whole_image(source: LayerSource, labels: np.ndarray) -> tuple[LayerSource, np.ndarray]:
     """Set a region's labels in an array of the whole image, if that can be held."""
-    whole = source.whole()
-    if source.is_whole or prod(whole.plain_shape) > MAX_PIXELS_IN_ALL_FRAMES:
+    if source.is_whole or prod(source.whole_shape) > MAX_PIXELS_IN_ALL_FRAMES:
         return source, labels
-    padded = np.zeros(whole.plain_shape, np.min_scalar_type(labels.max()))
-    padded[_index_in_whole(source)] = labels
-    return whole, padded
-
-
-def _index_in_whole(source: LayerSource) -> tuple[slice, ...]:
-    return tuple(slice(*source.region[axis]) for axis in source.along("TZYX"))
+    padded = np.zeros(source.whole_shape, np.min_scalar_type(labels.max()))
+    padded[source.window] = labels
+    return source.whole(), padded
 
 
 def write_layer(
@@ -141,9 +131,8 @@ def write_layer(
 
 def in_file_order(source: LayerSource, labels: np.ndarray) -> np.ndarray:
     """Return a plain array with time first. A frame is returned as it is."""
-    axes = source.axes.replace("C", "")
-    has_time = "T" in axes and labels.ndim == len(axes)
-    return np.moveaxis(labels, axes.index("T"), 0) if has_time else labels
+    is_frame = labels.ndim < len(source.plain_shape)
+    return labels if is_frame else np.moveaxis(labels, source.time_axis or 0, 0)
 
 
 def write_labels(source: LayerSource, path: Path, labels: np.ndarray) -> None:

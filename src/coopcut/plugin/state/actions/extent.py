@@ -4,9 +4,10 @@ import numpy as np
 from napari.layers import Shapes
 
 from coopcut._shared.errors import InputError
+from coopcut.plugin.state.actions import folder
 from coopcut.plugin.state.actions.prompts import draw_box
 from coopcut.plugin.state.layers import regions, roles
-from coopcut.plugin.state.layers.origin import notes, path_of
+from coopcut.plugin.state.layers.origin import role_of
 from coopcut.plugin.state.layers.roles import BOX
 from coopcut.plugin.state.session import Session
 
@@ -26,12 +27,15 @@ def use_box(session: Session) -> None:
         session.tell("Drag a box round the region, then choose Use box again.")
         return
     session.images.change(region=regions.boxed_region(source, drawn[-1]))
-    if notes(drawn[-1]).get("role") == BOX and session.space is not None:
+    if role_of(drawn[-1]) == BOX and session.space is not None:
         roles.remove(layers, drawn[-1])
 
 
 def use_whole(session: Session) -> None:
-    session.images.change(region=session.images.need_source().whole().region)
+    if (result := folder.in_view(session)) and result.mask and not session.trials:
+        folder.show(session, result)
+    else:
+        session.images.change(region=session.images.need_source().whole().region)
 
 
 def set_spacing(session: Session, text: str) -> None:
@@ -55,8 +59,8 @@ def set_spacing(session: Session, text: str) -> None:
         )
     typed = tuple(zip(letters, sizes, strict=False))
     session.images.change(given_spacing=typed, given_unit=unit, is_spacing_typed=bool(typed))
-    source, review = session.images.need_source(), session.study.review
-    if review is not None and review.result_of(path_of(source.image)):
-        review.spacing = source.typed_spacing
+    if folder.in_view(session):
+        source = session.images.need_source()
+        folder.need_folder(session).spacing = source.spacing_text if typed else None
         size = f"{text.strip()} for every image" if typed else "each file's own pixel size"
         session.tell(f"The folder's tables will use {size}.")

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from coopcut import io
+from coopcut._shared import limits
 from coopcut._shared.errors import InputError
+from coopcut.io.cases import Orientation
 from coopcut.learning.model import Model
 from coopcut.plugin.state.actions import mask_files, measuring, teaching
-from coopcut.plugin.state.actions.mask_files import BothChanged
 from coopcut.plugin.state.layers import opening, origin, regions
+from coopcut.plugin.state.project.file_mask import Unsettled
 from coopcut.plugin.state.project.study import Result, Review, Study
 from coopcut.plugin.state.session import Session
 from coopcut.runs.summary import Row
@@ -34,7 +36,7 @@ def choose(session: Session, images: Path, masks: Path | None = None) -> Review:
     chosen = Review(images=images, masks=masks, results=[Result(image=pair.name) for pair in pairs])
     if (source := session.images.source) is not None and origin.path_of(source.image):
         chosen.channel_axis = teaching.file_channel_axis(source)
-        chosen.spacing = source.typed_spacing
+        chosen.spacing = source.spacing_text if source.is_spacing_typed else None
     session.study.review, session.trials = chosen, {}
     session.study.edits += 1
     return chosen
@@ -84,16 +86,13 @@ def in_view(session: Session) -> Result | None:
     return folder.result_of(origin.path_of(source.image)) if folder and source else None
 
 
-def own_results(session: Session) -> list[Result]:
-    """Return the results that were painted, corrected or accepted."""
+def own_images(session: Session) -> set[str]:
+    """Return the names of the folder's images that were painted, corrected or accepted."""
     study = session.study
-    results = (study.result_of(work) for work in study.works if work.is_touched)
-    touched = {result.image for result in results if result}
-    return [
-        result
-        for result in (study.review.results if study.review else [])
-        if result.image in touched or result.is_accepted or result.is_corrected
-    ]
+    results = study.review.results if study.review else []
+    marked = [result for result in results if result.is_accepted or result.is_corrected]
+    painted = [study.result_of(work) for work in study.works if work.is_touched]
+    return {result.image for result in marked + painted if result}
 
 
 def show(session: Session, result: Result) -> None:
@@ -102,13 +101,20 @@ def show(session: Session, result: Result) -> None:
     path, before = folder.images / result.image, images.source
     store_in_view(session)
     tool = session.tools.tool
+    own = session.study.own_works(result)
     image = next((layer for layer in images.pictures if origin.path_of(layer) == path), None)
     if image is None:
-        layers = opening.file_layers(path, **folder.reading)
+        is_upright = own and own[-1].facts.is_upright
+        orientation: Orientation = "upright" if is_upright else None
+        layers = opening.file_layers(path, orientation=orientation, **folder.reading)
         layers[0][1]["metadata"][origin.NOTES][OPENED_FOR_REVIEW] = True
         image = opening.add(session.viewer, layers)[0]
     images.choose(image)
-    images.use(images.need_source().whole())
+    # Where only parts were painted, the whole gets its mask from the file, which holds them.
+    whole, has_whole = images.need_source().whole(), any(work.facts.is_whole for work in own)
+    has_file = bool(result.mask) and not session.trials
+    if whole.pixels <= limits.MAX_PIXELS and (has_whole or has_file or not own):
+        images.use(whole, bring_work=has_whole)
     is_another = before is not None and origin.path_of(before.image) != path
     if before is not None and is_another and origin.notes(before.image).get(OPENED_FOR_REVIEW):
         images.close(before)
@@ -118,8 +124,8 @@ def show(session: Session, result: Result) -> None:
         session.tools.take(tool)
     # While a newer model is on trial, that is what the image shows.
     if not session.trials or session.study.is_users(work):
-        with suppress(BothChanged):  # Accept asks.
-            if work.is_empty or session.tasks.name != RUNNING:
+        with suppress(Unsettled):  # Accept asks.
+            if session.tasks.name != RUNNING or (work.is_empty and not own):
                 mask_files.agree(session.study, work)
 
 
@@ -131,6 +137,6 @@ def store_in_view(session: Session) -> None:
     """Write any corrections to the mask's file, unless a run is writing there: they then wait."""
     if session.space is not None and session.tasks.name != RUNNING:
         work = session.need_space().work
-        with suppress(BothChanged):
+        with suppress(Unsettled):
             if session.study.is_users(work):
                 mask_files.agree(session.study, work)

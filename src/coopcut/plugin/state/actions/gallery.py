@@ -10,7 +10,7 @@ from coopcut import io
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.io.images import is_too_large
-from coopcut.plugin.state.actions.folder import count_of, own_results
+from coopcut.plugin.state.actions.folder import count_of, own_images
 from coopcut.plugin.state.layers.opening import read_result
 from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.plugin.state.project.study import Result
@@ -24,26 +24,24 @@ class Entry(NamedTuple):
     image: str
     state: str
     objects: int | None
-    doubt: float | None
-    check: str
+    doubt: float | None = None
+    check: str = ""
 
 
 def entries(session: Session) -> list[Entry]:
-    own, found = {result.image for result in own_results(session)}, []
-    for result in session.study.review.results if session.study.review else ():
+    own = own_images(session)
+
+    def entry(result: Result) -> Entry:
         if result.image in own:
-            found.append(
-                Entry(
-                    result.image, ACCEPTED if result.is_accepted else OWN, result.objects, None, ""
-                )
-            )
-            continue
+            return Entry(result.image, ACCEPTED if result.is_accepted else OWN, result.objects)
         count, doubt, check = result.objects, result.doubt, result.check
         if result.image in session.trials:
             row, _ = session.trials[result.image]
             count, doubt, check = count_of(session, row), row.doubt, row.check
-        found.append(Entry(result.image, DOUBTFUL if check else PLAIN, count, doubt, check))
-    return sorted(found, key=lambda entry: entry.image not in session.trials)
+        return Entry(result.image, DOUBTFUL if check else PLAIN, count, doubt, check)
+
+    results = session.study.review.results if session.study.review else []
+    return sorted(map(entry, results), key=lambda found: found.image not in session.trials)
 
 
 class Thumbnails:
@@ -72,10 +70,8 @@ class Thumbnails:
         return picture
 
     def _own_work(self, result: Result) -> ImageWork | None:
-        study = self._session.study
-        for work in study.works:
-            is_still = work.facts.is_whole and work.facts.time_axis is None
-            if is_still and study.result_of(work) is result and study.is_users(work):
+        for work in self._session.study.own_works(result):
+            if work.facts.is_whole and work.facts.time_axis is None and not work.facts.is_upright:
                 return work
         return None
 
@@ -102,4 +98,4 @@ class Thumbnails:
 
         del self._wanted[image]
         keep(self._drawn.get(image, (None, b""))[1])
-        self._runner.start("Drawing", job, keep)
+        self._runner.stream("Drawing", job, keep)

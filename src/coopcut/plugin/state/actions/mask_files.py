@@ -1,81 +1,91 @@
 """Keeping the mask that is shown and the mask in the folder the same, with neither lost."""
 
 from contextlib import closing
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from coopcut import io
-from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
-from coopcut.measure.classes import classes_path, read_classes, write_classes
+from coopcut.io.formats import open_source
+from coopcut.io.images import is_too_large
+from coopcut.measure.classes import read_classes, replace_classes
 from coopcut.objects import number_pieces
 from coopcut.plugin.state.layers.opening import read_result
 from coopcut.plugin.state.project import edits
+from coopcut.plugin.state.project.file_mask import FileMask, Unsettled
 from coopcut.plugin.state.project.image_work import ImageWork
-from coopcut.plugin.state.project.run_lengths import RunLengths
 from coopcut.plugin.state.project.study import Result, Review, Study
 from coopcut.runs.record import Record
 
 Winner = Literal["shown", "file"] | None
 
 
-class BothChanged(InputError):
+class BothChanged(Unsettled):
     """A mask was changed both here and on disk, so the user must say which to keep."""
 
 
 def agree(study: Study, work: ImageWork, winner: Winner = None) -> bool:
-    """Pass on a change to the work's mask or to its file. Return whether the work changed."""
-    review, result, facts = study.review, study.result_of(work), work.facts
-    if not (review and result and result.mask and facts.is_whole and not facts.is_upright):
+    """Pass on a change to an image's own masks or to its file. Return whether the file won."""
+    review, result, settings = study.review, study.result_of(work), study.settings
+    if not (review and result and result.mask):
         return False
-    path, time = review.masks / result.mask, facts.time_axis or 0
-    stored = np.moveaxis(read_result(path), 0, time) if path.exists() else None
-    if stored is not None and stored.shape != facts.plain_shape:
-        return False  # The user reads its axes in another way than the run did.
-    of_label = edits.object_classes(read_classes(path))
-    meaning = {"is_numbered": study.settings.split or bool(of_label), "object_classes": of_label}
-    theirs = "" if stored is None else _digest(stored, of_label)
-    shown, frames = work.all_objects(), range(facts.frames)
-    ours, is_final = _digest(shown, facts.object_classes), all(map(work.is_final, frames))
-    if ours == theirs and is_final:
-        result.digest = ours
+    path, image = review.masks / result.mask, review.images / result.image
+    own = study.own_works(result)
+    if is_too_large(image, review.reading["channel_axis"]):
+        if own:  # A run could not measure so large a mask again.
+            raise Unsettled("It is cut in tiles, so all of its mask is the model's.")
         return False
-    if stored is not None and winner is None and (work.is_empty or not study.is_users(work)):
-        work.change(**meaning)
-        for frame in frames:
-            work.set_lock(frame, stored[facts.at(frame)])
-        work.history.clear()
-        work.note_edit()
-        result.digest = theirs
-        return True
-    if not is_final:
+    is_complete = any(other.is_complete for other in own)
+    if not (path.exists() or is_complete) or (own and not any(other.finals for other in own)):
         return False
-    if winner is None:
-        if theirs in ("", result.digest) or _is_as_the_run_wrote_it(review, result):
-            winner = "shown"
-        elif ours != result.digest:
-            raise BothChanged(f"{result.mask} was edited on disk, and has other corrections here.")
-    study.edits += 1
-    if winner == "shown" or stored is None:
-        image = io.open_image(review.images / result.image, **review.reading)
-        io.write_mask(path, np.moveaxis(shown, time, 0), image)
-        if classes := edits.classes_of(work, study.settings, study.classes):
-            write_classes(path, classes)
-        elif of_label:
-            classes_path(path).unlink()
-        is_numbered = edits.has_numbers(work, study.settings)
-        result.objects = len(labels_in(shown if is_numbered else number_pieces(shown)[0]))
-        result.digest, result.is_corrected = ours, True
+    like = partial(io.open_image, image, **review.reading)
+    labels = read_result(path) if path.exists() else np.zeros(like().mask_shape, np.uint8)
+    of_label, turn = edits.object_classes(read_classes(path)), open_source(image).orientation
+    shown = stored = FileMask(labels, settings.split or bool(of_label), of_label, turn)
+    for other in own:
+        shown = shown.with_work(other, edits.has_numbers(other, settings))
+    ours, theirs = shown.digest, stored.digest if path.exists() else ""
+    is_new = theirs not in ("", result.digest)
+    if is_new or (own and not (is_complete or result.is_renewable)):
+        result.is_renewable = bool(own) and _is_as_the_run_wrote_it(review, result)
+    is_edited = is_new and not result.is_renewable
+    if is_edited and winner is None and ours not in (theirs, result.digest):
+        raise BothChanged(f"{result.mask} was edited on disk, and has other corrections here.")
+    has_file_won = ours != theirs and (winner == "file" if winner else is_edited)
+    if has_file_won:
+        shown = stored
+        for other in own:
+            meaning = other.change(**stored.meaning)
+            other.history.add(meaning, *edits.take_mask(other, stored.part(other.facts), settings))
+    elif ours != theirs:
+        io.write_mask(path, shown.labels, like())
+        replace_classes(path, edits.classes_for(shown.labels, study.classes, **shown.meaning))
+        numbered = shown.labels if shown.is_numbered else number_pieces(shown.labels)[0]
+        result.objects = len(labels_in(numbered))
+        result.is_corrected |= is_complete
+    result.digest = shown.digest
+    study.edits += ours != theirs
+    for other in study.works:
+        if study.result_of(other) is result and other not in own:
+            has_file_won |= _show(shown, other)
+    return has_file_won
+
+
+def _show(mask: FileMask, work: ImageWork) -> bool:
+    """Lock a work that holds nothing of the user's with the file's mask, unless it has that."""
+    part, frames = mask.part(work.facts), range(work.facts.frames)
+    is_final = len(work.finals) == len(frames)
+    is_same = mask.object_classes == work.facts.object_classes
+    if is_final and is_same and np.array_equal(part, work.all_objects()):
         return False
-    work.history.add(work.change(**meaning), *edits.take_mask(work, stored, study.settings))
-    result.digest = theirs
+    work.change(**mask.meaning)
+    for frame in frames:
+        work.set_lock(frame, part[work.facts.at(frame)])
+    work.history.clear()
+    work.note_edit()
     return True
-
-
-def _digest(labels: np.ndarray, classes: dict[int, int] | None) -> str:
-    of_objects = RunLengths.of(sorted(classes.items())).digest() if classes else ""
-    return RunLengths.of(labels).digest() + of_objects
 
 
 def _is_as_the_run_wrote_it(review: Review, result: Result) -> bool:
@@ -84,16 +94,27 @@ def _is_as_the_run_wrote_it(review: Review, result: Result) -> bool:
 
 
 def agree_all(study: Study) -> list[str]:
-    """Do so for every image. Return the names of the masks that were changed in both places."""
+    """Do so for every image. Return a sentence for each whose work could not be written."""
     unsettled = []
-    for work in study.works:
+    for work in {work.facts.path: work for work in study.works}.values():
         try:
             agree(study, work)
-        except BothChanged:
-            unsettled.append(work.facts.name)
-        if not work.is_open:
-            work.close()
+        except Unsettled as reason:
+            advice = "Accept it there." if isinstance(reason, BothChanged) else reason
+            unsettled.append(f"your corrections to {work.facts.name}. {advice}")
+    for work in study.closed:
+        work.close()
     return unsettled
+
+
+def release(study: Study, review: Review) -> None:
+    """Remove each mask that is a run's but for its painted parts, so that the run renews it."""
+    agree_all(study)
+    for result in review.masked:
+        is_whole = result.is_accepted or result.is_corrected
+        if result.is_renewable and not is_whole and study.own_works(result):
+            (review.masks / result.mask).unlink(missing_ok=True)
+            replace_classes(review.masks / result.mask, None)
 
 
 def edited(review: Review) -> list[str]:

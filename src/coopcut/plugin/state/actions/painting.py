@@ -1,6 +1,5 @@
 """What the painting buttons and keys do."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +11,8 @@ from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.prompts import whole_numbers
 from coopcut.measure.classes import read_classes
-from coopcut.plugin.state.jobs import compilation
-from coopcut.plugin.state.layers.origin import GEOMETRY, finest, notes, path_of
+from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.layers.origin import finest, path_of
 from coopcut.plugin.state.layers.roles import BOX
 from coopcut.plugin.state.layers.source import Frames
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -25,11 +24,6 @@ from coopcut.plugin.state.session import Session
 
 if TYPE_CHECKING:
     from coopcut.series import Series
-
-
-def _object_labels(session: Session) -> list[int]:
-    painted = labels_in(session.need_space().array(SCRIBBLES, session.frame))
-    return [label for label in painted if label != session.settings.background]
 
 
 def paint_object(session: Session) -> None:
@@ -53,10 +47,9 @@ def paint_background(session: Session) -> None:
 
 
 def paint_new_object(session: Session) -> None:
-    label = max(_object_labels(session), default=1) + 1
-    if label == session.settings.background:
-        label += 1
-    session.need_space().take_brush(label)
+    space, background = session.need_space(), session.settings.background
+    label = max(set(labels_in(space.array(SCRIBBLES, session.frame))) - {background}, default=1) + 1
+    space.take_brush(label + 1 if label == background else label)
 
 
 def clear(session: Session) -> None:
@@ -79,10 +72,8 @@ def toggle_lock(session: Session) -> None:
 def carry(session: Session) -> None:
     """Segment every frame of a series, and lock them. Frames that the user has locked stay."""
     space, request = session.need_space(), session.request()
-    work, readers = (
-        space.work,
-        Frames([space.source.reader(at) for at in range(space.source.frames)]),
-    )
+    work = space.work
+    readers = Frames([space.source.reader(at) for at in range(space.source.frames)])
     time, kept = work.facts.time_axis or 0, work.locked - set(work.facts.carried)
     if not (work.has(SCRIBBLES) or kept or session.study.model):
         raise InputError("Segment a frame first: paint on the object and the background.")
@@ -95,11 +86,10 @@ def carry(session: Session) -> None:
     if work.initial is not None and work.initial.shape == work.facts.plain_shape:
         options["initial"] = np.moveaxis(np.asarray(work.initial), time, 0)
 
-    def job(monitor: Monitor) -> Iterator["Series"]:
+    def job(monitor: Monitor) -> "Series":
         from coopcut.series import segment_series  # It imports scikit-learn.
 
-        compilation.wait(monitor)
-        yield segment_series(readers, strokes, monitor=monitor, **options)
+        return segment_series(readers, strokes, monitor=monitor, **options)
 
     def finish(series: "Series") -> None:
         meaning = work.change(
@@ -133,11 +123,9 @@ def toggle_tool(session: Session, tool: str) -> None:
     layers, work = session.viewer.layers, session.space.work if session.space else None
     has_own = work is not None and (work.has(SEGMENTATION) or work.has_strokes)
     offered = layers.selection if has_own else [layer for layer in layers if layer.visible]
-    if masks := [
-        layer for layer in offered if isinstance(layer, Labels) and "role" not in notes(layer)
-    ]:
+    if masks := origin.users_layers(offered, Labels):
         if session.images.source is None:  # A mask with no image stands in for one.
-            placement = {name: getattr(masks[-1], name) for name in GEOMETRY}
+            placement = origin.placement(masks[-1])
             shape = (np.asarray(finest(masks[-1])) > 0).view(np.uint8)
             session.viewer.add_image(shape, name=f"{masks[-1].name} shape", rgb=False, **placement)
             session.images.follow_layers()
@@ -187,10 +175,7 @@ def name_class(session: Session, name: str) -> None:
 def keep_and_next(session: Session) -> None:
     """Keep the settled mask, waiting for it if need be."""
     work = session.need_space().work
-    keep = partial(_keep, session, session.frame, work.revision)
-    session.live.settle(
-        keep,
-    )
+    session.live.settle(partial(_keep, session, session.frame, work.revision))
 
 
 def _keep(session: Session, frame: int, revision: int) -> None:
@@ -208,7 +193,7 @@ def _keep(session: Session, frame: int, revision: int) -> None:
 def _drop_start(space: Workspace) -> Step:
     """Stop starting from a box or a layer."""
     start = space.start
-    box = start if isinstance(start, Shapes) and notes(start).get("role") == BOX else None
+    box = start if isinstance(start, Shapes) and origin.role_of(start) == BOX else None
     outlines = list(box.data) if box is not None else []
 
     def drop() -> None:

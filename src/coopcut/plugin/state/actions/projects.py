@@ -108,11 +108,7 @@ def _open_one_image(session: Session, project: Study, recovered: Path | None) ->
     image = _image_or_chosen(session, work)
     LayerSource.of(work.facts, image, session.images.pictures)  # If it does not fit, stop here.
     session.recovery.flush()
-    study.model, study.taught_on, study.correction = (
-        project.model,
-        project.taught_on,
-        project.correction,
-    )
+    study.take_model(project)
     for older in study.closed:  # It is put aside, as open work is.
         if older.facts.key == work.facts.key:
             session.images.show(older, image)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.files import atomic_write
 from coopcut._shared.progress import Monitor
 from coopcut.color import save_map
+from coopcut.io.units import length_unit
 from coopcut.plugin.state.actions.exporting import write_labels
 from coopcut.plugin.state.actions.teaching import file_channel_axis
 from coopcut.plugin.state.layers import origin
@@ -47,12 +48,11 @@ def recipe(session: Session) -> Recipe:
             is_upright = origin.notes(source.image).get("is_upright")
             reading["orientation"] = "upright" if is_upright else "stored"
     else:
-        image, reading["channel_axis"] = "image.npy", request.channel_axis
+        image, reading["channel_axis"] = "image.npy", source.layout["channel_axis"]
         files[image] = lambda path: _write_array(path, request.read())
     if reading["channel_axis"] == "auto":
         del reading["channel_axis"]
-    sizes = ",".join(map(repr, request.spacing))
-    reading["spacing"] = f"{sizes} {request.unit}" if request.unit else request.spacing
+    reading["spacing"] = source.spacing_text if length_unit(source.unit) else source.spacing
 
     inputs = {}
     if request.painted:
@@ -130,9 +130,9 @@ def export_inputs(session: Session, folder: Path) -> None:
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Choose an empty folder.")
 
-    def work(_: Monitor) -> Iterator[str]:
+    def work(_: Monitor) -> str:
         for name, write in files.items():
             write(folder / name)
-        yield f"Wrote {', '.join(files) or 'nothing'}. Run the command in {folder}."
+        return f"Wrote {', '.join(files) or 'nothing'}. Run the command in {folder}."
 
     session.start_task("Writing", work, session.tell)

@@ -1,12 +1,14 @@
 """Running the folder, accepting its masks, and keeping its tables up to date."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import coopcut
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut._shared.wording import counted, listed
+from coopcut._shared.wording import counted
+from coopcut.learning.model import Model
 from coopcut.plugin.state.actions import mask_files, teaching
 from coopcut.plugin.state.actions.folder import (
     RUNNING,
@@ -15,7 +17,7 @@ from coopcut.plugin.state.actions.folder import (
     in_view,
     need_folder,
     options_for,
-    own_results,
+    own_images,
     show,
 )
 from coopcut.plugin.state.actions.mask_files import BothChanged, Winner
@@ -38,14 +40,13 @@ def run_folder(session: Session, images: Path | None = None, masks: Path | None 
 
 def _run(session: Session, folder: Review, taught: str) -> None:
     study, model = session.study, session.study.model
-    options, before = options_for(session, folder, model), folder.model_copy(deep=True)
-    own, method = [result.image for result in own_results(session)], study.method
+    before, own, method = folder.model_copy(deep=True), own_images(session), study.method
+    if method != folder.made_with:
+        mask_files.release(study, folder)
+    run = _runner(session, folder, model)
 
-    def job(monitor: Monitor) -> Iterator[Run]:
-        keep = [*own, *mask_files.edited(before)]
-        yield coopcut.segment_folder(
-            folder.images, folder.masks, keep=keep, monitor=monitor, **options
-        )
+    def job(monitor: Monitor) -> Run:
+        return run(keep=[*own, *mask_files.edited(before)], monitor=monitor)
 
     def finish(outcome: Run) -> None:
         if session.study.review is not folder:
@@ -62,11 +63,16 @@ def _run(session: Session, folder: Review, taught: str) -> None:
         news = [taught, _changes(before, folder, own) or f"{outcome} {ADVICE}"]
         news += [f"{row.image}: {row.error}" for row in outcome.failed[:1]]
         session.tell(" ".join(news).strip())
-        if any(result.is_corrected for result in folder.results):
+        if own:
             update_tables(session, session.news)
 
     revisions = {work: work.revision for work in study.works}
     session.start_task(RUNNING, job, lambda run: session.when_at_rest(lambda: finish(run)))
+
+
+def _runner(session: Session, folder: Review, model: Model | None) -> Callable[..., Run]:
+    options = options_for(session, folder, model)
+    return partial(coopcut.segment_folder, folder.images, folder.masks, **options)
 
 
 def _take_rows(session: Session, folder: Review, outcome: Run, is_rated: bool = False) -> None:
@@ -84,7 +90,7 @@ def _take_rows(session: Session, folder: Review, outcome: Run, is_rated: bool = 
     session.study.edits += 1
 
 
-def _changes(before: Review, after: Review, own: list[str]) -> str:
+def _changes(before: Review, after: Review, own: set[str]) -> str:
     """Say what a rerun did to the masks that it made again."""
     old = {result.image: result for result in before.masked if result.image not in own}
     pairs = [(old[new.image], new) for new in after.masked if new.image in old]
@@ -109,22 +115,20 @@ def update_tables(session: Session, news: str = "") -> None:
     """Write the corrections to their files, and the folder's tables from the files."""
     folder, study = need_folder(session), session.study
     session.check_free()
-    unsettled = mask_files.agree_all(study)
-    keep, options = (
-        [result.image for result in folder.masked],
-        options_for(session, folder, study.folder_model),
-    )
-
-    def job(monitor: Monitor) -> Iterator[Run]:
-        yield coopcut.segment_folder(
-            folder.images, folder.masks, keep=keep, monitor=monitor, **options
-        )
+    mask_files.agree_all(study)
+    keep = [result.image for result in folder.masked]
+    run = _runner(session, folder, study.folder_model)
 
     def finish(outcome: Run) -> None:
         _take_rows(session, folder, outcome)
         tables = f"{outcome.objects.name} and {outcome.summary.name} in {folder.masks.name}"
-        if unsettled:
-            session.tell(f"{tables} lack your corrections to {listed(unsettled)}. Accept it there.")
+        edits_before, unsettled = study.edits, mask_files.agree_all(study)
+        if study.edits != edits_before:  # A mask was made again, and now has its painted part.
+            session.when_at_rest(partial(update_tables, session, news))
+        elif unsettled:
+            session.tell(f"{tables} lack {unsettled[0]}")
+        elif outcome.failed:
+            session.tell(f"{tables} lack {outcome.failed[0].image}: {outcome.failed[0].error}")
         elif folder.made_with not in ("", study.method):
             session.tell(f"{tables} are from an earlier model or settings. Rerun under Review.")
         elif session.space is None or (session.space.work, session.space.work.revision) == seen:
@@ -132,7 +136,7 @@ def update_tables(session: Session, news: str = "") -> None:
 
     done = f"All {len(keep):,} are accepted. " if len(folder.accepted) == len(keep) else ""
     seen = session.space and (session.space.work, session.space.work.revision)
-    session.start_task("Measuring", job, finish)
+    session.start_task("Measuring", lambda monitor: run(keep=keep, monitor=monitor), finish)
 
 
 def accept(session: Session, ask: Callable[[str], Winner] | None = None) -> None:

@@ -13,7 +13,6 @@ from coopcut.measure.image_table import ImageMeasurements
 from coopcut.measure.leading import are_thin, main_columns
 from coopcut.measure.regions import Columns
 from coopcut.plugin.state.actions import exporting, measuring
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.layers import regions
 from coopcut.plugin.state.layers.overlays import Overlays
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -72,7 +71,6 @@ class ObjectTable:
         read = partial(exporting.as_image, space.source, geometry)
 
         def job(monitor: Monitor) -> Iterator[ImageMeasurements | None]:
-            compilation.wait(monitor)
             try:
                 yield measure(labels, read(request.read()), "", monitor) if labels.any() else None
             except InputError:
@@ -81,7 +79,7 @@ class ObjectTable:
 
         self._show(None, is_final=False)
         self._frame = frame
-        self.runner.start("Measuring", job, self._show)
+        self.runner.stream("Measuring", job, self._show)
 
     def _show(self, measured: ImageMeasurements | None, is_final: bool = True) -> None:
         """The last rows stay in view while newer ones are on their way, but select nothing."""

@@ -1,7 +1,7 @@
 """Models: learning one from the project's images, loading one, and saving one."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,6 @@ from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import counted
 from coopcut.io.axes import ChannelAxis
 from coopcut.learning.model import Model
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.lessons import Lesson, learn
 from coopcut.plugin.state.layers import opening, origin
 from coopcut.plugin.state.layers.source import LayerSource
@@ -27,7 +26,7 @@ MAX_ONLY_ACCEPTED = 12  # So many masks that needed no correction teach, beside 
 def load_model(session: Session, path: Path) -> None:
     """Segment with a model and its settings. Strokes are then corrections."""
     model = coopcut.Model.load(path)
-    _use(session, model, path)
+    use_model(session, model, path)
     session.use(model.settings)
     then = "Strokes now correct it." if model.term else "Strokes or a box place its shapes."
     session.tell(f"Using the model {path.name}. {then}")
@@ -37,17 +36,16 @@ def learn_shapes(session: Session, masks: Path) -> None:
     """Learn shapes from a folder of masks, and use them with any model that is loaded."""
     loaded, settings = session.study.model, session.settings
 
-    def work(monitor: Monitor) -> Iterator[Model]:
+    def work(monitor: Monitor) -> Model:
         from coopcut.training.fit import with_shapes  # It imports scikit-learn.
 
-        compilation.wait(monitor)
         model = coopcut.train_folder(shapes=masks, monitor=monitor, **settings.model_dump())
         if loaded and loaded.term and model.shapes:
             model = with_shapes(replace(loaded, settings=settings), model.shapes)
-        yield model
+        return model
 
     def use(model: Model) -> None:
-        _use(session, model)
+        use_model(session, model)
         taught = {name: getattr(settings, name) for name in model.taught_settings}
         session.use(session.settings.replace(**taught))
         session.tell(f"Using the shapes in {masks.name}. Save model… keeps them.")
@@ -55,13 +53,9 @@ def learn_shapes(session: Session, masks: Path) -> None:
     session.start_task("Learning shapes", work, use)
 
 
-def _use(session: Session, model: Model | None, path: Path | None = None) -> None:
+def use_model(session: Session, model: Model | None, path: Path | None = None) -> None:
     session.study.model, session.study.taught_on, session.model_path = model, "", path
     session.poke()
-
-
-def forget_model(session: Session) -> None:
-    _use(session, None)
 
 
 def lessons(session: Session) -> list[Lesson]:
@@ -118,14 +112,11 @@ def teach(session: Session, then: Callable[[str], None]) -> None:
         return
     choices, label = replace(study), first_object(session.settings.background)
 
-    def job(monitor: Monitor) -> Iterator[Model]:
-        yield learn(found, choices, label, monitor)
-
     def use(model: Model) -> None:
         if session.study is not study:
             return
         _lock_painted(session, found, revisions)
-        _use(session, model)
+        use_model(session, model)
         # Training settles some settings, such as that all that is alike is found.
         settled = dict(set(model.settings) - set(choices.settings))
         settled |= {name: getattr(model.settings, name) for name in model.taught_settings}
@@ -134,6 +125,7 @@ def teach(session: Session, then: Callable[[str], None]) -> None:
         then(f"Taught on {counted(len({lesson.work.facts.key[0] for lesson in found}), 'image')}.")
 
     revisions = {work: work.revision for work in study.works}
+    job = partial(learn, found, choices, label)
     session.start_task("Teaching", job, lambda model: session.when_at_rest(partial(use, model)))
 
 
@@ -143,7 +135,7 @@ def _lock_painted(session: Session, found: list[Lesson], revisions: dict[ImageWo
     for work in session.study.works:
         if not work.is_touched:
             continue
-        steps = edits.lock(work, [frame for frame in work.solved if work.is_final(frame)])
+        steps = edits.lock(work, work.finals)
         if work.revision == revisions.get(work) and (copy := taught.get(work.facts.key)):
             for frame in copy.locked - work.locked:
                 steps.append(work.set_lock(frame, copy.array(SEGMENTATION, frame)))

@@ -6,7 +6,7 @@ from coopcut import io
 from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import counted
 from coopcut.plugin.state.actions import teaching
-from coopcut.plugin.state.actions.folder import in_view, options_for, own_results
+from coopcut.plugin.state.actions.folder import in_view, options_for, own_images
 from coopcut.plugin.state.project.study import Result
 from coopcut.plugin.state.session import Session
 from coopcut.runs.doubt import rate_doubt
@@ -27,7 +27,7 @@ def _try(session: Session, taught: str) -> None:
     if folder is None:
         session.tell(f"{taught} Open another image to see the model on it.".strip())
         return
-    own = {result.image for result in own_results(session)}
+    own = own_images(session)
     others = sorted(result.image for result in folder.results if result.image not in own)
     count = min(len(others), MAX_TRIED)
     names = [others[index * len(others) // count] for index in range(count)]
@@ -55,16 +55,16 @@ def _try(session: Session, taught: str) -> None:
             session.tell(f"{taught} {tried} {failures[0] if failures else advice}".strip())
 
     failures: list[str] = []
-    session.start_task("Trying other images", work, show)
+    session.check_free()
+    session.tasks.stream("Trying other images", work, show)
 
 
 def best_to_paint(session: Session) -> Result | None:
     """Return the image that would teach most: the most doubtful that is not yet the user's own."""
     if (folder := session.study.review) is None:
         return None
-    taken = {result.image for result in own_results(session)}
-    others = [result for result in folder.results if result.image not in taken]
-    others = [result for result in others if result is not in_view(session)]
+    own, shown = own_images(session), in_view(session)
+    others = [other for other in folder.results if other.image not in own and other is not shown]
 
     def worth(result: Result) -> tuple[float, float]:
         if session.trials:

@@ -12,7 +12,6 @@ from coopcut._shared.progress import Monitor
 from coopcut.inputs.raw_image import make_correction
 from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.project.edits import has_numbers
 from coopcut.plugin.state.project.image_work import OBJECTS, SCRIBBLES, SEGMENTATION, ImageWork
 from coopcut.plugin.state.project.run_lengths import RunLengths
@@ -36,10 +35,6 @@ class Lesson:
     frame: int
     read: Callable[[], np.ndarray]
     is_checked: bool
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        return tuple(self.work.facts.spacing.values()) or None
 
     def array(self, role: str) -> np.ndarray:
         return self.work.array(role, self.frame)
@@ -73,7 +68,7 @@ class Lesson:
             classes,
             is_inferred=not self.is_checked,
             channel_axis=-1 if pixels.ndim > strokes.ndim else None,
-            spacing=self.spacing,
+            spacing=tuple(facts.spacing.values()) or None,
             unit=length_unit(facts.unit or "px"),
             channel_names=facts.channel_names,
         )
@@ -86,7 +81,6 @@ def learn(lessons: list[Lesson], study: Study, object_label: int, monitor: Monit
     """
     from coopcut.training.fit import fit_model  # It imports scikit-learn.
 
-    compilation.wait(monitor)
     settings, examples = study.settings, []
     for done, lesson in enumerate(lessons):
         monitor.report("Reading the work", 0.03 * done / len(lessons))

@@ -18,7 +18,6 @@ from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
 from coopcut.plugin.state.layers.regions import box_in
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -37,10 +36,7 @@ class Request:
     frame: int
     read: Callable[[], np.ndarray]
     pixels_key: object
-    channel_axis: int | None
-    spacing: tuple[float, ...]
-    unit: str | None
-    channel_names: tuple[str, ...]
+    layout: dict[str, Any]
     settings: Settings
     model: Model | None
     correction: ColorCorrection
@@ -63,15 +59,13 @@ class Request:
             initial = source.initial_mask(start, frame)
         if isinstance(initial, np.ndarray):
             initial = initial.copy() if initial.any() else None
-        spacing = source.spacing
+        layout = source.layout | {"unit": length_unit(source.unit)}
+        layout["channel_names"] = source.channel_names
         return cls(
             frame,
             source.reader(frame),
-            (source, frame, spacing, source.unit, study.correction, version),
-            source.channel_axis,
-            spacing,
-            length_unit(source.unit),
-            source.channel_names,
+            (source, frame, layout, study.correction, version),
+            layout,
             settings,
             study.model,
             study.correction,
@@ -106,13 +100,8 @@ class Request:
     @property
     def options(self) -> dict[str, Any]:
         """The keywords for a `Segmenter`."""
-        layout = {
-            "channel_axis": self.channel_axis,
-            "spacing": self.spacing,
-            "unit": self.unit,
-            "channel_names": self.channel_names,
-        }
-        return layout | {"model": self.model} | self.correction.options | self.settings.model_dump()
+        choices = self.correction.options | self.settings.model_dump()
+        return self.layout | {"model": self.model} | choices
 
 
 def _digest(array: ArrayLike | None) -> object:
@@ -174,12 +163,9 @@ def _plane_first(
     shown, strokes = plane.mask[plane.at], request.strokes[plane.at]
     if not strokes.any() or request.settings.unary == "sam":
         return None
-    spacing = tuple(np.delete(request.spacing, plane.axis))
-    options: dict[str, Any] = request.options | {
-        "model": None,
-        "spacing": spacing,
-        "monitor": monitor,
-    }
+    spacing = tuple(np.delete(request.layout["spacing"], plane.axis))
+    options = request.options
+    options.update(model=None, spacing=spacing, monitor=monitor)
     with suppress(InputError):  # The slice may lack strokes of the object or of the background.
         shown[...] = segment(
             pixels[plane.at], strokes, locked=shown if shown.any() else None, **options
@@ -203,7 +189,6 @@ class Worker:
         explain: tuple[str, ...],
         monitor: Monitor,
     ) -> Iterator[Answer]:
-        compilation.wait(monitor)
         pixels, segmenter = self._segmenter(request)
         strokes = request.strokes if request.painted else None
         if request.locked is not None:

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from coopcut._shared.errors import Cancelled
 from coopcut._shared.progress import Monitor
+from coopcut.plugin.state.jobs import compilation
 
 Result = TypeVar("Result")
-Job = Callable[[Monitor], Iterable[Result]]
+Job = Callable[[Monitor], Result]
 
 
 class Runner:
-    """Runs one job at a time on a thread. What it yields is handed over by `deliver`.
+    """Runs one job at a time on a thread, after any compilation. `deliver` hands over results.
 
     `wake` is called on any thread when there is something to deliver.
     """
@@ -37,6 +38,12 @@ class Runner:
 
     def start(self, name: str, job: Job[Result], on_result: Callable[[Result], None]) -> None:
         """Supersede the present job."""
+        self.stream(name, lambda monitor: [job(monitor)], on_result)
+
+    def stream(
+        self, name: str, job: Job[Iterable[Result]], on_result: Callable[[Result], None]
+    ) -> None:
+        """Start a job that has several results."""
         self.cancel()
 
         def note(step: str, fraction: float) -> None:
@@ -70,7 +77,7 @@ class Runner:
 
     def _run(
         self,
-        job: Job[Result],
+        job: Job[Iterable[Result]],
         on_result: Callable[[Result], None],
         monitor: Monitor,
         earlier: list[threading.Thread],
@@ -80,6 +87,7 @@ class Runner:
         failure = None
         try:
             monitor.check()
+            compilation.wait(monitor)
             for result in job(monitor):
                 self._send(monitor, partial(on_result, result))
                 monitor.check()

@@ -41,8 +41,7 @@ def as_labels(mask: Image, photo: Image) -> Labels:
     """Return a layer that `is_mask_file` as Labels that lie on the photo."""
     path = origin.path_of(mask)
     labels = read_result(path) if mask.rgb and path else mask.data
-    placement = {name: getattr(photo, name) for name in origin.GEOMETRY}
-    return Labels(labels, name=mask.name, **roles.mask_style(), **placement)
+    return Labels(labels, name=mask.name, **roles.mask_style(), **origin.placement(photo))
 
 
 def read_layers(path: str | Path) -> list[LayerData]:

@@ -155,7 +155,7 @@ def reopen(viewer: ViewerModel, path: Path, facts: Facts) -> Image:
     added = (
         add(viewer, [layer]) if layer else viewer.open(path, plugin="napari", layer_type="image")
     )
-    pictures = list(filter(origin.is_picture, added))
+    pictures = origin.users_layers(added, Image)
     return next((picture for picture in pictures if picture.name == facts.name), pictures[0])
 
 

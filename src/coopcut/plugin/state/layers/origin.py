@@ -25,8 +25,18 @@ def notes(layer: Layer) -> dict[str, Any]:
     return layer.metadata.get(NOTES, {})
 
 
-def is_picture(layer: Layer) -> bool:
-    return isinstance(layer, Image) and "role" not in notes(layer)
+def role_of(layer: Layer | None) -> str | None:
+    """Return what one of this plugin's layers is for. The user's own have no role."""
+    return None if layer is None else notes(layer).get("role")
+
+
+def users_layers(layers: Iterable[Layer], kind: Any) -> list[Any]:
+    return [layer for layer in layers if isinstance(layer, kind) and role_of(layer) is None]
+
+
+def placement(layer: Layer) -> dict[str, Any]:
+    """Return the arguments that lay a new layer exactly on this one."""
+    return {name: getattr(layer, name) for name in GEOMETRY}
 
 
 def finest(layer: Layer) -> Any:
@@ -47,7 +57,7 @@ def path_of(layer: Layer) -> Path | None:
 
 def is_image_of(facts: Facts, image: Image) -> bool:
     """Return whether a layer shows the work's file or, where that is not there, has its name."""
-    if shape_of(image) != facts.shape:
+    if (shape_of(image), notes(image).get("is_upright", False)) != (facts.shape, facts.is_upright):
         return False
     return image.name == facts.name if facts.file is None else path_of(image) == facts.path
 
@@ -108,7 +118,7 @@ def guess_axes(layer: Image, header: Header | None) -> str:
 
 
 def alike_in_shape(layer: Image, layers: Iterable[Layer]) -> list[Image]:
-    return [other for other in layers if is_picture(other) and shape_of(other) == shape_of(layer)]
+    return [other for other in users_layers(layers, Image) if shape_of(other) == shape_of(layer)]
 
 
 def possible_channels(layer: Image, layers: Iterable[Layer]) -> list[Image]:

@@ -1,5 +1,6 @@
 """Layers that only show a result for one frame, and can be made again."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,23 +27,15 @@ class Overlays:
     ) -> None:
         """Show an array that covers a frame, or a window of it."""
         source = space.source if window is None else space.source.within(window)
-        if space is not self._space:
-            self.clear()
-        self._space = space
-        time = source.axes.replace("C", "").find("T")
-        data = source.spread(array if time < 0 else np.expand_dims(array, time))
+        time = source.time_axis
+        data = source.spread(array if time is None else np.expand_dims(array, time))
         layer = self.layers.get(name)
-        if layer is not None and layer in space.layers:
-            layer.data = data
+        if layer is not None and layer in space.layers and space is self._space:
+            layer.data, layer.editable = data, False
             roles.place(layer, source, frame)
         else:
-            style |= {"name": name, "metadata": {NOTES: {"role": name}}} | source.placement(frame)
-            is_image = array.dtype.kind == "f"
-            layer = Image(data, rgb=False, **style) if is_image else Labels(data, **style)
-            self.layers[name] = layer
-            roles.add_below(space.layers, layer, space.scribbles)
-        # The next result would replace any paint.
-        layer.editable = False
+            kind = partial(Image, rgb=False) if array.dtype.kind == "f" else Labels
+            self.put(space, kind(data, name=name, **style, **source.placement(frame)))
 
     def put(self, space: Workspace, layer: Layer) -> None:
         """Show a layer that is ready made, in place of any of its name."""
@@ -50,6 +43,7 @@ class Overlays:
             self.clear()
         self._space = space
         self.remove(layer.name)
+        # The next result would replace any paint.
         layer.metadata[NOTES], layer.editable = {"role": layer.name}, False
         self.layers[layer.name] = layer
         roles.add_below(space.layers, layer, space.scribbles)

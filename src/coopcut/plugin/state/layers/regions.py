@@ -11,7 +11,8 @@ from napari.layers import Image, Shapes
 
 from coopcut._shared.errors import InputError
 from coopcut.plugin.state.layers import origin
-from coopcut.plugin.state.layers.source import LayerSource, Region
+from coopcut.plugin.state.layers.source import LayerSource
+from coopcut.plugin.state.project.extent import Region
 
 # A view says nothing of depth, so it takes the nearest slices that make up this many voxels.
 MAX_VIEWED_VOXELS = 16_000_000

@@ -15,18 +15,15 @@ from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut.io.units import length_unit
 from coopcut.plugin.state.layers import origin
+from coopcut.plugin.state.project.extent import Extent, Region
 from coopcut.plugin.state.project.facts import Facts
 
-Region = tuple[tuple[int, int], ...]
 MAX_PIXELS_IN_ALL_FRAMES = 2_000_000_000
 
 
 @dataclass(frozen=True)
-class LayerSource:
-    """Image layers of one `shape`, with a letter of TZCYX and a start and stop for each axis.
-
-    A *plain* array covers the region and has no channel axis. A *frame* is one time of it.
-    """
+class LayerSource(Extent):
+    """Image layers of one shape."""
 
     layers: tuple[Image, ...]
     shape: tuple[int, ...]
@@ -98,10 +95,6 @@ class LayerSource:
     def is_lazy(self) -> bool:
         return self.image.multiscale or not isinstance(self.image.data, np.ndarray)
 
-    @property
-    def is_whole(self) -> bool:
-        return self.region == tuple((0, size) for size in self.shape)
-
     def whole(self) -> Self:
         return replace(self, region=tuple((0, size) for size in self.shape))
 
@@ -113,31 +106,8 @@ class LayerSource:
         return replace(self, region=tuple(region))
 
     @property
-    def footprint(self) -> tuple[Any, ...]:
-        """Sources with the same footprint can share their strokes' layer."""
-        return self.shape, self.region, self.axes.find("C")
-
-    def along(self, letters: str) -> list[int]:
-        return [axis for axis, letter in enumerate(self.axes) if letter in letters]
-
-    def _sizes(self, axes: Iterable[int]) -> tuple[int, ...]:
-        return tuple(self.region[axis][1] - self.region[axis][0] for axis in axes)
-
-    @property
-    def plain_shape(self) -> tuple[int, ...]:
-        return self._sizes(self.along("TZYX"))
-
-    @property
-    def frame_shape(self) -> tuple[int, ...]:
-        return self._sizes(self.along("ZYX"))
-
-    @property
     def pixels(self) -> int:
         return prod(self.frame_shape)
-
-    @property
-    def frames(self) -> int:
-        return self.shape[self.axes.index("T")] if "T" in self.axes else 1
 
     @property
     def channels(self) -> int:
@@ -152,9 +122,9 @@ class LayerSource:
         return names if any(names) and len(names) == self.channels else ()
 
     @property
-    def channel_axis(self) -> int | None:
-        """Of the arrays that `reader` gives."""
-        return -1 if self.channels > 1 else None
+    def layout(self) -> dict[str, Any]:
+        """The library's keywords for the arrays that `reader` gives."""
+        return {"channel_axis": -1 if self.channels > 1 else None, "spacing": self.spacing}
 
     def check_size(self) -> None:
         limits.check_size(self.frame_shape, self.channels, 2)
@@ -183,21 +153,15 @@ class LayerSource:
         return tuple(steps)
 
     @property
-    def typed_spacing(self) -> str | None:
-        """The pixel size as `--spacing` takes it, if the user gave one in place of the file's."""
-        return f"{','.join(map(repr, self.spacing))} {self.unit}" if self.is_spacing_typed else None
+    def spacing_text(self) -> str:
+        """The pixel size as `--spacing` takes it."""
+        return f"{','.join(map(repr, self.spacing))} {self.unit}"
 
     def frame_at(self, point: Iterable[float]) -> int:
         if "T" not in self.axes:
             return 0
         time = self.image.world_to_data(tuple(point))[self.axes.index("T")]
         return int(np.clip(round(time), 0, self.frames - 1))
-
-    def at(self, frame: int) -> tuple[Any, ...]:
-        """Return a frame's index in a plain array."""
-        return tuple(
-            frame if letter == "T" else slice(None) for letter in self.axes if letter != "C"
-        )
 
     def reader(self, frame: int) -> Callable[[], np.ndarray]:
         """Return a function for any thread, which reads just this frame's region, channels last."""
@@ -229,24 +193,24 @@ class LayerSource:
         return (
             isinstance(data, np.ndarray)
             and data.flags.writeable
-            and data.shape == self._sizes(self._layer_axes)
+            and data.shape == self.sizes(self._layer_axes)
             and (axis <= 0 or data.strides[axis] == 0)
         )
 
     def crop(self, array: Any, name: str) -> Any:
         """Return the plain part of an array that lies on the region or the whole image."""
-        shape, axes = tuple(array.shape), self.along("TZYX")
+        shape = tuple(array.shape)
         if shape == self.plain_shape:
             return array
-        if shape == tuple(self.shape[axis] for axis in axes):
-            return array[tuple(slice(*self.region[axis]) for axis in axes)]
-        if shape == self._sizes(self._layer_axes):
+        if shape == self.whole_shape:
+            return array[self.window]
+        if shape == self.sizes(self._layer_axes):
             return array.max(self.axes.index("C"))
         if shape == self.shape:
             return array[tuple(slice(*span) for span in self.region)].max(self.axes.index("C"))
         raise InputError(
-            f"{name} has shape {shape}, but {self.image.name} has shape "
-            f"{tuple(self.shape[axis] for axis in axes)}. They must match pixel for pixel."
+            f"{name} has shape {shape}, but {self.image.name} has shape {self.whole_shape}. "
+            "They must match pixel for pixel."
         )
 
     def initial_mask(self, layer: Layer, frame: int | None = None) -> Any:

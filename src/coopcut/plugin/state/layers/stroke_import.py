@@ -66,7 +66,7 @@ def _add(space: Workspace, strokes: np.ndarray) -> None:
 def _read_on_grid(source: LayerSource, path: Path, object_is: ObjectIs) -> np.ndarray:
     """Read strokes for a layer. Where its file is known, they must lie on that file's grid."""
     geometry, image_path = origin.notes(source.image).get("geometry"), origin.path_of(source.image)
-    shape = tuple(source.shape[axis] for axis in source.along("TZYX"))
+    shape = source.whole_shape
     if geometry is None or image_path is None or len(shape) != len(geometry.axes):
         return io.read_strokes(path, object_is=object_is)
     file = LabelFile.read(path)

@@ -12,7 +12,7 @@ from napari.utils.events import Event
 from coopcut._shared.errors import InputError
 from coopcut.measure.colors import colors_against
 from coopcut.plugin.state.layers import roles
-from coopcut.plugin.state.layers.origin import NOTES, notes
+from coopcut.plugin.state.layers.origin import NOTES, notes, role_of
 from coopcut.plugin.state.layers.other_layers import OtherLayers
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.project import edits
@@ -278,7 +278,7 @@ class Workspace:
         self._arrange()
 
     def _arrange(self) -> None:
-        if self.start is not None and notes(self.start).get("role") == roles.BOX:
+        if self.start is not None and role_of(self.start) == roles.BOX:
             self.start.visible = True
         top = max(map(self.layers.index, self.source.layers))
         for role, layer in sorted(self.own.items(), key=lambda item: item[0] == SCRIBBLES):
@@ -294,7 +294,7 @@ class Workspace:
     def withdraw(self) -> None:
         """Hide the layers, or take them away if nothing is on them."""
         self.absorb()
-        if self.start is not None and notes(self.start).get("role") == roles.BOX:
+        if self.start is not None and role_of(self.start) == roles.BOX:
             self.start.visible = False
         for role, layer in self.own.items():
             layer.visible = False

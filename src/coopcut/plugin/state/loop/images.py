@@ -63,7 +63,7 @@ class Images:
 
     @property
     def pictures(self) -> list[Image]:
-        return [layer for layer in self._layers if origin.is_picture(layer)]
+        return origin.users_layers(self._layers, Image)
 
     @property
     def frame(self) -> int:
@@ -110,11 +110,7 @@ class Images:
         self._lay_masks_on_image(new)
         pictures = [layer for layer in self.pictures if not _is_named_strokes(layer)]
         arrived = [layer for layer in pictures if layer in new]
-        strokes = [
-            layer
-            for layer in new
-            if _is_named_strokes(layer) and not origin.notes(layer).get("used")
-        ]
+        strokes = list(filter(_are_unused_strokes, new))
         if self.source is None and pictures:
             active = self._layers.selection.active
             self.choose(active if active in pictures else pictures[-1])
@@ -156,7 +152,7 @@ class Images:
         if (source := self.source) is not None:
             for layer in new:
                 is_from_file = isinstance(layer, Labels) and "path" in origin.notes(layer)
-                if is_from_file and origin.shape_of(layer) == source.whole().plain_shape:
+                if is_from_file and origin.shape_of(layer) == source.whole_shape:
                     roles.place(layer, source.whole())
 
     def close(self, source: LayerSource) -> None:
@@ -171,7 +167,7 @@ class Images:
         for space in [space for space in self.spaces if space.source.image in source.layers]:
             space.absorb()
             self._drop(space)
-            start = [space.start] if space.start and "role" in origin.notes(space.start) else []
+            start = [space.start] if origin.role_of(space.start) else []
             for layer in (*space.own.values(), *start):
                 roles.remove(self._layers, layer)
         if self.source is not None and self.source.image in source.layers:
@@ -281,12 +277,11 @@ class Images:
         return not any(layer in space.source.layers for space in self.spaces)
 
     def _unused_strokes(self) -> list[Labels]:
-        named = [
+        return [
             layer
             for layer in self._layers
-            if isinstance(layer, Labels) and _is_named_strokes(layer)
+            if isinstance(layer, Labels) and _are_unused_strokes(layer)
         ]
-        return [layer for layer in named if not origin.notes(layer).get("used")]
 
     def use(self, source: LayerSource, bring_work: bool = True) -> None:
         """Work on these pixels. A new region or channel axis gets new layers, with the old work."""
@@ -336,7 +331,7 @@ class Images:
         """Show the study's work on these pixels, or begin one with any strokes that wait."""
         strokes = None
         for work in reversed(self._closed_works(source.image)):
-            if (work.facts.shape, *work.facts.key[1:]) == source.footprint:
+            if work.facts.footprint == source.footprint:
                 break
         else:
             work = ImageWork(Facts(**source.describe()))
@@ -391,6 +386,10 @@ def first_object(background: int | None) -> int:
 
 def _is_named_strokes(layer: Layer) -> bool:
     return isinstance(layer, Labels | Image) and layer.name.lower().startswith(SCRIBBLES)
+
+
+def _are_unused_strokes(layer: Layer) -> bool:
+    return _is_named_strokes(layer) and not origin.notes(layer).get("used")
 
 
 def _share_layers(one: LayerSource, other: LayerSource) -> bool:

@@ -103,7 +103,7 @@ class Live:
                     else None
                 )
                 work = partial(self._worker.answer, request, wants_preview, plane, explain)
-                self.runner.start("Segmenting", work, partial(self._show, space))
+                self.runner.stream("Segmenting", work, partial(self._show, space))
             self._asked = asked
         if self.queue and self.is_settled:
             self._advance()

@@ -1,7 +1,6 @@
 """The tools that delete, merge, cut, add and reclass objects with a click or a drag."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut.objects import Edit, NumberedMask
 from coopcut.objects.numbered import box_round
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.request import Change
 from coopcut.plugin.state.layers import regions
 from coopcut.plugin.state.layers.tool_layer import Pixel, ToolLayer
@@ -124,20 +122,16 @@ class ObjectTools:
 
     def _find(self, frame: int, pixel: Pixel) -> None:
         space = self._images.need_space()
-        source, value = space.source, space.object_label
-        read, mask = source.reader(frame), space.array(SEGMENTATION, frame).copy()
-        find = partial(
-            coopcut.find_object, channel_axis=source.channel_axis, spacing=source.spacing
-        )
+        read, mask = space.source.reader(frame), space.array(SEGMENTATION, frame).copy()
+        layout, value = space.source.layout, space.object_label
 
-        def job(monitor: Monitor) -> Iterator[np.ndarray]:
-            compilation.wait(monitor)
-            yield find(read(), mask, pixel, monitor=monitor)
+        def find(monitor: Monitor) -> np.ndarray:
+            return coopcut.find_object(read(), mask, pixel, monitor=monitor, **layout)
 
         def add(pixels: np.ndarray) -> None:
             self._edit(frame, lambda numbered: objects.add_object(numbered, pixels, value))
 
-        self._finder.start("Outlining", job, add)
+        self._finder.start("Outlining", find, add)
 
     def _edit(
         self,

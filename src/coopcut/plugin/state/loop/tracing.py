@@ -1,6 +1,6 @@
 """The Trace tool: clicks on a thin part become a stroke, and the part joins the locked mask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,8 @@ import numpy as np
 from napari.layers import Points
 from napari.utils.events import Event
 
-from coopcut._shared.progress import Monitor
-from coopcut.plugin.state.jobs import compilation
 from coopcut.plugin.state.jobs.request import Change
+from coopcut.plugin.state.jobs.runner import Job
 from coopcut.plugin.state.layers.tool_layer import Pixel, ToolLayer
 from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.loop.context import Context
@@ -22,6 +21,12 @@ from coopcut.segmentation.lock.numbering import number_at
 from coopcut.tracing.tracer import Trace, trace, trace_path
 
 NAME = "trace"
+
+
+def _along(follow: Callable[..., Any], space: Workspace, frame: int, ends: list[Pixel]) -> Job[Any]:
+    read, layout = space.source.reader(frame), space.source.layout
+    like = space.array(SEGMENTATION, frame)
+    return lambda _: follow(read(), ends, like=like, **layout)
 
 
 class Tracing:
@@ -103,30 +108,15 @@ class Tracing:
         space = self._images.space
         if space is None:
             return
-        source = space.source
-        layout: dict[str, Any] = {"channel_axis": source.channel_axis, "spacing": source.spacing}
         if self._legs and not self._tracer.is_busy:
             frame, *ends = self._legs.pop(0)
-            read, like = source.reader(frame), space.array(SEGMENTATION, frame)
-
-            def trace_leg(monitor: Monitor) -> Iterator[Trace]:
-                compilation.wait(monitor)
-                yield trace(read(), ends, like=like, **layout)
-
-            self._tracer.start("Tracing", trace_leg, partial(self._add, space, frame))
+            job = _along(trace, space, frame, ends)
+            self._tracer.start("Tracing", job, partial(self._add, space, frame))
         # A path that is on its way is not cancelled, or none would show while the pointer moves.
         if self.anchor and self._pointer and not self._follower.is_busy:
-            points, self._pointer = [self.anchor[1], self._pointer], None
-            read_anchored, known = (
-                source.reader(self.anchor[0]),
-                space.array(SEGMENTATION, self.anchor[0]),
-            )
-
-            def follow(monitor: Monitor) -> Iterator[np.ndarray]:
-                compilation.wait(monitor)
-                yield trace_path(read_anchored(), points, like=known, **layout)
-
-            self._follower.start("Tracing", follow, self._draw)
+            job = _along(trace_path, space, self.anchor[0], [self.anchor[1], self._pointer])
+            self._pointer = None
+            self._follower.start("Tracing", job, self._draw)
 
     @property
     def is_waiting(self) -> bool:
@@ -140,10 +130,8 @@ class Tracing:
         """Paint the path, and add the part to the mask. It is locked, so that nothing spreads."""
         label = space.object_label
         space.absorb()
-        strokes, before = (
-            space.array(SCRIBBLES, frame).astype(np.uint32),
-            space.array(SEGMENTATION, frame).copy(),
-        )
+        strokes = space.array(SCRIBBLES, frame).astype(np.uint32)
+        before = space.array(SEGMENTATION, frame).copy()
         strokes[tuple(traced.path.T)] = label
         is_added = traced.mask & (before == 0) & ((strokes == 0) | (strokes == label))
         if edits.has_numbers(space.work, self._context.settings):

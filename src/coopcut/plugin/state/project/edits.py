@@ -29,12 +29,22 @@ def object_classes(classes: Classes | None) -> dict[int, int] | None:
     return dict(classes.of_label) if classes and classes.of_label else None
 
 
-def classes_of(work: ImageWork, settings: Settings, names: dict[int, str]) -> Classes | None:
-    """Return what the mask's labels stand for, if it has classes."""
+def classes_for(
+    labels: np.ndarray,
+    names: dict[int, str],
+    is_numbered: bool,
+    object_classes: dict[int, int] | None,
+) -> Classes | None:
+    """Return what a mask's labels stand for, if it has classes."""
     names = {label: name for label, name in names.items() if name}
-    if has_numbers(work, settings):
-        return Classes(of_label, names) if (of_label := work.facts.object_classes) else None
-    return Classes(None, names) if names or len(labels_in(work.array(SEGMENTATION))) > 1 else None
+    if is_numbered:
+        return Classes(object_classes, names) if object_classes else None
+    return Classes(None, names) if names or len(labels_in(labels)) > 1 else None
+
+
+def classes_of(work: ImageWork, settings: Settings, names: dict[int, str]) -> Classes | None:
+    is_numbered = has_numbers(work, settings)
+    return classes_for(work.array(SEGMENTATION), names, is_numbered, work.facts.object_classes)
 
 
 def lock(work: ImageWork, frames: list[int]) -> list[Step]:

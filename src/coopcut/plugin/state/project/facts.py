@@ -6,13 +6,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, field_validator
 
 from coopcut.io.formats import is_on_disk
+from coopcut.plugin.state.project.extent import Extent
 
 
-class Facts(BaseModel):
-    """`shape`, `axes` and `region` have an entry for each axis of the image's layer.
-
-    A *plain* array covers the region and has no channel axis. A *frame* is one time of it.
-    """
+class Facts(BaseModel, Extent):
+    """Its `shape`, `axes` and `region` are those of the image's layer."""
 
     name: str
     path: Path | None = None
@@ -46,30 +44,6 @@ class Facts(BaseModel):
     def key(self) -> tuple[object, ...]:
         """What tells one work of a study from another."""
         return self.path or self.name, self.region, self.axes.find("C")
-
-    @property
-    def plain_shape(self) -> tuple[int, ...]:
-        spans = zip(self.axes, self.region, strict=True)
-        return tuple(stop - start for letter, (start, stop) in spans if letter != "C")
-
-    @property
-    def is_whole(self) -> bool:
-        return self.region == tuple((0, size) for size in self.shape)
-
-    @property
-    def frames(self) -> int:
-        return self.shape[self.axes.index("T")] if "T" in self.axes else 1
-
-    @property
-    def time_axis(self) -> int | None:
-        """Of a plain array."""
-        return self.axes.replace("C", "").index("T") if "T" in self.axes else None
-
-    def at(self, frame: int | None) -> tuple[Any, ...]:
-        """Return a frame's index in a plain array. None stands for all frames."""
-        if frame is None or self.time_axis is None:
-            return (...,)
-        return *[slice(None)] * self.time_axis, frame
 
     @property
     def file(self) -> Path | None:

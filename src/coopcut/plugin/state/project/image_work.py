@@ -91,6 +91,15 @@ class ImageWork:
         is_found = frame in self.solved and any(self.array(role, frame).any() for role in ROLES[1:])
         return frame in self.locked or is_found
 
+    @property
+    def finals(self) -> list[int]:
+        return list(filter(self.is_final, range(self.facts.frames)))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has a final mask for all of its image."""
+        return self.facts.is_whole and len(self.finals) == self.facts.frames
+
     def array(self, role: str, frame: int | None = None) -> np.ndarray:
         """Return a role's plain array or one frame of it, to read."""
         blank = np.broadcast_to(np.uint16(0), self.facts.plain_shape)

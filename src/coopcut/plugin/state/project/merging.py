@@ -34,12 +34,8 @@ def merge(ours: Study, base: Study, theirs: Study) -> list[ImageWork]:
     }
     ours.classes = theirs.classes | renamed
     if _choices(ours) == _choices(base) != _choices(theirs):
-        ours.settings, ours.model, ours.correction = (
-            theirs.settings,
-            theirs.model,
-            theirs.correction,
-        )
-        ours.taught_on = theirs.taught_on
+        ours.settings = theirs.settings
+        ours.take_model(theirs)
     if ours.measuring == base.measuring:
         ours.measuring = theirs.measuring
     if np.array_equal(np.asarray(ours.region), np.asarray(base.region)):

@@ -46,7 +46,9 @@ class Result(BaseModel):
     digest
         Of the labels on which the image's work and the mask's file last agreed.
     is_corrected
-        Whether the file has been given the user's own mask.
+        Whether the file has been given the user's own mask of the whole image.
+    is_renewable
+        Whether the file is as a run wrote it, but for what this project has set into it.
     """
 
     image: str
@@ -57,6 +59,7 @@ class Result(BaseModel):
     pixels: int | None = None
     digest: str = ""
     is_corrected: bool = False
+    is_renewable: bool = False
     is_accepted: bool = False
 
 
@@ -140,6 +143,9 @@ class Study:
         """A text that differs whenever the folder would get other masks."""
         return f"{self.taught_on} {self.correction.name} {self.settings.changes()}"
 
+    def take_model(self, other: Self) -> None:
+        self.model, self.taught_on, self.correction = other.model, other.taught_on, other.correction
+
     def result_of(self, work: ImageWork) -> Result | None:
         return self.review.result_of(work.facts.path) if self.review else None
 
@@ -147,6 +153,11 @@ class Study:
         """Return whether a work's mask is the user's own: painted, corrected or accepted."""
         result = self.result_of(work)
         return work.is_touched or bool(result and (result.is_accepted or result.is_corrected))
+
+    def own_works(self, result: Result) -> list[ImageWork]:
+        """Return the works that hold the user's own mask of an image, the newest last."""
+        works = [work for work in self.works if self.result_of(work) is result]
+        return [work for work in works if self.is_users(work) and not work.is_empty]
 
     def is_worth_keeping(self, work: ImageWork) -> bool:
         """A result that was only looked at is in the folder of masks already."""

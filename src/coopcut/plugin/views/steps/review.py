@@ -8,7 +8,7 @@ from coopcut.plugin.state.actions import folder, painting, review
 from coopcut.plugin.state.actions.gallery import Thumbnails
 from coopcut.plugin.state.actions.mask_files import Winner
 from coopcut.plugin.state.layers import origin
-from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, MERGE, RECLASS
+from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.file_panels import ask_for_images
@@ -29,18 +29,7 @@ def _ask_which(conflict: str) -> Winner:
 class ReviewStep:
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         self._session, button = session, partial(parts.button, session)
-        self.tools = ToolButtons(
-            session,
-            "object",
-            "background",
-            "trace",
-            "lock",
-            DELETE,
-            MERGE,
-            CUT,
-            ADD,
-            RECLASS,
-        )
+        self.tools = ToolButtons(session, "object", "background", "trace", "lock", *HINTS)
         self.accept = button(
             "Accept (A)",
             "Keep this mask, with your corrections, and go to the next.",
@@ -97,9 +86,6 @@ class ReviewStep:
         self.back.enabled = self.next.enabled = has_run
         self.label.refresh()
         parts.show(self.classes, len(self.label.choices) > 1)
-        masks = [layer for layer in session.viewer.layers if isinstance(layer, Labels)]
-        self.mask.offer(
-            [(layer.name, layer) for layer in masks if "role" not in origin.notes(layer)], None
-        )
+        self.mask.offer_layers(origin.users_layers(session.viewer.layers, Labels), None)
         self.tools.refresh()
         self.gallery.refresh()

@@ -94,7 +94,7 @@ class TeachStep:
         self.forget = button(
             "Unload model",
             "Go back to segmenting from strokes alone.",
-            partial(teaching.forget_model, session),
+            partial(teaching.use_model, session, None),
         )
         self.more = parts.Fold(
             session,
