@@ -260,25 +260,25 @@ def test_other_layers_and_region_masks_are_chosen_under_more(
     spots = np.zeros(scene.image.shape, np.uint8)
     spots[*np.argwhere(scene.first).mean(axis=0).astype(int)] = 1
     puncta, small = viewer.add_labels(spots, name="puncta"), viewer.add_labels(spots[:5])
-    gfp = viewer.add_image(np.full(spots.shape, 7.0), name="GFP")
+    viewer.add_image(np.full(spots.shape, 7.0), name="GFP")
     measure = widget.measure
     widget.tabs.setCurrentIndex(len(widget.steps) - 1)
     measure.more.heading.click()
     settle(widget)
+    monkeypatch.setattr(parts, "ask_to_save", lambda _, __, ending, ___: tmp_path / ending[1:])
     for choice, value in (
-        (measure.intensities, (gfp,)),
         (measure.second_mask, puncta),
-        (measure.rows, ("per", "segmentation")),
+        (measure.rows, ("per", "mask")),
         (measure.second_mask, small),
     ):
         choice.choose(value)
         settle(widget)
-    assert "matches it pixel for pixel" in notices.pop()
-    assert measure.second_mask.chosen is puncta
+    assert "shape" in notices.pop()
+    assert measure.second_mask.chosen == "puncta"
     assert measure.objects.columns["area_puncta"].tolist() == [1]
     assert measure.objects.columns["mean_intensity_GFP"].tolist() == [7]
     monkeypatch.setattr(parts, "ask_for_folder", lambda *_: tmp_path)
     measure.region_masks.native.click()
     settle(widget)
     assert measure.region.chosen == tmp_path
-    assert "is not from a file" in notices.pop()
+    assert "no file named after" in notices.pop()

@@ -13,7 +13,7 @@ from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 
 PICTURE = QSize(160, 130)  # at the most
-COLUMNS, SCROLL_BAR, CAPTION = 3, 24, 36
+COLUMNS, CAPTION = 3, 36
 STATE_COLORS = {ACCEPTED: "#5fe08a", OWN: "#8cc8ff", DOUBTFUL: "#ffa040"}
 ROLE = Qt.ItemDataRole
 
@@ -86,7 +86,7 @@ class GalleryView(QListView):
         self.clicked.connect(parts.acting(session, self._open))
 
     def resizeEvent(self, event: Any) -> None:
-        width = min((self.width() - SCROLL_BAR) // COLUMNS, PICTURE.width())
+        width = min((self.width() - parts.SCROLL_BAR) // COLUMNS, PICTURE.width())
         self.setIconSize(QSize(width - 6, width * PICTURE.height() // PICTURE.width()))
         self.setGridSize(QSize(width, self.iconSize().height() + CAPTION))
         super().resizeEvent(event)

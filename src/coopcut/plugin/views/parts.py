@@ -28,7 +28,7 @@ from coopcut.plugin.state.session import Session
 
 GAP = 4
 LABEL_WIDTH = 100
-WIDTH = 330
+WIDTH, SCROLL_BAR = 330, 24
 Answer = TypeVar("Answer")
 
 
@@ -178,6 +178,8 @@ class Choice(widgets.ComboBox):
                 self._entries = list(entries)
                 self.choices = []
                 self.choices = [(text, index) for index, (text, _) in enumerate(entries)]
+                menu = self.native.view()  # It may be wider than its button, to show whole names.
+                menu.setMinimumWidth(min(menu.sizeHintForColumn(0) + SCROLL_BAR, 2 * WIDTH))
             values = [value for _, value in entries]
             self.native.setCurrentIndex(values.index(chosen) if chosen in values else -1)
 

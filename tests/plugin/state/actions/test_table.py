@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from coopcut import InputError
 from coopcut.measure import label_colors
-from coopcut.plugin.state.actions import exporting, measuring, painting, projects
+from coopcut.plugin.state.actions import measuring, painting, projects, review
 from coopcut.plugin.state.actions.table import ObjectTable
 
 
@@ -73,33 +73,37 @@ def test_a_drawn_region_bounds_the_table_and_is_saved(desk, new_desk, scene, pho
     assert measured(later).columns["pixels"].tolist() == [np.count_nonzero(desk.mask[:, :24])]
 
 
-def test_other_layers_give_intensities_and_a_further_class(desk, scene, tmp_path):
-    desk.open(scene.image)
-    cells, spots = 4 * scene.first + 9 * scene.second, np.zeros(scene.image.shape, np.uint8)
+def test_other_files_are_stored_and_reach_the_folders_tables(desk, new_desk, scene, tmp_path):
+    for count, name in enumerate(("a.tif", "b.tif"), 1):
+        spots = np.zeros(scene.image.shape, np.uint8)
+        spots[12, 9 : 9 + count] = 1
+        files = {"images": scene.image, "puncta": spots, "GFP": np.full_like(spots, 7 * count)}
+        for folder, pixels in files.items():
+            (tmp_path / "old" / folder).mkdir(parents=True, exist_ok=True)
+            tifffile.imwrite(tmp_path / "old" / folder / name, pixels)
+    desk.open_file(tmp_path / "old/images/a.tif")
     desk.session.configure(split=True)
-    desk.do(painting.use_as_mask, desk.viewer.add_labels(cells))
-    spots[*np.argwhere(scene.first)[[0, -1]].T] = 1
-    puncta = desk.viewer.add_labels(spots, name="puncta")
-    desk.do(measuring.use_intensities, (desk.viewer.add_image(cells * 10.0, name="GFP"),))
-    table = measured(desk)
-    assert table.columns["mean_intensity_GFP"].tolist() == [40, 90]
-    desk.do(measuring.use_second_mask, puncta)
-    desk.do(measuring.choose_rows, "segmentation")
-    assert measured(desk, table).columns["area_puncta"].tolist() == [2, 0]
-    assert desk.session.study.measuring.per is None
-    puncta.data_setitem(tuple(np.argwhere(scene.second)[:1].T), 1)
-    assert measured(desk, table).columns["area_puncta"].tolist() == [2, 1]
-    desk.do(exporting.export, tmp_path / "a.csv", "objects")
-    rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
-    assert [float(row["area_puncta"]) for row in rows] == [2, 1]
+    desk.draw(scene.strokes)
+    desk.do(measuring.add_file, tmp_path / "old/GFP/a.tif", False)
+    desk.do(measuring.add_file, tmp_path / "old/puncta/a.tif", True)
+    measuring.configure(desk.session, per=measuring.OWN_MASK)
+    desk.do(projects.save_project, tmp_path / "old/a.coopcut")
+
+    moved, later = (tmp_path / "old").rename(tmp_path / "new"), new_desk()
+    later.do(projects.open_project, moved / "a.coopcut")
+    table = measured(later)
+    assert table.columns["area_puncta"].tolist() == [1, 0]
+    assert table.columns["mean_intensity_GFP"].tolist() == [7, 7]
     table.select((0, np.inf))
     with pytest.raises(InputError, match="two masks"):
         table.drop_selected()
-    with pytest.raises(InputError, match=r"small has shape \(5, 6\)"):
-        desk.do(measuring.use_second_mask, desk.viewer.add_labels(spots[:5, :6], name="small"))
-    desk.layers.remove(puncta)
-    desk.wait()
-    assert "area_puncta" not in measured(desk, table).columns
+    later.do(review.run_folder, moved / "images")
+    text = (moved / "images-masks/objects.csv").read_text("utf-8-sig")
+    rows = list(csv.DictReader(text.splitlines()))
+    assert [float(row["area_puncta"]) for row in rows] == [1, 0, 2, 0]
+    assert [float(row["mean_intensity_GFP"]) for row in rows] == [7, 7, 14, 14]
+    later.do(measuring.drop_files, True)
+    assert "area_puncta" not in measured(later, table).columns
 
 
 def test_a_folder_of_region_masks_bounds_the_table_and_moves_with_the_project(

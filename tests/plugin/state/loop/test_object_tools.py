@@ -31,15 +31,23 @@ def test_each_tool_edits_an_imported_mask_keeps_the_other_numbers_and_is_undone(
     use(desk, MERGE, (14, 8), (14, 17))
     assert_array_equal(desk.mask, 7 * scene.first)
     use(desk, ADD, (28, 35))
-    assert scene.matches(desk.mask == 8, scene.second)
+    assert scene.matches(desk.mask == 13, scene.second)
     use(desk, CUT, (12, 3), (12, 23))
-    assert (desk.mask[9, 10], desk.mask[18, 10]) == (9, 7)
-    assert "Cut 9 off object 7" in desk.status
+    assert (desk.mask[9, 10], desk.mask[18, 10]) == (14, 7)
+    assert "Cut 14 off object 7" in desk.status
     for _ in range(4):
         desk.space.undo()
     desk.wait()
     assert_array_equal(desk.mask, imported)
     assert_array_equal(desk.layers["theirs"].data, imported)
+
+
+def test_an_edit_after_an_undo_starts_from_the_mask_as_it_then_is(desk, imported):
+    use(desk, DELETE, (31, 5))
+    desk.space.undo()
+    use(desk, MERGE, (31, 5), (14, 8))
+    assert_array_equal(desk.mask, np.where(imported == 7, 12, imported))
+    assert_array_equal(desk.layers["segmentation"].data, desk.mask)
 
 
 def test_edits_and_classes_are_saved_and_teach(desk, new_desk, imported, tmp_path):

@@ -47,7 +47,7 @@ def export(session: Session, path: Path, kind: str = MASK) -> None:
     def start() -> None:
         source, plain = whole_mask(session)
         labels, geometry = in_file_order(source, plain), geometry_of(source, plain.ndim)
-        readers = [source.reader(frame) for frame in range(source.frames)]
+        read = source.reader(None)
         classes = measuring.classes_of(session.study, session.need_space().work)
         measure = measuring.measurer(session, source)
 
@@ -57,10 +57,7 @@ def export(session: Session, path: Path, kind: str = MASK) -> None:
                 if classes is not None:
                     write_classes(path, classes)
             else:
-                pixels = (
-                    np.stack([read() for read in readers]) if "T" in source.axes else readers[0]()
-                )
-                image, measured = as_image(source, geometry, pixels), None
+                image, measured = as_image(source, geometry, read()), None
                 if kind in MEASURED_KINDS:
                     measured = measure(labels, image, image.path.name, monitor)
                 writer.export_mask(path, labels, image, kind, classes, measured)

@@ -9,23 +9,25 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from coopcut import io
-from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
+from coopcut.io.folders import find_partners
 from coopcut.measure.classes import Classes
 from coopcut.measure.image_table import ImageMeasurements, measure_image
 from coopcut.measure.leading import are_thin
 from coopcut.measure.options import MeasureOptions
 from coopcut.measure.regions import Columns
-from coopcut.plugin.state.layers import origin, other_layers, roles
+from coopcut.plugin.state.layers import origin, roles
+from coopcut.plugin.state.layers.opening import read_result
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import OBJECTS, ImageWork
-from coopcut.plugin.state.project.study import Study
+from coopcut.plugin.state.project.study import OtherFile, Study
 from coopcut.plugin.state.session import Session
 from coopcut.runs.measure_request import MeasureRequest, is_own_region
 from coopcut.runs.reports import Run
 
 DRAWN = "region"
+OWN_MASK = "mask"  # As `per`, it stands for a mask with no classes, beside a second mask.
 OF_THIN = "skeleton_length", "coverage", "mean_diameter", "tips", "branch_points"
 OF_COMPACT = "objects", "coverage"
 
@@ -46,7 +48,7 @@ def set_region(session: Session, region: str | Path | np.ndarray) -> None:
 def draw_region(session: Session) -> None:
     """Give the user a polygon tool. What is drawn is the region of every image."""
     source, layers = session.need_space().source, session.viewer.layers
-    drawn = next((layer for layer in layers if origin.notes(layer).get("role") == DRAWN), None)
+    drawn = next((layer for layer in layers if origin.role_of(layer) == DRAWN), None)
     rows, columns = source.along("YX")
     shape, image = (source.shape[rows], source.shape[columns]), source.image
     if drawn is None:
@@ -63,79 +65,52 @@ def draw_region(session: Session) -> None:
     session.tell("Click round the region, and double-click to end. It holds for every image.")
 
 
-def spare_layers(session: Session, kind: type[Image] | type[Labels]) -> list[Any]:
-    """Return the user's layers of a kind that are no part of the image in hand."""
-    if (space := session.space) is None:
-        return []
-    taken = [*space.source.layers, *space.own.values()]
-    return [
-        layer
-        for layer in session.viewer.layers
-        if isinstance(layer, kind) and layer not in taken and "role" not in origin.notes(layer)
-    ]
+def add_file(session: Session, path: Path, is_mask: bool) -> None:
+    """Measure a file with the mask. In a folder of files named after the images, all count."""
+    study, source, path = session.study, session.need_space().source, path.absolute()
+    name, pair = io.split_name(path)[0], _pair_of(study, source)
+    other = OtherFile(name=name, path=path, is_mask=is_mask, image=source.image.name)
+    _reader(source, None, pair, _keywords([other]))()  # This refuses one that does not fit.
+    news = f"{path.name} is measured with this image only."
+    folder = path.parents[min(pair.stem.count("/"), len(path.parents) - 1)]
+    is_apart = origin.path_of(source.image) and folder not in pair.image.parents
+    if is_apart and find_partners(folder, [pair.stem])[pair.stem] == [path]:
+        other = OtherFile(name=folder.name, path=folder, is_mask=is_mask)
+        news = f"Each image is measured with its own file in {folder.name}."
+    study.others = [*(old for old in study.others if old != other), other]
+    study.edits += 1
+    session.tell(news)
 
 
-def use_intensities(session: Session, layers: tuple[Image, ...]) -> None:
-    """Measure these layers too in the open image's objects."""
-    space = session.need_space()
-    for layer in layers:
-        other_layers.check_fit(space.source, layer)
-    space.others = replace(space.others, intensities=layers)
+def file_of(layer: Image | Labels) -> Path | None:
+    """Return the file that holds a layer as it now is."""
+    path = origin.path_of(layer)
+    is_painted = path and isinstance(layer, Labels) and (read_result(path) != layer.data).any()
+    return None if is_painted else path
 
 
-def use_second_mask(session: Session, layer: Labels | None) -> None:
-    """Measure a layer's objects as a further class of the open image."""
-    space = session.need_space()
-    if layer is not None:
-        other_layers.check_fit(space.source, layer)
-        layer.events.paint.connect(session.poke)
-        layer.events.set_data.connect(session.poke)
-    space.others = replace(space.others, mask=layer, per=None)
+def others_in_view(session: Session) -> list[OtherFile]:
+    name = session.space and session.space.source.image.name
+    return [other for other in session.study.others if other.image in (None, name)]
 
 
-def layer_classes(session: Session) -> list[str]:
-    """Return the classes that a second mask adds. A mask with none is then one, by its name."""
-    space = session.space
-    if space is None or space.others.mask is None:
-        return []
-    own = [] if classes_of(session.study, space.work) else [space.segmentation.name]
-    return [*own, space.others.mask.name]
+def drop_files(session: Session, is_mask: bool) -> None:
+    dropped = [other for other in others_in_view(session) if other.is_mask == is_mask]
+    session.study.others = [other for other in session.study.others if other not in dropped]
+    session.study.edits += 1
 
 
-def forget_lost_layers(session: Session) -> None:
-    """Stop measuring layers that were deleted or became channels, and classes that are gone."""
-    if (space := session.space) is None or not space.others.layers:
-        return
-    images, masks, others = (
-        spare_layers(session, Image),
-        spare_layers(session, Labels),
-        space.others,
-    )
-    space.others = other_layers.OtherLayers(
-        tuple(layer for layer in others.intensities if layer in images),
-        others.mask if others.mask in masks else None,
-    )
-    if others.per and others.per in layer_classes(session):
-        space.others = replace(space.others, per=others.per)
-
-
-def choose_rows(session: Session, per: str | None = None, each_piece: bool | None = None) -> None:
-    """A class that only the open image has leaves the folder's rows as they are."""
-    is_of_layer = per in layer_classes(session)
-    if (space := session.space) is not None:
-        space.others = replace(space.others, per=per if is_of_layer else None)
-    if not is_of_layer:
-        configure(session, per=per, each_piece=each_piece, **({} if per else {"sholl_step": None}))
+def spare_channels(session: Session) -> list[Image]:
+    """Return the channels that are not segmented. They are measured all the same."""
+    source = session.need_space().source
+    channels = origin.possible_channels(source.image, session.images.pictures)
+    return [layer for layer in channels if layer not in source.layers]
 
 
 def choices(study: Study) -> object:
     """Return what differs whenever the same mask would give another table."""
     region = study.edits if isinstance(study.region, np.ndarray) else study.region
-    return study.measuring, region, dict(study.classes)
-
-
-def _own_options(study: Study) -> dict[str, Any]:
-    return study.measuring.model_dump(exclude={"class_names", "drop_border"})
+    return study.measuring, region, dict(study.classes), study.others
 
 
 def classes_of(study: Study, work: ImageWork) -> Classes | None:
@@ -143,38 +118,57 @@ def classes_of(study: Study, work: ImageWork) -> Classes | None:
     return None if work.has(OBJECTS) else edits.classes_of(work, study.settings, study.classes)
 
 
+def _keywords(others: list[OtherFile]) -> dict[str, Any]:
+    return {
+        "other_masks": {other.name: other.path for other in others if other.is_mask},
+        "intensities": {other.name: other.path for other in others if not other.is_mask},
+    }
+
+
+def rows_per(study: Study, others: list[OtherFile]) -> str | None:
+    """Return the class that gets the rows, unless it needs a second mask that is not there."""
+    per, names = study.measuring.per, [other.name for other in others if other.is_mask]
+    is_there = per in names or (per == OWN_MASK and names) or (per or "").isdecimal()
+    return per if is_there else None
+
+
+def _options(study: Study, others: list[OtherFile], mask_name: str) -> dict[str, Any]:
+    options = study.measuring.model_dump(exclude={"class_names", "drop_border"})
+    per = rows_per(study, others)
+    options["per"] = mask_name if per == OWN_MASK else per
+    return options if per else options | {"sholl_step": None}
+
+
+def _mask_name(study: Study) -> str:
+    """A run names the class of a mask that has none after the masks' folder."""
+    return io.split_name(study.review.masks.resolve())[0] if study.review else OWN_MASK
+
+
 def measurer(
     session: Session, source: LayerSource, frame: int | None = None
 ) -> Callable[[np.ndarray, io.Image, str, Monitor], ImageMeasurements]:
     """Return a function for any thread, which measures a frame's labels or, time first, all."""
-    forget_lost_layers(session)
-    study, space = session.study, session.need_space()
-    others, own_name = space.others, space.segmentation.name
-    options: dict[str, Any] = _own_options(study) | {"classes": classes_of(study, space.work)}
+    study, others = session.study, others_in_view(session)
+    own_name, classes = _mask_name(study), classes_of(study, session.need_space().work)
+    options, files = _options(study, others, own_name), _keywords(others) | {"region": study.region}
     options["drop_border"] = session.settings.drop_border and is_own_region(study.region)
-    if others.per:
-        options |= {"per": others.per, "each_piece": None}
-    frames = range(source.frames) if frame is None else [frame]
-    readers = {
-        layer: [other_layers.reader(source, layer, at) for at in frames] for layer in others.layers
+    read_files = _reader(source, frame, _pair_of(study, source), files)
+    channels = {
+        layer.name: replace(source, layers=(layer,)).reader(frame)
+        for layer in spare_channels(session)
     }
-    is_series, read_region = frame is None and "T" in source.axes, _region(study, source, frame)
-
-    def read(layer: Image | Labels) -> np.ndarray:
-        other_layers.check_fit(source, layer)
-        planes = [read_frame() for read_frame in readers[layer]]
-        return np.stack(planes) if is_series else planes[0]
 
     def measure(
         labels: np.ndarray, image: io.Image, name: str, monitor: Monitor
     ) -> ImageMeasurements:
-        second = {} if others.mask is None else {others.mask.name: read(others.mask)}
+        masks, intensities, region = read_files()
         return measure_image(
-            {own_name: labels} | second,
+            {own_name: labels} | masks,
             image,
             name,
-            intensities={layer.name: read(layer) for layer in others.intensities},
-            region=read_region(),
+            classes=classes,
+            intensities={channel: read() for channel, read in channels.items()} | intensities,
+            region=region,
             monitor=monitor,
             **options,
         )
@@ -182,31 +176,34 @@ def measurer(
     return measure
 
 
-def _region(study: Study, source: LayerSource, frame: int | None) -> Callable[[], Any]:
-    """Return a function for any thread, which gives the study's region on the source's pixels."""
-    region, folder, path = study.region, study.review, origin.path_of(source.image)
-    result = folder.result_of(path) if folder else None
+def _pair_of(study: Study, source: LayerSource) -> io.Pair:
+    """Return the image as a run would name it."""
+    path = origin.path_of(source.image) or Path(source.image.name)
+    result = study.review.result_of(path) if study.review else None
+    name = result.image if result else path.name
+    return io.Pair(name, io.split_name(name)[0], path)
+
+
+def _reader(
+    source: LayerSource, frame: int | None, pair: io.Pair, files: dict[str, Any]
+) -> Callable[[], tuple[dict[str, np.ndarray], dict[str, np.ndarray], Any]]:
+    """Return a function for any thread: other masks, intensities and the region, on the source."""
     axes = "".join(letter for letter in "TZYX" if letter in source.axes)
     spans = {letter: source.region[source.axes.index(letter)] for letter in axes}
     index = [frame if at == "T" and frame is not None else slice(*spans[at]) for at in axes]
     shape = tuple(source.shape[source.axes.index(letter)] for letter in axes)
-    image_name = source.image.name
+    whole = io.Image(np.broadcast_to(0, shape), io.Geometry(axes), pair.image)
 
-    def read() -> Any:
-        if isinstance(region, str):
-            return region
-        if isinstance(region, np.ndarray):
-            return region if source.is_whole else region[*index[-2:]]
-        if path is None:
-            raise InputError(
-                f"{image_name} is not from a file, so {region} has no mask named after it. "
-                "Choose another region."
-            )
-        name = result.image if result else path.name
-        request = MeasureRequest.take({"region": region}, path)
-        own = request.for_image(io.Pair(name, io.split_name(name)[0], path))
-        inside = own.read_region(io.Image(np.broadcast_to(0, shape), io.Geometry(axes), path))
-        return inside[*index[-inside.ndim :]]
+    def read() -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], Any]:
+        request = MeasureRequest.take(dict(files), OWN_MASK).for_image(pair)
+        masks, images = request.other_masks.items(), request.open_intensities(whole).items()
+        region = request.read_region(whole)
+        is_cut = isinstance(region, np.ndarray) and region.shape == shape[-region.ndim :]
+        return (
+            {name: io.read_mask(path, whole)[*index] for name, path in masks},
+            {name: np.asarray(image.data[*index]) for name, image in images},
+            region[*index[-region.ndim :]] if is_cut else region,
+        )
 
     return read
 
@@ -215,10 +212,9 @@ def folder_options(study: Study) -> dict[str, Any]:
     """Return the keywords for `segment_folder`."""
     names = {label: name for label, name in study.classes.items() if name}
     has_classes = not study.settings.split or (study.model and len(study.model.objects) > 1)
-    return _own_options(study) | {
-        "region": study.region,
-        "class_names": names if has_classes else {},
-    }
+    others = [other for other in study.others if other.image is None]
+    options = _options(study, others, _mask_name(study)) | _keywords(others)
+    return options | {"region": study.region, "class_names": names if has_classes else {}}
 
 
 def folder_table(run: Run) -> Columns:

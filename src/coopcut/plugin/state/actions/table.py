@@ -59,8 +59,7 @@ class ObjectTable:
             self._space, self._state = space, None
         if not (is_in_view and space and request and session.live.is_settled) or session.live.queue:
             return
-        measuring.forget_lost_layers(session)
-        others = space.others.key(space.source, request.frame)
+        others = [(layer.name, id(layer.data)) for layer in measuring.spare_channels(session)]
         state = request.key, space.work.revision, measuring.choices(session.study), others
         if state == self._state:
             return
@@ -109,9 +108,13 @@ class ObjectTable:
         """The one that the histogram and the colours show: the user's choice, or the first."""
         return self._chosen if self._chosen in self.columns else next(iter(self.measures), "")
 
+    @property
+    def _has_second_mask(self) -> bool:
+        return any(other.is_mask for other in measuring.others_in_view(self._session))
+
     def _features(self, role: str) -> Columns:
         """napari looks a layer's features up by label, so each must have one row."""
-        if self.measured is None or self._space is None or self._space.others.mask is not None:
+        if self.measured is None or self._space is None or self._has_second_mask:
             return {}
         found = self.measured.frames[0]
         labels = np.zeros(len(found) + 1, np.int64)
@@ -156,7 +159,7 @@ class ObjectTable:
         """Delete the selected objects, as one step."""
         if self.measured is None or not len(self.selected):
             return
-        if self._session.need_space().others.mask is not None:
+        if self._has_second_mask:
             raise InputError(
                 "These rows come from two masks, which may overlap. To delete objects, first set "
                 "Second mask to None, under More."

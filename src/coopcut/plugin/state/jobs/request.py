@@ -11,13 +11,13 @@ import numpy as np
 from dask.tokenize import tokenize
 from napari.layers import Shapes
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
+from coopcut.objects.numbered import box_round
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
 from coopcut.plugin.state.layers.regions import box_in
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -121,13 +121,18 @@ class Change:
     kinds: np.ndarray
 
     @classmethod
+    def at(cls, pixels: np.ndarray, after: np.ndarray) -> Self | None:
+        """Return the change of these (pixel, axis) places to these labels."""
+        if not len(pixels):
+            return None
+        kinds = np.zeros(np.ptp(pixels, axis=0) + 1, np.uint8)
+        kinds[*(pixels - pixels.min(axis=0)).T] = np.where(after > 0, ADDED, REMOVED)
+        return cls(box_round(pixels), kinds)
+
+    @classmethod
     def between(cls, before: np.ndarray, after: np.ndarray) -> Self | None:
         differs = before != after
-        for window in ndimage.find_objects(differs.view(np.uint8), 1):
-            if window is not None:
-                kinds = np.where(after[window] > 0, ADDED, REMOVED) * differs[window]
-                return cls(window, kinds.astype(np.uint8))
-        return None
+        return cls.at(np.argwhere(differs), after[differs])
 
 
 @dataclass(frozen=True, eq=False)

@@ -163,10 +163,16 @@ class LayerSource(Extent):
         time = self.image.world_to_data(tuple(point))[self.axes.index("T")]
         return int(np.clip(round(time), 0, self.frames - 1))
 
-    def reader(self, frame: int) -> Callable[[], np.ndarray]:
-        """Return a function for any thread, which reads just this frame's region, channels last."""
+    def reader(self, frame: int | None) -> Callable[[], np.ndarray]:
+        """Return a function for any thread, which reads just this frame's region, channels last.
+
+        With None it reads all frames, and has time first.
+        """
         arrays = [(origin.finest(layer), layer.rgb) for layer in self.layers]
-        return partial(read_frame, arrays, self.axes, self.region, frame)
+        read = partial(read_frame, arrays, self.axes, self.region)
+        if frame is None and "T" in self.axes:
+            return lambda: np.stack([read(at) for at in range(self.frames)])
+        return partial(read, frame or 0)
 
     @property
     def _layer_axes(self) -> list[int]:

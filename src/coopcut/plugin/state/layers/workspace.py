@@ -13,11 +13,16 @@ from coopcut._shared.errors import InputError
 from coopcut.measure.colors import colors_against
 from coopcut.plugin.state.layers import roles
 from coopcut.plugin.state.layers.origin import NOTES, notes, role_of
-from coopcut.plugin.state.layers.other_layers import OtherLayers
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.history import Step
-from coopcut.plugin.state.project.image_work import OBJECTS, SCRIBBLES, SEGMENTATION, ImageWork
+from coopcut.plugin.state.project.image_work import (
+    OBJECTS,
+    SCRIBBLES,
+    SEGMENTATION,
+    ImageWork,
+    Window,
+)
 
 
 class Workspace:
@@ -30,8 +35,6 @@ class Workspace:
     ----------
     start
         A Shapes layer with a box, or a Labels or probability layer to refine.
-    others
-        The layers that are measured with the mask.
     object_label
         The last label in hand that was not the background's.
     colors
@@ -52,7 +55,6 @@ class Workspace:
     ) -> None:
         self.layers, self.source, self.work, self._poke = layers, source, work, poke
         self.start: Layer | None = None
-        self.others = OtherLayers()
         self.chores: list[Callable[[], None]] = []
         self.background: int | None = 1
         self.object_label = 2
@@ -110,14 +112,14 @@ class Workspace:
             if layer.brush_size == roles.NAPARI_BRUSH:
                 layer.brush_size = roles.BRUSH
 
-    def _show(self, role: str, frame: int | None = None) -> None:
+    def _show(self, role: str, frame: int | None = None, window: Window = ()) -> None:
         """Bring a layer up to date with the work."""
         if role not in self.own:
             self._use(role)
         self._fit(role)
         if role == SEGMENTATION:
-            self._arrays[role][self.work.facts.at(frame)] = self.array(role, frame)
-        if role != SCRIBBLES and self.work.has(role):
+            self._arrays[role][self.work.facts.at(frame)][window] = self.array(role, frame)[window]
+        if role != SCRIBBLES and self.own[role] not in self.layers and self.work.has(role):
             roles.add_below(self.layers, self.own[role], self.scribbles)
         self.own[role].refresh(extent=False)
 

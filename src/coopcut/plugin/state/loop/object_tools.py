@@ -142,13 +142,13 @@ class ObjectTools:
     ) -> None:
         space = self._images.need_space()
         work, settings = space.work, self._context.settings
-        before = work.array(role, frame) > 0
         try:
-            steps, summary = edits.edit_objects(work, frame, role, make, settings, needs_numbers)
+            steps, edit = edits.edit_objects(work, frame, role, make, settings, needs_numbers)
         except InputError as miss:  # It is too common to be shown as an error.
             self._images.told.emit(str(miss))
             return
         work.history.add(*steps)
-        if change := Change.between(before, work.array(role, frame) > 0):
+        moves = (edit.before == 0) | (edit.after == 0)
+        if change := Change.at(edit.pixels[moves], edit.after[moves]):
             self._live.last_change.show(space, frame, change)
-        self._images.told.emit(summary)
+        self._images.told.emit(edit.summary)

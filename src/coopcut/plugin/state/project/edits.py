@@ -8,6 +8,7 @@ from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut.measure.classes import Classes
 from coopcut.objects import Edit, NumberedMask, number_pieces
+from coopcut.objects.numbered import box_round
 from coopcut.plugin.state.project.history import Step
 from coopcut.plugin.state.project.image_work import (
     OBJECTS,
@@ -85,6 +86,22 @@ def mend(
     ]
 
 
+def _numbered_mask(
+    work: ImageWork, frame: int, role: str, is_numbered: bool, needs_numbers: bool
+) -> NumberedMask:
+    """Read a frame's objects. In a mask of classes each piece is one."""
+    labels, spacing = work.array(role, frame).copy(), tuple(work.facts.spacing.values()) or None
+    if is_numbered:
+        of_label = work.facts.object_classes if role == SEGMENTATION else None
+        classes, highest = Classes(of_label) if of_label else None, int(work.array(role).max())
+        return NumberedMask(labels, classes, spacing=spacing, highest=highest)
+    values, (pieces, classes) = labels_in(labels), number_pieces(labels)
+    if needs_numbers and 1 < len(values) == pieces.max():
+        return NumberedMask(labels, spacing=spacing)  # Each label is one object already.
+    of_one_class = dict.fromkeys(range(int(pieces.max()) + 1), values[0] if values else 2)
+    return NumberedMask(pieces, classes or Classes(of_one_class), spacing=spacing)
+
+
 def edit_objects(
     work: ImageWork,
     frame: int,
@@ -92,47 +109,31 @@ def edit_objects(
     make: Callable[[NumberedMask], Edit],
     settings: Settings,
     needs_numbers: bool = False,
-) -> tuple[list[Step], str]:
-    """Make an edit to the mask's objects or the kept ones, and say what it did.
+) -> tuple[list[Step], Edit]:
+    """Make an edit to the mask's objects or the kept ones. Only the first reads the whole frame.
 
-    In a mask of classes each piece is an object. It stays such a mask, unless the edit
-    `needs_numbers` to part or join pieces.
+    A mask of classes stays such a mask, unless the edit `needs_numbers` to part or join pieces.
     """
-    labels, spacing = work.array(role, frame).copy(), tuple(work.facts.spacing.values()) or None
-    values, of_label = (
-        labels_in(labels),
-        work.facts.object_classes if role == SEGMENTATION else None,
-    )
     is_numbered = role == OBJECTS or has_numbers(work, settings)
-    if not is_numbered:
-        pieces, classes = number_pieces(labels)
-        if needs_numbers and 1 < len(values) == pieces.max():
-            of_label = None  # Each label is one object already, and keeps its number.
-        else:
-            usual = values[0] if values else 2
-            of_label = (
-                dict(classes.of_label or {})
-                if classes
-                else dict.fromkeys(range(int(pieces.max()) + 1), usual)
-            )
-            labels = pieces
-    highest = int(work.array(role).max()) if is_numbered else 0
-    mask = NumberedMask(
-        labels, Classes(of_label) if of_label else None, spacing=spacing, highest=highest
-    )
+    key, is_converted = (role, frame, is_numbered), needs_numbers and not is_numbered
+    if is_converted or (mask := work.last_edited.get(key)) is None:
+        mask = _numbered_mask(work, frame, role, is_numbered, needs_numbers)
     mask.apply(edit := make(mask))
+    of_label = object_classes(mask.classes) or {}
+    window = box_round(edit.pixels) if len(edit.pixels) else (slice(0),)
     if role == OBJECTS:
-        return [work.write(OBJECTS, frame, mask.labels)], edit.summary
-    of_label = dict(mask.classes.of_label or {}) if mask.classes else {}
-    if not (is_numbered or needs_numbers):
+        steps = [work.write(OBJECTS, frame, mask.labels[window], window)]
+    elif is_numbered or is_converted:
+        classes = of_label if len(set(of_label.values())) > 1 else None
+        window = () if is_converted else window
+        steps = [*lock(work, [frame]), work.change(is_numbered=True, object_classes=classes)]
+        steps += mend(work, frame, mask.labels[window], settings, window)
+    else:
+        window = window if len(edit.pixels) else ()  # An edit of classes alone names no pixel.
         table = np.array([0, *(of_label.get(number, 0) for number in range(1, mask.highest + 1))])
-        return mend(work, frame, table[mask.labels], settings), edit.summary
-    has_classes = len(set(of_label.values())) > 1
-    steps = [
-        *lock(work, [frame]),
-        work.change(is_numbered=True, object_classes=of_label if has_classes else None),
-    ]
-    return [*steps, *mend(work, frame, mask.labels, settings)], edit.summary
+        steps = mend(work, frame, table[mask.labels[window]], settings, window)
+    work.last_edited = {} if is_converted else {key: mask}
+    return steps, edit
 
 
 def drop(work: ImageWork, frame: int, pixels: np.ndarray, settings: Settings) -> list[Step]:

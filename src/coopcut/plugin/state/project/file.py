@@ -18,7 +18,13 @@ from coopcut.plugin.state.project.facts import Facts
 from coopcut.plugin.state.project.image_work import SEGMENTATION, ImageWork
 from coopcut.plugin.state.project.run_lengths import RunLengths
 from coopcut.plugin.state.project.saved_work import STORED_NAMES
-from coopcut.plugin.state.project.study import NO_CORRECTION, ColorCorrection, Review, Study
+from coopcut.plugin.state.project.study import (
+    NO_CORRECTION,
+    ColorCorrection,
+    OtherFile,
+    Review,
+    Study,
+)
 from coopcut.settings import Settings
 
 KIND = "project"
@@ -40,6 +46,7 @@ class _Header(BaseModel):
     measuring: MeasureOptions = MeasureOptions()
     region: str = "auto"
     region_masks: Path | None = None
+    others: list[OtherFile] = []
     places: dict[str, str] = {}
 
     def paths(self) -> list[tuple[BaseModel, str]]:
@@ -47,6 +54,7 @@ class _Header(BaseModel):
         folders: list[tuple[BaseModel, str]] = []
         folders += [(self.review, "images"), (self.review, "masks")] if self.review else []
         folders += [(self, "region_masks")] if self.region_masks else []
+        folders += [(other, "path") for other in self.others]
         return [*((facts, "path") for facts in self.images if facts.path), *folders]
 
 
@@ -61,6 +69,7 @@ def save(study: Study, path: Path) -> None:
         taught_on=study.taught_on,
         is_folder_model_in_use=is_one_model,
         measuring=study.measuring,
+        others=study.others,
         region_masks=study.region if isinstance(study.region, Path) else None,
     )
     for owner, name in header.paths():
@@ -123,6 +132,7 @@ def _study(header: _Header, arrays: Arrays) -> Study:
         model if header.is_folder_model_in_use else folder_model,
         header.measuring,
         arrays.get("region", header.region_masks or header.region),
+        header.others,
     )
 
 

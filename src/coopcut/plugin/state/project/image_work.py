@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from coopcut._shared.label_values import labels_in
+from coopcut.objects import NumberedMask
 from coopcut.plugin.state.project.facts import Facts
 from coopcut.plugin.state.project.history import History, Step
 from coopcut.plugin.state.project.run_lengths import RunLengths
@@ -37,8 +38,10 @@ class ImageWork:
         The frames whose mask is up to date.
     revision
         Counts the user's changes.
+    last_edited
+        The objects as the last edit left them, until anything else is written or changed.
     on_write, on_edit
-        Set by a view. The first gets the role and the frame of each array that is written.
+        Set by a view. The first gets the role, frame and window of each array that is written.
     """
 
     def __init__(
@@ -50,8 +53,9 @@ class ImageWork:
         self.facts, self.labels, self.initial = facts, dict(labels or {}), initial
         self.solved = dict.fromkeys(facts.settled, Solved())
         self.revision = 0
+        self.last_edited: dict[object, NumberedMask] = {}
         self.history = History(self.note_edit)
-        self.on_write: Callable[[str, int | None], None] | None = None
+        self.on_write: Callable[[str, int | None, Window], None] | None = None
         self.on_edit: Callable[[], None] | None = None
 
     def note_edit(self) -> None:
@@ -133,7 +137,7 @@ class ImageWork:
         def put(values: np.ndarray) -> None:
             array = self.unpacked(role, int(values.max(initial=0)))
             array[self.facts.at(frame)][window].flat[where] = values
-            self._note_written(role, frame)
+            self._note_written(role, frame, window)
 
         put(new)
         return Step(partial(put, old), partial(put, new))
@@ -145,11 +149,12 @@ class ImageWork:
             self.unpacked(SEGMENTATION, int(mask.max()))[self.facts.at(frame)] = mask
             self._note_written(SEGMENTATION, frame)
 
-    def _note_written(self, role: str, frame: int | None) -> None:
+    def _note_written(self, role: str, frame: int | None, window: Window = ()) -> None:
+        self.last_edited = {}
         if role == SEGMENTATION:
             self.solved = {at: was for at, was in self.solved.items() if frame not in (None, at)}
         if self.on_write:
-            self.on_write(role, frame)
+            self.on_write(role, frame, window)
 
     def set_lock(self, frame: int, mask: np.ndarray | None) -> Step:
         """Lock a frame with this mask, or unlock it."""
@@ -170,7 +175,8 @@ class ImageWork:
         """Change some of the facts."""
 
         def put(values: dict[str, Any]) -> None:
-            self.facts = self.facts.model_copy(update=values)
+            before, self.facts = self.facts, self.facts.model_copy(update=values)
+            self.last_edited = self.last_edited if self.facts == before else {}
 
         old = {name: getattr(self.facts, name) for name in changes}
         put(changes)
@@ -187,6 +193,7 @@ class ImageWork:
         self.solved = {frame: was._replace(key=None) for frame, was in self.solved.items()}
         self.on_write = self.on_edit = None
         self.history.clear()
+        self.last_edited = {}
         return self
 
     def digest(self) -> str:

@@ -38,6 +38,8 @@ def merge(ours: Study, base: Study, theirs: Study) -> list[ImageWork]:
         ours.take_model(theirs)
     if ours.measuring == base.measuring:
         ours.measuring = theirs.measuring
+    if ours.others == base.others:
+        ours.others = theirs.others
     if np.array_equal(np.asarray(ours.region), np.asarray(base.region)):
         ours.region = theirs.region
     _merge_reviews(ours, base, theirs)

@@ -63,6 +63,18 @@ class Result(BaseModel):
     is_accepted: bool = False
 
 
+class OtherFile(BaseModel):
+    """A second mask, or an image to take intensities from, with the name that the tables give it.
+
+    `path` is a folder with a file for each image, or else is for the `image` of that layer's name.
+    """
+
+    name: str
+    path: Path
+    is_mask: bool
+    image: str | None = None
+
+
 class Review(BaseModel):
     """The study's folder: its images, the most doubtful first, and how their files are read."""
 
@@ -109,6 +121,8 @@ class Study:
     measuring, region
         How and where to measure. The region is a kind, a folder with a mask for each image, or
         a plane that is true within it.
+    others
+        The files that are measured with the masks.
     path, saved
         The project's file, once it has one, and what this window last knew it to hold.
     edits
@@ -125,6 +139,7 @@ class Study:
     folder_model: Model | None = None
     measuring: MeasureOptions = field(default_factory=MeasureOptions)
     region: str | Path | np.ndarray = "auto"
+    others: list[OtherFile] = field(default_factory=list)
     path: Path | None = None
     saved: "Study | None" = None
     edits: int = 0

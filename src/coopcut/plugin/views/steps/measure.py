@@ -10,12 +10,12 @@ from napari.layers import Image, Labels
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
-from coopcut._shared.wording import listed
+from coopcut import io
 from coopcut.measure.options import MeasureOptions
 from coopcut.measure.regions import Columns
 from coopcut.plugin.state.actions import exporting, folder, measuring, painting, review
 from coopcut.plugin.state.actions.table import ObjectTable
-from coopcut.plugin.state.layers import other_layers
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.histogram import Histogram
@@ -24,8 +24,44 @@ from coopcut.plugin.views.table_view import TableView
 
 MASKS = "TIFF (*.tif);;PNG (*.png);;NIfTI (*.nii.gz);;NumPy (*.npy)"
 REGIONS = {"Automatic": "auto", "The whole image": "whole", "The lit field": "lit"}
-IMAGE, FOLDER = "image", "folder"  # The rows are the image's objects, or the folder's images.
+FOLDER = "folder"  # The rows are the folder's images.
+A_FILE = "A file…"
+ROWS = {"object": None, "label": False, "piece": True}
 TYPED = "diameter_classes", "sholl_step"
+
+
+class OtherFiles(parts.Choice):
+    """Shows the files of a kind that are measured with the mask, and offers more."""
+
+    def __init__(self, session: Session, label: str, tooltip: str, kind: type) -> None:
+        tooltip += " If its folder has a file named after each image, every image gets its own."
+        super().__init__(label, tooltip, parts.acting(session, self._take))
+        self._session, self._kind, self._is_mask = session, kind, kind is Labels
+
+    def _take(self, choice: Image | Labels | str | None) -> None:
+        session, path = self._session, None
+        if choice is None:
+            measuring.drop_files(session, self._is_mask)
+        elif isinstance(choice, str):
+            path = parts.ask_to_open(session, self.label) if choice == A_FILE else None
+        elif (path := measuring.file_of(choice)) is None:
+            title = f"Save {choice.name}, so that the project can keep it"
+            if path := parts.ask_to_save(session, title, f"-{choice.name}.tif", MASKS):
+                exporting.check_not_an_input(session, path)
+                io.write_mask(path, np.asarray(choice.data))
+        if path:
+            measuring.add_file(session, path, self._is_mask)
+
+    def refresh(self) -> None:
+        session, source = self._session, self._session.images.source
+        others = measuring.others_in_view(session)
+        used = ", ".join(other.name for other in others if other.is_mask == self._is_mask)
+        layers = origin.users_layers(session.viewer.layers, self._kind)
+        if not self._is_mask:  # One with no file is a channel, and is measured already.
+            own = None, source and origin.path_of(source.image)
+            layers = [layer for layer in layers if origin.path_of(layer) not in own]
+        entries = [("None", None), *((layer.name, layer) for layer in layers), (A_FILE, A_FILE)]
+        self.offer([(used, used), *entries] if used else entries, used or None)
 
 
 class MeasureStep:
@@ -56,6 +92,7 @@ class MeasureStep:
         self.histogram = Histogram(acting(objects.select))
         self.plot = parts.stack(parts.row(self.column, self.colors, self.drop))
         self.plot.native.layout().addWidget(self.histogram)
+        self.column.native.parent().layout().setStretch(0, 1)
         kinds = sorted(exporting.TITLES, key=lambda kind: kind != "objects")
         exports = {f"{exporting.TITLES[kind]}…": partial(self._export, kind) for kind in kinds}
         self.export = parts.menu(session, "Export", "Write this image's table or mask.", exports)
@@ -72,15 +109,9 @@ class MeasureStep:
             "Show skeleton", "The centre lines that lengths and tips come from.", "shows_skeleton"
         )
         self.typed = {name: self._line(name) for name in TYPED}
-        self.intensities = parts.Choice(
-            "Intensities",
-            "Other Image layers to measure in this image's objects.",
-            acting(partial(measuring.use_intensities, session)),
-        )
-        self.second_mask = parts.Choice(
-            "Second mask",
-            "A Labels layer whose objects are a further class of this image, such as puncta.",
-            acting(partial(measuring.use_second_mask, session)),
+        self.intensities = OtherFiles(session, "Intensities", "An image to measure too.", Image)
+        self.second_mask = OtherFiles(
+            session, "Second mask", "A mask of a further class, such as puncta.", Labels
         )
         self.region_masks = parts.button(
             session,
@@ -91,7 +122,7 @@ class MeasureStep:
         self.more = parts.Fold(
             session,
             "More",
-            "The skeleton, other layers, region masks, diameter classes and Sholl profiles.",
+            "The skeleton, other files, region masks, diameter classes and Sholl profiles.",
             self.skeleton,
             parts.stack(self.intensities, self.second_mask, *self.typed.values(), labels=True),
             self.region_masks,
@@ -127,7 +158,7 @@ class MeasureStep:
         name, value = rows
         self._is_of_folder = name == FOLDER
         if not self._is_of_folder:
-            measuring.choose_rows(self._session, **{name: value})
+            measuring.configure(self._session, **{"per": None, "each_piece": None, name: value})
 
     def _choose_region(self, region: str | Path) -> None:
         if region == measuring.DRAWN:
@@ -165,7 +196,8 @@ class MeasureStep:
         session, objects = self._session, self.objects
         has_run = self._follow_folder()
         self._is_of_folder &= has_run
-        self._refresh_layers()
+        self.intensities.refresh()
+        self.second_mask.refresh()
         self._refresh_choices(has_run)
         objects.follow(is_in_view=not self._is_of_folder)
         if (shown := session.tables if self._is_of_folder else objects.columns) is not self._shown:
@@ -196,43 +228,19 @@ class MeasureStep:
             review.update_tables(session)
         return True
 
-    def _refresh_layers(self) -> None:
-        session, space = self._session, self._session.space
-        measuring.forget_lost_layers(session)
-        others = space.others if space else other_layers.OtherLayers()
-        images, masks = (measuring.spare_layers(session, kind) for kind in (Image, Labels))
-        groups: list[tuple[str, tuple[Image, ...]]] = [("This image only", ())]
-        groups += [(f"Also {layer.name}", (layer,)) for layer in images]
-        fitting = tuple(
-            layer for layer in images if space and other_layers.fits(space.source, layer)
-        )
-        for group in dict.fromkeys([fitting, others.intensities]):
-            if len(group) > 1:
-                groups.append((f"Also {listed([layer.name for layer in group])}", group))
-        self.intensities.offer(groups, others.intensities)
-        self.second_mask.offer(
-            [("None", None), *((layer.name, layer) for layer in masks)], others.mask
-        )
-
     def _refresh_choices(self, has_run: bool) -> None:
         session, options = self._session, self._session.study.measuring
         classes = painting.class_names(session)
-        rows: list[tuple[str, tuple[str, Any]]] = [
-            ("image of the folder", (FOLDER, None))
-        ] * has_run
-        rows += [
-            ("object", ("each_piece", None)),
-            ("label", ("each_piece", False)),
-            ("piece", ("each_piece", True)),
-        ]
-        of_layers = measuring.layer_classes(session)
-        # Beside a second mask, even one class is worth choosing, unless its layer stands for it.
-        if len(classes) > 1 or options.per or len(of_layers) == 1:
-            rows += [
-                (f"{name}, with its parts", ("per", str(label))) for label, name in classes.items()
-            ]
-        rows += [(f"{name}, with its parts", ("per", name)) for name in of_layers]
-        per = (session.space and session.space.others.per) or options.per
+        rows: list[tuple[str, Any]] = [("image of the folder", (FOLDER, None))] if has_run else []
+        rows += [(text, ("each_piece", each_piece)) for text, each_piece in ROWS.items()]
+        others, space = measuring.others_in_view(session), session.space
+        per = measuring.rows_per(session.study, others)
+        wholes = {other.name: other.name for other in others if other.is_mask}
+        if wholes and space and not measuring.classes_of(session.study, space.work):
+            wholes[measuring.OWN_MASK] = "object"
+        elif len(classes) > 1 or wholes or per:
+            wholes |= {str(label): name for label, name in classes.items()}
+        rows += [(f"{name}, with its parts", ("per", whole)) for whole, name in wholes.items()]
         chosen = ("per", per) if per else ("each_piece", options.each_piece)
         self.rows.offer(rows, (FOLDER, None) if self._is_of_folder else chosen)
         region = session.study.region
@@ -244,4 +252,4 @@ class MeasureStep:
             ", ".join(f"{size:g}" for size in options.diameter_classes)
         )
         self.typed["sholl_step"].offer(f"{options.sholl_step:g}" if options.sholl_step else "")
-        parts.show(self.typed["sholl_step"], options.per is not None)
+        parts.show(self.typed["sholl_step"], per is not None)
