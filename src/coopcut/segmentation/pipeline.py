@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
+from coopcut._numerics.kernels import together
 from coopcut._shared.cache import Cache
 from coopcut._shared.progress import Monitor
 from coopcut.boundary import BoundaryParameters, EdgeModel
@@ -69,9 +70,12 @@ def run_pipeline(
     """Segment an image. A step whose inputs `cache` has just seen is not run again."""
     image = prepare_image(raw, prompts, settings, model, cache, monitor)
     prompts = merge_like_labels(image, prompts, settings, model)
-    unary = build_unary(image, prompts, settings, model, cache, monitor.part(0.05, 0.35))
-    prediction = cache.call(_predict, unary, image, monitor=monitor.part(0.35, 0.65))
-    edges = weigh_edges(image, settings, model, cache, monitor)
+    # The edges fill a core that learning from the strokes often leaves idle.
+    unary, edges = together(
+        lambda: build_unary(image, prompts, settings, model, cache, monitor.part(0.05, 0.35)),
+        lambda: weigh_edges(image, settings, model, cache),
+    )
+    prediction = cache.call(_predict, unary, image, monitor=monitor.part(0.35, 0.7))
     prices = BoundaryParameters.of(settings, image.grid, model.side if model else None)
     solver = cache.call(make_solver, settings.solver)
     cut = cut_labels(
@@ -133,11 +137,8 @@ def build_unary(
     return cache.call(_unary, image, prompts, UnaryRecipe.of(settings, model), monitor=monitor)
 
 
-def weigh_edges(
-    image: PreparedImage, settings: Settings, model: Model | None, cache: Cache, monitor: Monitor
-) -> Edges:
+def weigh_edges(image: PreparedImage, settings: Settings, model: Model | None, cache: Cache) -> Edges:
     """Weigh the edges by their contrast, and group them by look if the settings say so."""
-    monitor.report("Weighing edges", 0.65)
     return cache.call(_edges, image, edge_model_for(image.ends, settings, model, cache))
 
 

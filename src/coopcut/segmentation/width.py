@@ -11,6 +11,7 @@ import numpy as np
 
 from coopcut._numerics.filters import blurred, smooth
 from coopcut._numerics.grid import Grid, Triple
+from coopcut._numerics.kernels import together
 from coopcut.inputs.prompts import Prompts
 from coopcut.learning.model import Model
 from coopcut.measure.depth import object_depth
@@ -124,28 +125,30 @@ def _to_half_maximum(
     """
     inside, shape = indices == index, indices.shape
     cover = blurred(inside, grid, 2)
-    pixels = np.flatnonzero((cover > 0.06) & (cover < MAX_COVER))
-    # A thin part's crest is where the cover is highest. A wide one has its own a little way in.
-    crest = np.flatnonzero(inside & (cover < 0.999))
-    steps = flat_steps(all_offsets(2), shape[1:])
-    highest = np.max([cover.take(crest + step, mode="clip") for step in steps], axis=0)
-    crest = crest[cover.take(crest) >= 0.97 * highest]
-    on_crest = _LocalMean(crest, pixels, shape, CELL)
-    pixels = pixels[(on_crest.count > 0.3) & (on_crest(cover.take(crest)) < MAX_COVER)]
-    if not len(pixels):
-        return pixels, pixels
 
-    # Every second row and column is enough of the ground.
-    around = blurred((indices[:, ::2, ::2] != 0), grid, 3) > 0.002
-    others = cover if indices.max() == index == 1 else blurred(indices != 0, grid, 2)
-    _, rows, columns = np.nonzero(around & (others[:, ::2, ::2] < GROUND_COVER))
-    ground = 2 * (rows * shape[2] + columns)
+    def find_bands() -> tuple[np.ndarray, np.ndarray]:
+        pixels = np.flatnonzero((cover > 0.06) & (cover < MAX_COVER))
+        # A thin part's crest is where the cover is highest. A wide one has its own a little way in.
+        crest = np.flatnonzero(inside & (cover < 0.999))
+        steps = flat_steps(all_offsets(2), shape[1:])
+        highest = np.max([cover.take(crest + step, mode="clip") for step in steps], axis=0)
+        crest = crest[cover.take(crest) >= 0.97 * highest]
+        on_crest = _LocalMean(crest, pixels, shape, CELL)
+        return pixels[(on_crest.count > 0.3) & (on_crest(cover.take(crest)) < MAX_COVER)], crest
+
+    def find_ground() -> tuple[np.ndarray, list[np.ndarray]]:
+        # Every second row and column is enough of the ground.
+        around = blurred((indices[:, ::2, ::2] != 0), grid, 3) > 0.002
+        others = cover if indices.max() == index == 1 else blurred(indices != 0, grid, 2)
+        _, rows, columns = np.nonzero(around & (others[:, ::2, ::2] < GROUND_COVER))
+        return 2 * (rows * shape[2] + columns), [smooth(plane, grid.gaps(1)) for plane in colors]
+
+    (pixels, crest), (ground, smoothed) = together(find_bands, find_ground)
     on_crest, on_ground = (_LocalMean(chosen, pixels, shape, CELL) for chosen in (crest, ground))
     # The colours are projected on the way from ground to crest, whose squared length is `rise`.
     height, rise, variance = np.zeros((3, len(pixels)), f32)
     squares, details = np.zeros((2, len(ground)), f32)
-    for plane in colors:
-        steady = smooth(plane, grid.gaps(1))
+    for plane, steady in zip(colors, smoothed, strict=True):
         level = on_ground(below := steady.take(ground))
         contrast = on_crest(plane.take(crest)) - level
         height += (steady.take(pixels) - level) * contrast

@@ -8,7 +8,7 @@ import numpy as np
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import blurred
 from coopcut._numerics.grid import UNPOOLED, Triple, Window, unpool
-from coopcut._numerics.kernels import in_parallel
+from coopcut._numerics.kernels import in_parallel, together
 from coopcut.unary.network.architecture import NEAR, OBJECT
 from coopcut.unary.network.planes import (
     COLOR_ODDS,
@@ -139,15 +139,16 @@ class Stages:
         answer = self.networks.fine(planes, self.summary(), overview.normal, overview.grid.whole)
         if self.task == Task.TAUGHT:
             return answer
-        # Over a few cells the coarse network is the better judge of how much is object.
-        shortfall = blurred(sigmoid(4 * planes[GUESS]) - sigmoid(answer[OBJECT]), overview.grid, 4)
-        answer[OBJECT] += np.maximum(
-            COARSE_WEIGHT_FOR * shortfall, COARSE_WEIGHT_AGAINST * shortfall
-        )
-        # Look-alikes need no help, and would grow by their halos.
-        answer[OBJECT] += np.minimum(
-            _color_verdict(planes), 0 if self.task == Task.ALIKE else COLOR_WEIGHT_FOR
-        )
+
+        def by_coarse() -> np.ndarray:
+            # Over a few cells the coarse network is the better judge of how much is object.
+            gap = blurred(sigmoid(4 * planes[GUESS]) - sigmoid(answer[OBJECT]), overview.grid, 4)
+            return np.maximum(COARSE_WEIGHT_FOR * gap, COARSE_WEIGHT_AGAINST * gap)
+
+        # Look-alikes need no help from their color, and would grow by their halos.
+        most = 0 if self.task == Task.ALIKE else COLOR_WEIGHT_FOR
+        for change in together(by_coarse, lambda: np.minimum(_color_verdict(planes), most)):
+            answer[OBJECT] += change
         return answer
 
     def enlargement(self, odds: np.ndarray, factors: Triple) -> Enlargement:
