@@ -69,11 +69,10 @@ def colors_against(picture: np.ndarray) -> list[str]:
 def number_apart(objects: np.ndarray) -> np.ndarray:
     """Number objects from 1, roughly in reading order, so that neighbours differ in colour."""
     present, first_pixels = np.unique(objects[objects != 0], return_index=True)
-    grown = np.pad(np.where(objects, objects, ndimage.maximum_filter(objects, NEAR)), 1)
+    grown = np.where(objects, objects, ndimage.maximum_filter(objects, NEAR))
     near: dict[int, set[int]] = {value: set() for value in present.tolist()}
-    for padded in (np.pad(objects, 1), grown):
-        first, second = (padded.flat[side].tolist() for side in contacts(padded))
-        for a, b in set(zip(first, second, strict=True)):
+    for plane in (objects, grown):
+        for a, b in set(zip(*plane.take(contacts(plane)).tolist(), strict=True)):
             near[a].add(b)
             near[b].add(a)
 

@@ -47,14 +47,20 @@ def changes(padded: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield first, first + step
 
 
-def contacts(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the flat indices of each pair of neighbouring pixels in two different objects."""
-    flat, pairs = padded.reshape(-1), []
-    for first, second in changes(padded):
-        both = (flat[first] != 0) & (flat[second] != 0)
-        pairs.append(np.stack([first[both], second[both]]))
-    first, second = np.concatenate(pairs, axis=1)
-    return first, second
+def contacts(plane: np.ndarray) -> np.ndarray:
+    """Return the (side, pair) flat indices of neighbouring pixels in two different objects."""
+    padded = np.pad(plane, 1)
+    flat, is_object, pairs = padded.reshape(-1), padded.reshape(-1) != 0, []
+    offsets = forward_offsets(plane.ndim)
+    for step, own in zip(
+        flat_steps(offsets, padded.shape), flat_steps(offsets, plane.shape), strict=True
+    ):
+        meets = np.zeros(padded.shape, bool)
+        meets.reshape(-1)[:-step] = (
+            (flat[:-step] != flat[step:]) & is_object[:-step] & is_object[step:]
+        )
+        pairs.append(np.flatnonzero(without_rim(meets)) + np.array([[0], [own]]))
+    return np.hstack(pairs)
 
 
 def without_rim(padded: np.ndarray) -> np.ndarray:

@@ -137,7 +137,9 @@ def build_unary(
     return cache.call(_unary, image, prompts, UnaryRecipe.of(settings, model), monitor=monitor)
 
 
-def weigh_edges(image: PreparedImage, settings: Settings, model: Model | None, cache: Cache) -> Edges:
+def weigh_edges(
+    image: PreparedImage, settings: Settings, model: Model | None, cache: Cache
+) -> Edges:
     """Weigh the edges by their contrast, and group them by look if the settings say so."""
     return cache.call(_edges, image, edge_model_for(image.ends, settings, model, cache))
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from coopcut._numerics.kernels import together
 from coopcut.measure.depth import object_depth
 from coopcut.measure.neighbors import contacts
 from coopcut.measure.splitting.relief import Relief, find_hills
@@ -16,8 +17,11 @@ class Hills:
     """
 
     def __init__(self, labels: np.ndarray, relief: Relief, steps: np.ndarray) -> None:
-        self.numbers, self.steps = find_hills(labels, relief.height, steps), steps
-        distance, count = object_depth(labels, steps), int(self.numbers.max()) + 1
+        self.numbers, distance = together(
+            lambda: np.ascontiguousarray(find_hills(labels, relief.height, steps)),
+            lambda: object_depth(labels, steps),
+        )
+        self.steps, count = steps, int(self.numbers.max()) + 1
         inside = self.numbers > 0
         hill = self.numbers[inside]
         self.labels = greatest_in(hill, labels[inside], count).astype(np.int64)
@@ -26,16 +30,14 @@ class Hills:
         self.summits = greatest_in(hill, relief.height[inside], count)
         self.radii = greatest_in(hill, distance[inside], count)
 
-        padded = np.pad(self.numbers, 1)
-        places = np.unravel_index(np.stack(contacts(padded)), padded.shape)
-        sides = np.subtract(places, 1)  # (axis, side, pair of pixels)
-        sides = sides[..., np.equal(*labels[*sides])]
-        lower, higher = np.sort(self.numbers[*sides].astype(np.int64), axis=0)
-        pairs, contact = np.unique(lower * count + higher, return_inverse=True)
+        sides = contacts(self.numbers)
+        sides = sides.compress(np.equal(*labels.take(sides)), axis=1)
+        ends = self.numbers.take(sides).astype(np.int64)
+        pairs, contact = np.unique(ends.min(axis=0) * count + ends.max(axis=0), return_inverse=True)
         self.ends = np.array(np.divmod(pairs, count))
-        self.passes = greatest_in(contact, relief.height[*sides].min(axis=0), len(pairs))
-        self.necks = greatest_in(contact, distance[*sides].max(axis=0), len(pairs))
-        self.borders = greatest_in(contact, relief.border[*sides].max(axis=0), len(pairs))
+        self.passes = greatest_in(contact, relief.height.take(sides).min(axis=0), len(pairs))
+        self.necks = greatest_in(contact, distance.take(sides).max(axis=0), len(pairs))
+        self.borders = greatest_in(contact, relief.border.take(sides).max(axis=0), len(pairs))
 
 
 def joined_by(links: np.ndarray, count: int) -> np.ndarray:

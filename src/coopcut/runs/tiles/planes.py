@@ -56,11 +56,11 @@ def tile_path(folder: Path, corner: tuple[int, ...]) -> Path:
 
 def save_tile(path: Path, values: np.ndarray) -> None:
     np.save(file := BytesIO(), values, allow_pickle=False)
-    write_bytes(path, bytes(imagecodecs.zstd_encode(file.getvalue(), 1)))
+    write_bytes(path, bytes(imagecodecs.lz4f_encode(file.getvalue())))
 
 
 def load_tile(path: Path) -> np.ndarray:
-    return np.load(BytesIO(imagecodecs.zstd_decode(path.read_bytes())), allow_pickle=False)
+    return np.load(BytesIO(imagecodecs.lz4f_decode(path.read_bytes())), allow_pickle=False)
 
 
 def _changed(change: Callable[..., np.ndarray], read: Reader) -> np.ndarray:
