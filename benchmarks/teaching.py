@@ -29,16 +29,16 @@ VOLUMES = ("vessels-3d", "embryos-3d")
 WITH_CLASSES = ("axons-tem", "coatings", "superalloy")
 NUMBERED = ("fibroblasts", "bacteria", "worms", "nuclei-fluo", "embryos-3d")
 THIN = ("drive", "cracks", "barley-roots")
-UNET_SECONDS = 120
 SCORES = ("IoU", "F1", "Length error", "Diameter error", "CPU seconds")
 
 
 class Trial:
     """One set's teachers and pupils. Each method returns a function from a case to its mask."""
 
-    def __init__(self, data, name, settings):
+    def __init__(self, data, name, settings, unet_seconds=None):
         cases = list(islice(datasets.load(data, name), 12))
         count, self.folder, self.name, self.settings = len(cases), data / name, name, settings
+        self.unet_seconds = unet_seconds
         chosen = [0, count // 3, 2 * count // 3] if count > 5 else [0]
         self.teachers = [cases[index] for index in chosen]
         others = [case for case in cases if case not in self.teachers]
@@ -88,10 +88,9 @@ class Trial:
         return lambda case: trees.predict(Forest.features(case)) > 1
 
     def unet(self):
-        """A U-Net from scratch, given as much processor time as the longest usual training."""
         from plain_unet import train_unet  # It needs PyTorch.
 
-        return train_unet(self.teachers, UNET_SECONDS)
+        return train_unet(self.teachers, self.unet_seconds)
 
     def scores(self, part):
         begun = time.process_time()
@@ -131,12 +130,14 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=usual, default=usual)
     parser.add_argument("--sets", nargs="+", help="in place of the usual")
     parser.add_argument("--effort", type=float)
+    parser.add_argument("--unet-seconds", type=float, default=120, help="of processor time")
     given = parser.parse_args()
     settings = {} if given.effort is None else {"effort": given.effort}
     for part in given.parts:
         rows = []
         for name in given.sets or usual[part]:
-            rows.append([name, *Trial(given.data, name, settings).scores(part).tolist()])
+            trial = Trial(given.data, name, settings, given.unet_seconds)
+            rows.append([name, *trial.scores(part).tolist()])
             say(f"{part}, {name}: {np.round(rows[-1][1:], 1).tolist()}")
         print_table(f"Taught by {part}, in percent", ["Set", *SCORES], rows)
 

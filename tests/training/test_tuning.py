@@ -1,6 +1,8 @@
 """Tuning learns a lab's conventions, which no default can know."""
 
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +10,15 @@ from scipy import ndimage
 from skimage import draw
 
 import coopcut
+from coopcut.inputs.seeds import BACKGROUND, FIRST_OBJECT, UNSEEDED
 from coopcut.training import fit
+from coopcut.training.descent import Descent
+from coopcut.training.examples import Course, Example
 from coopcut.training.masks import TrainingMask
+from coopcut.training.quantization import dequantized
+from coopcut.unary.network.architecture import FINE
+from coopcut.unary.network.planes import SUMMARY_SIZE
+from coopcut.unary.network.runtime import shipped_networks
 
 
 def rings_and_discs(seed):
@@ -82,7 +91,7 @@ def test_tuning_shows_progress_and_can_be_stopped():
 
 
 def test_easy_images_are_not_tuned_on(monkeypatch):
-    monkeypatch.delattr(fit, "tuned")
+    monkeypatch.delattr(fit, "tune")
     image = 60 + 90 * MASKS[0] + np.random.default_rng(0).normal(0, 8, MASKS[0].shape)
     assert coopcut.train([image], masks=MASKS[:1]).report.iou > fit.GOOD_ENOUGH
 
@@ -90,10 +99,49 @@ def test_easy_images_are_not_tuned_on(monkeypatch):
 def test_tuning_that_does_harm_is_undone(model, monkeypatch):
     shipped = coopcut.train(IMAGES, masks=MASKS, effort=0).term.networks
     monkeypatch.setattr(fit, "GOOD_ENOUGH", 1)
-    monkeypatch.setattr(
-        fit, "tuned", lambda term, *_: type(term)(**vars(term) | {"networks": shipped})
-    )
+
+    def forget(term, *_):
+        worse = replace(term, networks=shipped)
+        return SimpleNamespace(term=worse, part_way=lambda share: worse)
+
+    monkeypatch.setattr(fit, "tune", forget)
     assert coopcut.train(IMAGES, masks=MASKS, start=model).term.networks == model.term.networks
+
+
+def test_tuning_that_gains_nothing_keeps_half_of_its_change(monkeypatch):
+    shares = []
+
+    def idle(term, *_):
+        return SimpleNamespace(term=term, part_way=lambda share: shares.append(share) or term)
+
+    monkeypatch.setattr(fit, "tune", idle)
+    coopcut.train(IMAGES, masks=MASKS)
+    assert shares == [0.5]
+
+
+def test_weights_part_of_the_way_lie_between_the_first_and_the_last():
+    start, rng = shipped_networks().weights[FINE], np.random.default_rng(0)
+    tripled = {name: 3 * array for name, array in dequantized(start).items()}
+    planes, summaries = (
+        rng.standard_normal(shape, "f4") for shape in ((FINE.planes, 2, 32, 32), (2, SUMMARY_SIZE))
+    )
+    halfway = Descent(FINE, start, tripled, planes, summaries).part_way(0.5)
+    assert halfway["up1/steps"] == pytest.approx(2 * start["up1/steps"], rel=0.05)
+
+
+def test_look_alikes_with_no_stroke_are_not_taught_as_background():
+    image = 60 + 90 * MASKS[0] + np.random.default_rng(0).normal(0, 8, MASKS[0].shape)
+    pieces = ndimage.label(MASKS[0])[0]
+    seen = np.isin(pieces, [1, 2, 3])
+    strokes = np.select(
+        [ndimage.binary_erosion(seen, iterations=4), np.indices(seen.shape)[0] == 36], [2, 1]
+    )
+    example = Example(image, strokes, seen, is_inferred=True)
+    course = Course.of([example], None, coopcut.Settings(), None, False, coopcut.Monitor())
+    (labels,) = course.lessons[0].labels
+    assert (labels[MASKS[0] & ~seen] == UNSEEDED).mean() > 0.95
+    assert (labels[seen] == FIRST_OBJECT).all()
+    assert (labels[~MASKS[0]] == BACKGROUND).mean() > 0.7
 
 
 def test_strokes_and_masks_teach_one_class_together():

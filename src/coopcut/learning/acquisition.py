@@ -20,9 +20,8 @@ MAX_DIMMING = 8  # An image of another type that is this many times darker is in
 
 @dataclass(frozen=True)
 class Capture:
-    """One image's channels, and the side of its pixels within a slice. None is unknown."""
+    """One image's channel names, and the side of its pixels within a slice. None is unknown."""
 
-    channels: int
     channel_names: tuple[str, ...] = ()
     pixel_size: float | None = None
     unit: str | None = None
@@ -44,7 +43,7 @@ class Capture:
         # With no unit, a side of 1 only stands in for a size that nobody knows.
         is_known = spacing is not None and (unit is not None or sides[0] != 1)
         size = float(np.prod(sides) ** 0.5) if is_known else None
-        return cls(layout.channels, tuple(channel_names), size, unit)
+        return cls(tuple(channel_names), size, unit)
 
     def size_like(self, size: float, unit: str | None) -> float | None:
         """Return the pixel size in the unit of another."""

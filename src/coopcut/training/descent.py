@@ -44,14 +44,36 @@ class Schedule:
     max_orthogonal: int
 
 
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """The integer weights that a network began with, and the float ones that it reached.
+
+    `planes` and `summaries` are a batch of its inputs, for rounding the weights to suit.
+    """
+
+    network: UNet
+    start: Weights
+    end: Weights
+    planes: np.ndarray
+    summaries: np.ndarray
+
+    def part_way(self, share: float) -> Weights:
+        """Return the integer weights at this share of the straight line from start to end."""
+        weights = {
+            name: first + f32(share) * (self.end[name] - first)
+            for name, first in dequantized(self.start).items()
+        }
+        return quantized(self.network, weights, self.planes, self.summaries, self.start)
+
+
 def descend(
     network: UNet,
     stored: Weights,
     samples: Sequence[Sample],
     schedule: Schedule,
     monitor: Monitor,
-) -> Weights:
-    """Return integer weights tuned from these."""
+) -> Descent:
+    """Tune a network, from these integer weights."""
     rng, weights = np.random.default_rng(0), dequantized(stored)
     longest = max(max(sample.stack.shape[2:]) for sample in samples)
     # Quantizing reads the deepest features in pairs.
@@ -90,7 +112,7 @@ def descend(
         monitor.report("Tuning the networks", done / steps)
         step(min((done + 1) / (WARM_UP * steps + 1), 1, (1 - done / steps) / DECAYING))
     crops, summaries = batch(CALIBRATION_CROPS)
-    return quantized(network, weights, crops[: network.planes], summaries, stored)
+    return Descent(network, stored, weights, crops[: network.planes], summaries)
 
 
 class _Optimizer:

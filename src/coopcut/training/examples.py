@@ -98,15 +98,10 @@ class Course:
         read, are_numbered = _with_classes(read, images, settings)
         objects = sorted({label for one in read for label in one.objects(settings.background)})
 
-        strokes_alone = [one for one in read if one.mask is None]
-        given = [Painted(one.raw, one.layout, one.strokes, one.box) for one in strokes_alone]
-        masks = dict(
-            zip(
-                strokes_alone,
-                paint(given, settings, find, is_series, monitor.part(0.3, 1)),
-                strict=True,
-            )
-        )
+        inferred = [one for one in read if one.is_inferred]
+        given = [Painted(one.raw, one.layout, one.strokes, one.box, one.mask) for one in inferred]
+        painted = paint(given, settings, find, is_series, monitor.part(0.3, 1))
+        masks = dict(zip(inferred, painted, strict=True))
         lessons = [
             replace(one, mask=masks.get(one, one.mask)).lesson(image, objects, settings.background)
             for one, image in zip(read, images, strict=True)

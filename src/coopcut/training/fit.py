@@ -20,7 +20,7 @@ from coopcut.settings import Settings
 from coopcut.training.examples import Course, Example
 from coopcut.training.samples import objects_touch
 from coopcut.training.shape_masks import NamedMask, shapes_in
-from coopcut.training.tuning import tuned
+from coopcut.training.tuning import tune
 from coopcut.training.validation import Judged, hold_back, mean_ious
 from coopcut.unary.appearance.base import appearance_model, spread_evenly
 from coopcut.unary.appearance.color_term import ColorTerm
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 GOOD_ENOUGH = 0.97  # From this IoU on, there is nothing to tune for.
 TOLERATED_LOSS = 0.01
+# Tuning that mends so much of the error on the held-back parts keeps so much of its change.
+MENDED_SHARES, KEPT_SHARES = (0.12, 0.4), (0.5, 1)
 
 
 def train(
@@ -211,9 +213,10 @@ def _fit_networks(
     )
     is_easy = min(taught_iou, untuned_iou) > GOOD_ENOUGH and not has_borders
     if settings.effort and not is_easy:
-        candidate = calibrated(
-            tuned(term, lessons, settings.effort, monitor.part(0.02, 0.98)), lessons
-        )
+        tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
+        gain = mean_ious(judge(tuning.term))[1] - untuned_iou if held else 0
+        kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
+        candidate = calibrated(tuning.part_way(kept), lessons)
         again = judge(candidate)
         if not held or mean_ious(again)[1] >= untuned_iou - TOLERATED_LOSS:
             term, judged = candidate, again

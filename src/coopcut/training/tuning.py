@@ -1,7 +1,7 @@
 """Tuning both networks on the lessons: the coarse one, and then the fine one on its answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from coopcut._numerics.kernels import in_parallel
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.seeds import FIRST_OBJECT
-from coopcut.training.descent import Schedule, descend
+from coopcut.training.descent import Descent, Schedule, descend
 from coopcut.training.samples import Sample, Targets
 from coopcut.training.views import varied_view, view_shape
 from coopcut.unary.network.architecture import COARSE, FINE, UNet
@@ -30,10 +30,28 @@ INFERRED_WEIGHT = 0.3  # A mask that only strokes gave is shown so much less oft
 UNTUNED_GUESSES = 0.3
 
 
-def tuned(
-    term: TaughtTerm, lessons: Sequence[Lesson], effort: float, monitor: Monitor
-) -> TaughtTerm:
-    """Return the term with its networks tuned. The same lessons give the same weights."""
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """A term with its networks tuned, and the descent that each of them made."""
+
+    term: TaughtTerm
+    descents: Sequence[Descent]
+
+    def part_way(self, share: float) -> TaughtTerm:
+        """Return the term with only a share of the change in its weights.
+
+        Weights part of the way keep what the networks knew of unlike images, and most of what they
+        have learned (Wortsman et al. 2022).
+        """
+        if share == 1:
+            return self.term
+        with threadpool_limits(1, "blas"):
+            weights = in_parallel(lambda descent: descent.part_way(share), self.descents)
+        return replace(self.term, networks=Networks(*weights))
+
+
+def tune(term: TaughtTerm, lessons: Sequence[Lesson], effort: float, monitor: Monitor) -> Tuning:
+    """Tune the term's networks. The same lessons give the same weights."""
     pixels = np.array([np.count_nonzero(lesson.labels) for lesson in lessons]) / term.pooling**2
     amount = pixels.sum() * len(term.prototypes) / USUAL_PIXELS
     work = effort * min(amount**0.3, 4 * amount, MAX_WORK)
@@ -42,18 +60,19 @@ def tuned(
     room = MAX_SAMPLE_PIXELS / (view_pixels * len(term.prototypes))
     count = max(round(min(VIEWS * work, room)), MIN_VIEWS)
     places = np.searchsorted(chances.cumsum(), (np.arange(count) + 0.5) / count * chances.sum())
-    shown, before = [lessons[place] for place in places], term
+    shown, before, descents = [lessons[place] for place in places], term, []
     parts = {COARSE: monitor.part(0, COARSE_SHARE), FINE: monitor.part(COARSE_SHARE, 1)}
     with threadpool_limits(1, "blas"):
         for network, part in parts.items():
             samples = _samples(network, term, before, shown, part.part(0, 0.1))
             schedule = replace(SCHEDULES[network], crops=round(work * SCHEDULES[network].crops))
             weights = dict(term.networks.weights)
-            weights[network] = descend(
-                network, weights[network], samples, schedule, part.part(0.1, 1)
+            descents.append(
+                descend(network, weights[network], samples, schedule, part.part(0.1, 1))
             )
+            weights[network] = descents[-1].part_way(1)
             term = replace(term, networks=Networks(weights[COARSE], weights[FINE]))
-    return term
+    return Tuning(term, descents)
 
 
 def _samples(
