@@ -1,7 +1,8 @@
 """Every feature through the library, the command line and the window. `doors.py` runs it.
 
 The library is timed warm, and the command as a whole process. The window's time is from the
-action until its layers hold the answer, with no drawing: `window.py` times that.
+action until its layers hold the answer, with no drawing: `window.py` times that. Models are taught
+with `effort=0`, since `teaching.py` times the tuning.
 """
 
 import shlex
@@ -67,7 +68,7 @@ class Inputs:
         ).items():
             axes = "ZYX" if name in stacks else "TYX"
             tifffile.imwrite(f"{name}.tif", stack, imagej=True, metadata={"axes": axes})
-        self.model = coopcut.train([self.cells.image], [self.cells.scribbles])
+        self.model = coopcut.train([self.cells.image], [self.cells.scribbles], effort=0)
         self.model.save("cells.coopcut")
         balls = [workloads.spots((40, 40), 1, seed).mask for seed in range(6)]
         self.shapes = coopcut.train(shapes=balls)
@@ -81,6 +82,7 @@ class Window:
         self.viewer = ViewerModel()
         self.session = Session.of(self.viewer)
         self.session.set_open(True)
+        self.session.configure(effort=0)
         self.layer = self.viewer.add_image(image, **layer)
         self.wait()
 
@@ -164,14 +166,14 @@ def doors(it):
         "volume": painted(it.volume, "volume.tif"),
         "series": (
             lambda: segment_series(
-                it.frames, it.first_strokes, monitor=coopcut.Monitor(), **unused
+                it.frames, it.first_strokes, monitor=coopcut.Monitor(), effort=0, **unused
             ),
-            f"segment film.tif --scribbles film-strokes.tif {mask}",
+            f"segment film.tif --scribbles film-strokes.tif --effort 0 {mask}",
             series,
         ),
         "train": (
-            partial(coopcut.train, [cells.image], [cells.scribbles]),
-            "train cells.png --scribbles cells-strokes.png --out new.coopcut --overwrite",
+            partial(coopcut.train, [cells.image], [cells.scribbles], effort=0),
+            "train cells.png --scribbles cells-strokes.png --effort 0 --out m.coopcut --overwrite",
             lambda: after_strokes(cells, lambda w: teaching.save_model(w.session, Path("saved"))),
         ),
         "model": (

@@ -1,23 +1,27 @@
-"""Tiles beside a whole cut, and 400 MP under a memory cap: python benchmarks/tiles.py DATA SCRATCH.
+"""Large work: python benchmarks/tiles.py DATA SCRATCH [--parts large cluster agreement].
 
-SCRATCH gets a mosaic of about 1 GB, and the masks.
+`large` splits and measures a 400 MP mosaic under a memory cap, for which SCRATCH needs 3 GB.
+`cluster` finds how many workers one gathering process can serve, on a local Dask cluster.
+`agreement` sets tiles beside a whole cut.
 """
 
-import sys
+import argparse
+import tempfile
+import time
 from pathlib import Path
 
-import datasets
 import numpy as np
 import psutil
 import workloads
 import zarr
 from harness import print_table, say
-from timing import COOPCUT, watched
+from timing import COOPCUT, in_new_process, thread_limits, watched
 
 import coopcut
 from coopcut import io
 
-SIDE, CAP = 20_000, 4e9
+CAP = 4e9
+TILE = 2048
 
 
 def agreement(name, image, scratch, scribbles=None, model=None, tile=None):
@@ -26,64 +30,110 @@ def agreement(name, image, scratch, scribbles=None, model=None, tile=None):
     if scribbles is not None:
         np.save(scratch / "strokes.npy", scribbles)
     strokes, out = None if scribbles is None else scratch / "strokes.npy", scratch / "tiled.zarr"
-    result = coopcut.segment_large(
-        scratch / "image.npy", out, scribbles=strokes, model=model, tile=tile, overwrite=True
-    )
-    tiled, whole = io.read_image(out).data, coopcut.segment(image, scribbles, model=model)
+    given = {"scribbles": strokes, "model": model, "tile": tile, "split": False}
+    result = coopcut.segment_large(scratch / "image.npy", out, overwrite=True, **given)
+    tiled = io.read_image(out).data
+    whole = coopcut.segment(image, scribbles, model=model, split=False)
     iou = ((tiled > 0) & (whole > 0)).sum() / ((tiled > 0) | (whole > 0)).sum()
     return [name, result.tiles, f"{100 * (tiled == whole).mean():.4f}", f"{iou:.4f}"]
 
 
-def mosaic(cases, rows, columns, rng):
-    """Return a picture paved with the cases' images, each flipped at random."""
-    height, width = cases[0].mask.shape
-    cases = [case for case in cases if case.mask.shape == (height, width)]
-
-    def piece():
-        return cases[rng.integers(len(cases))].image[:: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
-
-    strips = [
-        np.concatenate([piece() for _ in range(0, columns, width)], axis=1)
-        for _ in range(0, rows, height)
-    ]
-    return np.concatenate(strips)[:rows, :columns]
-
-
-def main(data, scratch):
-    scratch.mkdir(parents=True, exist_ok=True)
-    cells, rng = list(datasets.load(data, "blood-cells")), np.random.default_rng(0)
-    model = coopcut.train([it.image for it in cells[::10]], [it.scribbles for it in cells[::10]])
-    photo, roots, cube = (
-        workloads.large_photo(data, 4e6),
-        workloads.roots(data),
-        workloads.volume(data, 128),
-    )
+def report_agreement(arguments, study, scratch):
+    data, model = arguments.data, coopcut.Model.load(study.model)
+    photo, cube = workloads.large_photo(data, 4e6), workloads.volume(data, 128)
     rows = [
         agreement("4 MP photo, strokes", photo.image, scratch, photo.scribbles, tile=700),
-        agreement("roots, strokes", roots.image, scratch, roots.scribbles, tile=900),
         agreement("128³, strokes", cube.image, scratch, cube.scribbles, tile=64),
-        agreement(
-            "4 MP of cells, a model", mosaic(cells, 2000, 2000, rng), scratch, model=model, tile=700
-        ),
+        agreement("4 MP, a model", study.mosaic(2000, 2000), scratch, model=model, tile=700),
     ]
     print_table("Tiles beside the whole", ["Image", "Tiles", "Pixels that agree (%)", "IoU"], rows)
 
+
+def stored_mosaic(study, path, side):
+    channels = study.mosaic(1, 1).shape[2:]
+    layout = {"shape": (side, side, *channels), "chunks": (1000, 1000, *channels)}
+    array = zarr.create_array(path, dtype="u1", **layout)
+    for top in range(0, side, 1000):
+        array[top : top + 1000] = study.mosaic(min(1000, side - top), side)
+    return path
+
+
+def report_large(arguments, study, scratch):
     say("Writing the mosaic")
-    path, options = scratch / "big.zarr", {"chunks": (1000, 1000, 3), "overwrite": True}
-    big = zarr.create_array(path, shape=(SIDE, SIDE, 3), dtype="u1", **options)
-    for top in range(0, SIDE, 1000):
-        big[top : top + 1000] = mosaic(cells, 1000, SIDE, rng)
-    model.save(scratch / "cells.coopcut")
-    command = [*COOPCUT, "segment", path, "--model", scratch / "cells.coopcut", "--memory", "4"]
-    command += ["--out", scratch / "mask.zarr", "--overwrite"]
-    for flags in ([], ["--split", "--export", "objects"]):
-        seconds, peak = watched([*command, *flags], CAP)
-        core_hours = seconds * psutil.cpu_count() / 3600 * 1e12 / big.nbytes
-        print(
-            f"\n400 MP of RGB {' '.join(flags)}: {seconds:.0f} s, {peak / 1e9:.1f} GB at the peak."
-        )
-        print(f"At that rate a terabyte takes {core_hours:.0f} core-hours.")
+    side = arguments.side
+    command = [*COOPCUT, "segment", stored_mosaic(study, scratch / "big.zarr", side)]
+    command += ["--model", study.model, "--memory", "4", "--tile", str(TILE), "--split"]
+    seconds, peak = watched([*command, "--export", "objects", "--out", scratch / "mask.zarr"], CAP)
+    objects = len((scratch / "mask-objects.csv").read_bytes().splitlines()) - 1
+    row = [f"{side**2 / 1e6:.0f} MP of `{arguments.set}`", f"{objects:,}", round(seconds)]
+    row += [peak / 1e9, seconds * psutil.cpu_count() / side**2 * 1e12 / 3600]
+    header = ["Image", "Objects", "Seconds", "Peak of all processes (GB)", "Core-hours a terapixel"]
+    print_table("A model in tiles, with `split` and the table", header, [row])
+
+
+def cpu_seconds(address, run, sources, scratch, options):
+    """Return the processor time of this process, the workers and the scheduler, for each source."""
+    from distributed import Client
+
+    def clocks():
+        workers = sum(client.run(time.process_time).values())
+        return np.array([time.process_time(), workers, client.run_on_scheduler(time.process_time)])
+
+    with Client(address, set_as_default=False) as client:
+        readings = [clocks()]
+        for source in sources:
+            out = Path(tempfile.mkdtemp(dir=scratch)) / "masks.zarr"
+            getattr(coopcut, run)(source, out, scheduler=address, **options)
+            readings.append(clocks())
+    return np.diff(readings, axis=0)
+
+
+def report_cluster(arguments, study, scratch):
+    """Each share is of the work that a large job adds to a small one, so starting is left out."""
+    from distributed import LocalCluster
+
+    count, side = arguments.images, arguments.tiles * TILE
+    few, many = study.folder(scratch / "few", 2), study.folder(scratch / "many", 2 + count)
+    small, large = (stored_mosaic(study, scratch / f"{it}.zarr", it) for it in (TILE // 2, side))
+    tiled = {"split": True, "tile": TILE}
+    jobs = {
+        "A folder of 1 MP images, with its tables": ("segment_folder", few, many, {}),
+        "An image in tiles, with `split`": ("segment_large", small, large, tiled),
+        "The same with the table": ("segment_large", small, large, tiled | {"export": "objects"}),
+    }
+    local = {"host": "127.0.0.1", "dashboard_address": None, "env": thread_limits(1)}
+    rows = []
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        for name, (run, less, more, options) in jobs.items():
+            say(name)
+            given = run, [less, less, more], scratch, options | {"model": study.model}
+            _, base, whole = in_new_process(cpu_seconds, cluster.scheduler_address, *given)
+            gatherer, workers, scheduler = added = whole - base
+            shares = (f"{seconds / added.sum():.2%}" for seconds in (gatherer, scheduler))
+            rows.append([name, workers, *shares, round(workers / max(gatherer, scheduler))])
+    header = ["Work", "Workers' processor time (s)", "The gatherer's share", "The scheduler's"]
+    print_table("On a local Dask cluster", [*header, "Workers that can be kept busy"], rows)
+
+
+PARTS = {"large": report_large, "cluster": report_cluster, "agreement": report_agreement}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--side", type=int, default=20_000, help="Of the large image.")
+    parser.add_argument("--images", type=int, default=24, help="In the cluster's folder.")
+    parser.add_argument("--tiles", type=int, default=3, help="Along the cluster's image.")
+    workloads.Study.add_arguments(parser)
+    arguments = parser.parse_args()
+    arguments.scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=arguments.scratch.absolute()) as scratch:
+        study = workloads.Study(arguments, Path(scratch))
+        for part in arguments.parts:
+            PARTS[part](arguments, study, Path(scratch))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

@@ -1,12 +1,15 @@
 """Images of the sizes that the speed benchmarks name, each with strokes."""
 
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 import datasets
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+import coopcut
 from coopcut import io
 from coopcut.evaluate import simulate_strokes
 
@@ -36,14 +39,66 @@ def large_photo(data, pixels):
     return enlarged(photos(data)[3], pixels)
 
 
+def nuclei(data):
+    """`nuclei.tif`, with simulated strokes on its bright parts."""
+    return _bright_parts(io.read_image(data / "volumes/nuclei.tif").data)
+
+
 def volume(data, side):
-    """`nuclei.tif`, resampled to a cube, with simulated strokes on its bright parts."""
-    nuclei = io.read_image(data / "volumes/nuclei.tif").data
-    crop = nuclei[:, :side, :side]
-    image = ndimage.zoom(crop, (side / len(crop), 1, 1), order=1)
+    """The same, resampled to a cube."""
+    crop = io.read_image(data / "volumes/nuclei.tif").data[:, :side, :side]
+    return _bright_parts(ndimage.zoom(crop, (side / len(crop), 1, 1), order=1))
+
+
+def _bright_parts(image):
     blurred = ndimage.uniform_filter(image.astype("f4"), 5)
     mask = np.uint8(255) * (blurred > (blurred.mean() + blurred.std() / 2))
     return datasets.Case("volumes", "nuclei", image, simulate_strokes(mask), mask, None, None)
+
+
+class Study:
+    """Mosaics of one set's images, and a model that three of its masks have tuned."""
+
+    @staticmethod
+    def add_arguments(parser):
+        parser.add_argument("--set", default="nuclei-fluo", help="Its images pave the mosaics.")
+        parser.add_argument("--model", type=Path, help="Of that set. By default one is trained.")
+
+    def __init__(self, arguments, scratch):
+        self.cases = list(datasets.load(arguments.data, arguments.set, 12))
+        self.teachers = self.cases[:: len(self.cases) // 3]
+        self._model, self._scratch = arguments.model, scratch
+        self._rng = np.random.default_rng(0)
+
+    @cached_property
+    def model(self):
+        """The model's path."""
+        if self._model:
+            return self._model.absolute()
+        images, masks = zip(*((case.image, case.mask) for case in self.teachers), strict=True)
+        coopcut.train(images, masks=masks).save(path := self._scratch / "study.coopcut")
+        return path
+
+    def mosaic(self, rows, columns):
+        """Return a picture paved with the images of the first one's size, flipped at random."""
+        height, width = self.cases[0].mask.shape
+        images = [case.image for case in self.cases if case.mask.shape == (height, width)]
+
+        def piece():
+            down, across = self._rng.choice([-1, 1], 2)
+            return images[self._rng.integers(len(images))][::down, ::across]
+
+        strips = [
+            np.hstack([piece() for _ in range(0, columns, width)]) for _ in range(0, rows, height)
+        ]
+        return np.vstack(strips)[:rows, :columns]
+
+    def folder(self, path, count):
+        """Make a folder of so many mosaics of 1 MP."""
+        path.mkdir()
+        for number in range(count):
+            Image.fromarray(self.mosaic(1000, 1000)).save(path / f"{number}.png")
+        return path
 
 
 def hard(data):

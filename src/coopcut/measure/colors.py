@@ -4,10 +4,9 @@ from collections import deque
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 from skimage.color import rgb2hsv
 
-from coopcut.measure.neighbors import contacts
+from coopcut.measure.neighbors import contacts, dilated
 
 # From label 1 on, and then round again. The first eight are the colours of strokes in files.
 LABEL_COLORS = (
@@ -69,7 +68,7 @@ def colors_against(picture: np.ndarray) -> list[str]:
 def number_apart(objects: np.ndarray) -> np.ndarray:
     """Number objects from 1, roughly in reading order, so that neighbours differ in colour."""
     present, first_pixels = np.unique(objects[objects != 0], return_index=True)
-    grown = np.where(objects, objects, ndimage.maximum_filter(objects, NEAR))
+    grown = np.where(objects, objects, dilated(objects, [NEAR // 2] * objects.ndim))
     near: dict[int, set[int]] = {value: set() for value in present.tolist()}
     for plane in (objects, grown):
         for a, b in set(zip(*plane.take(contacts(plane)).tolist(), strict=True)):

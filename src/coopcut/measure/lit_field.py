@@ -48,11 +48,11 @@ def find_lit_field(pixels: Any, must_be_round: bool) -> LitField | None:
     field = ndimage.binary_fill_holes(pieces == np.bincount(pieces[pieces > 0]).argmax())
     if field.all():
         return None
-    depth = ndimage.distance_transform_edt(field)
-    diameter = 2 * np.sqrt(np.count_nonzero(field) / np.pi)
-    if must_be_round and not _is_large_circle(np.argwhere(depth == 1), min(gray.shape)):
+    outline = np.argwhere(field & ~ndimage.binary_erosion(field, border_value=1))
+    if must_be_round and not _is_large_circle(outline, min(gray.shape)):
         return None
-    inside = depth > RIM * diameter + 1
+    diameter = 2 * np.sqrt(np.count_nonzero(field) / np.pi)
+    inside = ndimage.distance_transform_edt(field) > RIM * diameter + 1
     return LitField(inside, step) if inside.any() else None
 
 

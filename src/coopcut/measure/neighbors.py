@@ -1,6 +1,6 @@
 """Steps between pixels, and the places where two labels meet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -61,6 +61,17 @@ def contacts(plane: np.ndarray) -> np.ndarray:
         )
         pairs.append(np.flatnonzero(without_rim(meets)) + np.array([[0], [own]]))
     return np.hstack(pairs)
+
+
+def dilated(values: np.ndarray, reach: Sequence[int]) -> np.ndarray:
+    """Return the greatest value within so many steps along each axis."""
+    grown = values.copy()
+    for axis, steps in enumerate(reach):
+        planes = np.moveaxis(grown, axis, 0)
+        for _ in range(steps):
+            np.maximum(planes[1:], planes[:-1].copy(order="K"), out=planes[1:])
+            np.maximum(planes[:-1], planes[1:].copy(order="K"), out=planes[:-1])
+    return grown
 
 
 def without_rim(padded: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from coopcut._numerics.grid import Grid, Triple
 from coopcut._shared.label_values import labels_in
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import FIRST_OBJECT
+from coopcut.measure.neighbors import dilated
 from coopcut.settings import Settings
 
 BRIDGED = 0.025  # As a share of the image's side.
@@ -40,7 +41,7 @@ class Components:
         for index in labels_in(indices):
             mask = indices == index
             box = bounding_window(mask)
-            own, count = label_components(_grown(mask[box], reach))
+            own, count = label_components(dilated(mask[box], reach))
             np.add(own, len(owners) - 1, out=numbers[box], where=mask[box])
             owners += [index] * count
         return cls(numbers, np.array(owners, np.uint8))
@@ -73,13 +74,3 @@ def drop_unseeded_components(
     return np.where(is_dropped, 0, components.owners).take(components.numbers), int(
         is_dropped.sum()
     )
-
-
-def _grown(mask: np.ndarray, reach: Triple) -> np.ndarray:
-    grown = mask.copy()
-    for axis, steps in enumerate(reach):
-        planes = np.moveaxis(grown, axis, 0)
-        for _ in range(steps):
-            planes[1:] |= planes[:-1].copy(order="K")
-            planes[:-1] |= planes[1:].copy(order="K")
-    return grown
