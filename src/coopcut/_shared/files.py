@@ -7,6 +7,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -89,14 +90,23 @@ def write_csv(
     if columns is None:
         rows = list(rows)
         columns = list(dict.fromkeys(name for row in rows for name in row))
+    write_csv_lines(path, columns, [csv_lines([row.get(name) for name in columns] for row in rows)])
+
+
+def write_csv_lines(path: PathLike, columns: Sequence[str], parts: Iterable[str]) -> None:
+    """Write a table atomically, from the `csv_lines` of its parts."""
     # Without the byte order mark, Excel garbles accents.
     with (
         atomic_write(path) as partial,
         partial.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file,
     ):
-        table = csv.writer(file)
-        table.writerow(_cell(name) for name in columns)
-        table.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+        file.write(csv_lines([columns]))
+        file.writelines(parts)
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    csv.writer(text := StringIO()).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
 
 
 def _cell(value: Any) -> Any:

@@ -1,17 +1,26 @@
 """Tables as mappings from names to columns: joining them, and writing them as CSV."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from io import StringIO
+from typing import Any, TypedDict
 
 import numpy as np
 
-from coopcut._shared.files import PathLike, write_csv
+from coopcut._shared.files import PathLike, csv_lines, write_csv_lines
 from coopcut.measure.regions import Columns
 
 DIGITS = 8
 # The measures of which the whole has the sum of its parts'.
 ADDITIVE = ("area", "volume", "skeleton_length", "tips", "branch_points", "pixels", "pieces")
 Table = Mapping[str, Any]  # From each column's name to its array or list.
+
+
+class TableText(TypedDict):
+    """A table's rows as CSV. Workers make it, since that takes longer than joining and writing."""
+
+    columns: list[str]
+    lines: str
 
 
 def is_additive(name: str) -> bool:
@@ -39,11 +48,11 @@ def write_table(path: PathLike, tables: Sequence[Table]) -> None:
     tables
         Such as `Measurements.objects`. They may differ in their columns.
     """
-    names = column_names(tables)
-    write_csv(path, table_rows(tables, names), names)
+    texts = list(map(as_text, tables))
+    write_texts(path, column_names(tables), texts)
 
 
-def column_names(tables: Iterable[Table]) -> list[str]:
+def column_names(tables: Iterable[Iterable[str]]) -> list[str]:
     """Return every table's columns, with each new one after the one that it follows."""
     names = ["image", "frame", "label"]
     is_used = dict.fromkeys(names, False)
@@ -55,18 +64,24 @@ def column_names(tables: Iterable[Table]) -> list[str]:
     return [name for name in names if is_used[name]] or names
 
 
-def table_rows(tables: Iterable[Table], names: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """Yield every table's rows. Parts of a class that a whole image lacks amount to 0."""
-    for table in map(plain_columns, tables):
-        amounts = tuple(f"{name}_" for name in ADDITIVE if name in table)
-        has_parts = "class" in table or "per" in table
+def write_texts(path: PathLike, names: list[str], texts: Iterable[TableText]) -> None:
+    """Write tables under these columns. Parts of a class that a whole image lacks amount to 0."""
+
+    def widened(text: TableText) -> str:
+        if (own := text["columns"]) == names:
+            return text["lines"]
+        amounts = tuple(f"{name}_" for name in ADDITIVE if name in own)
+        has_parts = "class" in own or "per" in own
         absent = {name: 0 for name in names if has_parts and name.startswith(amounts)}
-        for row in zip(*table.values(), strict=True):
-            yield absent | dict(zip(table, row, strict=True))
+        rows = csv.DictReader(StringIO(text["lines"]), own)
+        csv.DictWriter(lines := StringIO(), names).writerows(absent | row for row in rows)
+        return lines.getvalue()
+
+    write_csv_lines(path, names, map(widened, texts))
 
 
-def plain_columns(table: Table) -> dict[str, list[Any]]:
-    """Return lists of Python values, with floats rounded, None for NaN and 1 for True."""
+def as_text(table: Table) -> TableText:
+    """Return a table with its floats rounded, nothing for NaN and 1 for True."""
 
     def plain(column: np.ndarray) -> list[Any]:
         if column.dtype.kind != "f":
@@ -75,7 +90,5 @@ def plain_columns(table: Table) -> dict[str, list[Any]]:
             float(f"{value:.{DIGITS}g}") if value == value else None for value in column.tolist()
         ]
 
-    return {
-        name: column if isinstance(column, list) else plain(column)
-        for name, column in table.items()
-    }
+    columns = (column if isinstance(column, list) else plain(column) for column in table.values())
+    return {"columns": list(table), "lines": csv_lines(zip(*columns, strict=True))}

@@ -15,10 +15,11 @@ from coopcut._shared.progress import Monitor
 from coopcut.io.images import is_too_large
 from coopcut.measure.classes import Classes
 from coopcut.measure.image_table import ImageMeasurements
-from coopcut.measure.spreadsheet import plain_columns
+from coopcut.measure.spreadsheet import TableText, as_text
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.overlay import SIDE, overlay
+from coopcut.runs.plots import plottable
 from coopcut.runs.runner import WorkerLost
 from coopcut.runs.summary import Row, describe, with_measures
 
@@ -52,9 +53,13 @@ def cut_whole(
     return Answer(row, stored_tables(measured), result.classes, content, picture)
 
 
-def stored_tables(measured: ImageMeasurements) -> dict[str, Any]:
-    """Return the tables that the record keeps of an image."""
-    return {"objects": plain_columns(measured.objects), "sholl": plain_columns(measured.sholl)}
+def stored_tables(measured: ImageMeasurements, objects: TableText | None = None) -> dict[str, Any]:
+    """Return what the record keeps of an image's tables. The objects may be text already."""
+    return {
+        "objects": objects or as_text(measured.objects),
+        "sholl": as_text(measured.sholl),
+        "plots": plottable(measured.summary, measured.objects),
+    }
 
 
 def needs_tiles(job: Job, pair: io.Pair) -> bool:
@@ -93,7 +98,8 @@ def cut_in_tiles(
     if row.skeleton_length is None and row.objects:
         notes.append(f"{pair.name} has objects too large to measure, which get only their area.")
     row.note = " ".join(notes)
-    return Answer(row, stored_tables(run.measured), run.classes, file.getvalue(), picture)
+    tables = stored_tables(run.measured, run.objects_text)
+    return Answer(row, tables, run.classes, file.getvalue(), picture)
 
 
 def explain(error: BaseException) -> str:

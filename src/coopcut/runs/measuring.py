@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -25,6 +24,7 @@ from coopcut.measure.spreadsheet import Table, write_table
 from coopcut.measure.totals import Summary
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.options import MeasureFolderOptions
+from coopcut.runs.plots import plottable
 from coopcut.runs.reports import lit_field_note, write_report
 
 
@@ -146,7 +146,10 @@ def measure_folder(
         if written != paths[name]:
             result.notes.insert(0, f"{paths[name]} is open in another program, so see {written}.")
     if "report" in paths:
-        each_image = partial(zip, summaries, tables["objects"])
+        each_image = [
+            (summary, plottable(summary, objects))
+            for summary, objects in zip(summaries, tables["objects"], strict=True)
+        ]
         write_report(paths["report"], request.mask_name, each_image, request)
         result.tables["report"] = paths["report"]
     return result

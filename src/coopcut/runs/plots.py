@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TypedDict
 
 import numpy as np
 
@@ -35,16 +36,32 @@ class Plot:
     groups: list[Group]
 
 
-def plan_plots(images: Callable[[], Iterable[tuple[Summary, Table]]]) -> list[Plot]:
-    """Return the plots of the measures that suit most images, given each one's tables."""
+class Plottable(TypedDict):
+    """An image's (column, is_median, class) that suit a plot, and each class's medians."""
+
+    suited: list[tuple[str, bool, str]]
+    medians: dict[str, dict[str, float]]
+
+
+def plottable(summary: Summary, objects: Table) -> Plottable:
+    """Return all that the plots need of an image's objects. The class "" is all of them."""
+    classes = summary["classes"].split("; ") if "classes" in summary else []
+    medians = {name: _medians(_of_class(objects, name)) for name in ["", *classes]}
+    return {"suited": list(_suited(summary, objects, classes or [""])), "medians": medians}
+
+
+def plan_plots(images: Sequence[tuple[Summary, Plottable]]) -> list[Plot]:
+    """Return the plots of the measures that suit most images."""
     votes = Counter(
-        measure for summary, objects in images() for measure in _suited(summary, objects)
+        _Measure(*suited, summary["unit"], "volume" in summary)
+        for summary, objects in images
+        for suited in objects["suited"]
     )
     common = dict(votes.most_common(MAX_PLOTS))
     values: dict[_Measure, dict[str, float]] = {
         measure: {} for measure in votes if 2 * common.get(measure, 0) >= max(votes.values())
     }
-    for summary, objects in images():
+    for summary, objects in images:
         for measure, by_image in values.items():
             if np.isfinite(value := measure.value(summary, objects)):
                 by_image[summary["image"]] = value
@@ -61,12 +78,11 @@ class _Measure:
     unit: str
     is_3d: bool
 
-    def value(self, summary: Summary, objects: Table) -> float:
+    def value(self, summary: Summary, objects: Plottable) -> float:
         if (summary["unit"], "volume" in summary) != (self.unit, self.is_3d):
             return math.nan
         if self.is_median:
-            values = np.asarray(_of_class(objects, self.of_class).get(self.column, []), float)
-            return float(np.nanmedian(values)) if np.isfinite(values).any() else math.nan
+            return objects["medians"].get(self.of_class, {}).get(self.column, math.nan)
         total = summary.get(f"{self.column}_{self.of_class}" if self.of_class else self.column)
         return math.nan if total is None else total
 
@@ -81,8 +97,19 @@ class _Measure:
         return f"{title} ({self.unit}{powers[0]})" if powers else title
 
 
-def _suited(summary: Summary, objects: Table) -> Iterator[_Measure]:
-    classes = summary["classes"].split("; ") if "classes" in summary else [""]
+def _medians(objects: Table) -> dict[str, float]:
+    texts = ("image", "unit", "class", "per")
+    columns = {name: np.asarray(objects[name], float) for name in objects if name not in texts}
+    return {
+        name: float(np.nanmedian(values))
+        for name, values in columns.items()
+        if np.isfinite(values).any()
+    }
+
+
+def _suited(
+    summary: Summary, objects: Table, classes: list[str]
+) -> Iterator[tuple[str, bool, str]]:
     for name in classes:
         own = _of_class(objects, name)
         if are_thin(own) and "per" not in summary:
@@ -92,7 +119,7 @@ def _suited(summary: Summary, objects: Table) -> Iterator[_Measure]:
         else:
             wanted = [("objects", False), *((column, True) for column in main_columns(own))]
         for column, is_median in wanted[: max(2, MAX_PLOTS // len(classes))]:
-            yield _Measure(column, is_median, name, summary["unit"], "volume" in summary)
+            yield column, is_median, name
 
 
 def _of_class(objects: Table, name: str) -> Table:

@@ -8,19 +8,20 @@ from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from coopcut._shared.files import atomic_write, write_csv, write_text
+from coopcut._shared.files import atomic_write, write_text
 from coopcut._shared.wording import counted
 from coopcut.io.settings_file import format_settings
-from coopcut.measure.spreadsheet import Table, column_names, table_rows, write_table
+from coopcut.measure.spreadsheet import as_text, column_names, write_table, write_texts
 from coopcut.measure.totals import LIT, Summary
 from coopcut.runs.doubt import rate_doubt
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.methods import measuring_methods, segmentation_methods
-from coopcut.runs.plots import plan_plots
+from coopcut.runs.plots import Plottable, plan_plots, plottable
 from coopcut.runs.record import Record
 from coopcut.runs.summary import Row, summary_tables
 
@@ -71,21 +72,27 @@ def write_reports(
     rate_doubt(rows)
     measured = [row for row in rows if row.objects is not None]
 
-    def stored(row: Row, kind: str) -> Table:
+    def stored(row: Row, kind: str) -> Any:
         facts = record.facts(row.image) or {}
-        return (facts if row.status == "ok" else facts["edited"]).get(kind, {})
+        tables = facts if row.status == "ok" else facts["edited"]
+        if "plots" in tables:
+            return tables[kind]
+        # Earlier versions kept a list for each column.
+        if kind == "plots":
+            return plottable(row.measures, tables["objects"])
+        return as_text(tables.get(kind, {}))
 
     def write_tables(kind: str, path: Path) -> None:
         # They are read one at a time, since a folder may have millions of objects.
-        names = column_names(stored(row, kind) for row in measured if row.objects)
-        write_csv(path, table_rows((stored(row, kind) for row in measured), names), names)
+        names = column_names(stored(row, kind)["columns"] for row in measured if row.objects)
+        write_texts(path, names, (stored(row, kind) for row in measured))
 
     def write_sheet(path: Path) -> None:
         edited = sum(row.status == "edited" for row in rows)
         write_report(
             path,
             str(inputs["images"]),
-            lambda: ((row.measures, stored(row, "objects")) for row in measured if row.measures),
+            [(row.measures, stored(row, "plots")) for row in measured if row.measures],
             job.measuring,
             segmentation_methods(job, inputs, edited),
             **_contact_sheet(rows, passed_over, record.picture),
@@ -103,13 +110,13 @@ def write_reports(
 def write_report(
     path: Path,
     title: str,
-    images: Callable[[], Iterable[tuple[Summary, Table]]],
+    images: Sequence[tuple[Summary, Plottable]],
     request: MeasureRequest,
     first_methods: Sequence[str] = (),
     **masks: object,
 ) -> None:
     """Write the page of plots and methods, from each image's tables, above any contact sheet."""
-    summaries = [summary for summary, _ in images()]
+    summaries = [summary for summary, _ in images]
     methods = [*first_methods, *measuring_methods(request, summaries)] if summaries else []
     text = files("coopcut.runs").joinpath("sheet.html").read_text(encoding="utf-8")
     template = jinja2.Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from coopcut import io
-from coopcut._numerics.grid import Grid, Window, shape_of
+from coopcut._numerics.grid import Grid, Window, shape_of, windows_of
 from coopcut._shared.errors import InputError
 from coopcut.measure.classes import Classes, renamed
 from coopcut.measure.image_table import (
@@ -21,7 +21,7 @@ from coopcut.measure.image_table import (
 from coopcut.measure.masks import Mask, find_class
 from coopcut.measure.options import MeasureOptions
 from coopcut.measure.regions import Columns
-from coopcut.measure.spreadsheet import stacked
+from coopcut.measure.spreadsheet import TableText, as_text, stacked
 from coopcut.measure.totals import DRAWN, LIT, WHOLE, summarize
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.tiles.components import Pieces
@@ -32,6 +32,7 @@ from coopcut.runs.tiles.tiling import LazyImage, corner_of, read_window
 MAX_SHARED_BOX = 250_000  # A longer piece's box may hold many others, so they are left out.
 MAX_BOX = 16_000_000  # In pixels. A piece that needs more gets only its area.
 PARTS_REACH = {2: 1024, 3: 64}  # In pixels: how far from an object its parts are looked for.
+ROWS_AT_ONCE = 20_000
 MEASURING, SHOLL = "Measuring", "sholl:"
 NAMING = ("image", "frame", "unit", "piece")
 
@@ -172,6 +173,21 @@ def measure_pieces(
     )
     sholl = named(stacked(profiles)) if any(profiles) else {}
     return ImageMeasurements(objects, {}, [], summary, sholl, None)
+
+
+def text_of(table: Columns, passes: Passes) -> TableText:
+    """Have the workers put a table's rows into words."""
+
+    def work_for(rows: Window) -> partial:
+        return partial(_lines, {name: column[rows[2]] for name, column in table.items()})
+
+    parts = windows_of(Grid((1, 1, len(table["label"]) or 1)), (1, 1, ROWS_AT_ONCE))
+    lines = passes.run(MEASURING, work_for, parts, resumes=False).joined("lines")
+    return {"columns": list(table), "lines": lines.tobytes().decode()}
+
+
+def _lines(table: Columns) -> Answer:
+    return {"lines": np.frombuffer(as_text(table)["lines"].encode(errors="backslashreplace"), "u1")}
 
 
 def _piece_numbers(labels: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from coopcut.io.encoders.tiff import write_tiff
 from coopcut.io.folders import pair_image
 from coopcut.measure.classes import classes_path, replace_classes
 from coopcut.measure.export.writer import table_of
-from coopcut.measure.spreadsheet import write_table
+from coopcut.measure.spreadsheet import as_text, column_names, write_texts
 from coopcut.runs.job import Job, export_path, input_paths, warn_if_trivial
 from coopcut.runs.options import SegmentOptions
 from coopcut.runs.tiles import output
@@ -105,12 +105,13 @@ def segment_large(
         extremes = [whole.labels.min(), whole.labels.max()]
         classes = whole.classes
         measure = partial(job.measuring.measure, whole.labels, picture, pair.name, classes)
-        measured = measure() if tables else None
+        measured, text = measure() if tables else None, None
     else:
         run = TiledRun(picture, layout, pair, job, tile, monitor)
         mask = run.write(staging, workers, memory, scheduler, measure=bool(tables))
         result = Tiled(len(run.windows), run.left_out, tables, run.notes)
-        extremes, classes, measured = run.extremes, run.classes, run.measured if tables else None
+        extremes, classes = run.extremes, run.classes
+        measured, text = (run.measured, run.objects_text) if tables else (None, None)
     made = staging / MASK
     if not suffix.endswith(".zarr"):
         made = staging / "mask.ome.tif"
@@ -123,6 +124,8 @@ def segment_large(
     replace_classes(out, classes)
     for kind, path in zip(kinds, tables, strict=True):
         assert measured is not None
-        write_table(path, [table_of(measured, kind)])
+        table = table_of(measured, kind)
+        own = text if text and kind == "objects" else as_text(table)
+        write_texts(path, column_names([table]), [own])
     warn_if_trivial(out.name, *extremes)
     return result

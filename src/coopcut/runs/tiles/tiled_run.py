@@ -21,6 +21,7 @@ from coopcut.learning.acquisition import Capture
 from coopcut.learning.applying import adapted
 from coopcut.measure.classes import read_classes
 from coopcut.measure.image_table import ImageMeasurements
+from coopcut.measure.spreadsheet import TableText
 from coopcut.objects.finish import finish
 from coopcut.runs.cluster import ClusterPool
 from coopcut.runs.fingerprint import fingerprint
@@ -29,7 +30,7 @@ from coopcut.runs.local import LocalPool
 from coopcut.runs.record import Record
 from coopcut.runs.runner import Pool
 from coopcut.runs.tiles.components import Pieces, drop_unseeded
-from coopcut.runs.tiles.measuring import TiledRegion, check_measurable, measure_pieces
+from coopcut.runs.tiles.measuring import TiledRegion, check_measurable, measure_pieces, text_of
 from coopcut.runs.tiles.objects import TiledMask
 from coopcut.runs.tiles.output import fill_pyramid, new_pyramid
 from coopcut.runs.tiles.passes import Passes
@@ -67,6 +68,7 @@ class TiledRun:
     """After `write`, `extremes` has the range of the mask's values, and `measured` its tables."""
 
     measured: ImageMeasurements
+    objects_text: TableText
 
     def __init__(
         self,
@@ -196,6 +198,7 @@ class TiledRun:
             region,
             request,
         )
+        self.objects_text = text_of(self.measured.objects, passes)
 
     def _open(self, pair: io.Pair, role: str) -> Any:
         """Return a prompt as any file that is small enough gives it, or else a lazy array."""
