@@ -22,6 +22,7 @@ from coopcut import io
 
 CAP = 4e9
 TILE = 2048
+IDLE_SECONDS = 4
 
 
 def agreement(name, image, scratch, scribbles=None, model=None, tile=None):
@@ -72,12 +73,16 @@ def report_large(arguments, study, scratch):
 
 
 def cpu_seconds(address, run, sources, scratch, options):
-    """Return the processor time of this process, the workers and the scheduler, for each source."""
+    """Return the processor time of this process, the workers and the scheduler, for each source.
+
+    What the first two use while they only wait is left out, since it does not grow with the work.
+    """
     from distributed import Client
 
     def clocks():
         workers = sum(client.run(time.process_time).values())
-        return np.array([time.process_time(), workers, client.run_on_scheduler(time.process_time)])
+        scheduler = client.run_on_scheduler(time.process_time)
+        return np.array([time.perf_counter(), time.process_time(), workers, scheduler])
 
     with Client(address, set_as_default=False) as client:
         readings = [clocks()]
@@ -85,7 +90,10 @@ def cpu_seconds(address, run, sources, scratch, options):
             out = Path(tempfile.mkdtemp(dir=scratch)) / "masks.zarr"
             getattr(coopcut, run)(source, out, scheduler=address, **options)
             readings.append(clocks())
-    return np.diff(readings, axis=0)
+        time.sleep(IDLE_SECONDS)
+        steps = np.diff([*readings, clocks()], axis=0)
+    idle_rates = steps[-1, 1:] / steps[-1, 0] * [1, 1, 0]  # The scheduler's is too unsteady.
+    return steps[:-1, 1:] - steps[:-1, :1] * idle_rates
 
 
 def report_cluster(arguments, study, scratch):
@@ -110,9 +118,9 @@ def report_cluster(arguments, study, scratch):
             _, base, whole = in_new_process(cpu_seconds, cluster.scheduler_address, *given)
             gatherer, workers, scheduler = added = whole - base
             shares = (f"{seconds / added.sum():.2%}" for seconds in (gatherer, scheduler))
-            rows.append([name, workers, *shares, round(workers / max(gatherer, scheduler))])
-    header = ["Work", "Workers' processor time (s)", "The gatherer's share", "The scheduler's"]
-    print_table("On a local Dask cluster", [*header, "Workers that can be kept busy"], rows)
+            rows.append([name, workers, *shares, round(workers / gatherer)])
+    header = ["Work", "Workers' processor time (s)", "The gatherer's share", "Dask's own"]
+    print_table("On a local Dask cluster", [*header, "Workers that the gatherer can serve"], rows)
 
 
 PARTS = {"large": report_large, "cluster": report_cluster, "agreement": report_agreement}
