@@ -192,7 +192,7 @@ def doors(it):
             None,
             lambda: alone(
                 photo,
-                lambda w: painting.toggle_trace(w.session),
+                lambda w: painting.toggle_tool(w.session, "trace"),
                 lambda w: [w.session.tracing.click(tuple(point)) for point in it.corners],
             ),
         ),

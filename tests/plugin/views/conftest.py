@@ -32,3 +32,31 @@ def drag(qtbot, viewer):
         qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=points[-1])
 
     return move
+
+
+@pytest.fixture
+def controls():
+    """Gives the controls that a page shows."""
+    from qtpy.QtWidgets import (
+        QAbstractButton,
+        QAbstractItemView,
+        QAbstractSpinBox,
+        QComboBox,
+        QLineEdit,
+        QSlider,
+    )
+
+    def shown(page):
+        kinds = QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QAbstractItemView
+        found = [control for control in page.findChildren(kinds) if control.isVisible()]
+        # A slider's number belongs to it, as a table's headings do.
+        inner = [part for control in found for part in control.findChildren(kinds)]
+        inner += [
+            part
+            for slider in page.findChildren(QSlider)
+            for part in slider.parent().children()
+            if part is not slider
+        ]
+        return [control for control in found if control not in inner]
+
+    return shown

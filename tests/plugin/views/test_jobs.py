@@ -131,7 +131,7 @@ def test_vessel_density_is_taken_within_the_lit_field(person):
     assert person.summary("coverage") == pytest.approx([vessels.sum() / is_lit.sum()] * 2, rel=0.1)
 
 
-def test_each_fibre_gets_its_g_ratio(person):
+def test_each_fibre_gets_its_g_ratio(person, controls):
     radius = distance((64, 110), (32, 28), (32, 80))
     fibres = np.select([radius < 14, radius < 20], [220, 30], 120)
     person.open(fibres, fibres[:, ::-1])
@@ -140,6 +140,7 @@ def test_each_fibre_gets_its_g_ratio(person):
     )
     person.widget.paint.main.controls["find"].value = "alike"
     person.run_folder()
+    assert len(controls(person.widget.review.widget)) == 12
     person.go_to(4)
     person.widget.measure.rows.choose(("per", "3"))
     person.wait()

@@ -6,13 +6,8 @@ import tifffile
 from numpy.testing import assert_array_equal
 from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import (
-    QAbstractButton,
     QAbstractItemView,
-    QAbstractSpinBox,
-    QComboBox,
     QInputDialog,
-    QLineEdit,
-    QSlider,
     QToolButton,
 )
 
@@ -27,20 +22,6 @@ PATIENCE = 300_000
 
 def dock(viewer, name="Segment"):
     return viewer.window.add_plugin_dock_widget(PLUGIN, name)
-
-
-def controls(page):
-    kinds = QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QAbstractItemView
-    found = [control for control in page.findChildren(kinds) if control.isVisible()]
-    # A slider's number belongs to it, as a table's headings do.
-    inner = [part for control in found for part in control.findChildren(kinds)]
-    inner += [
-        part
-        for slider in page.findChildren(QSlider)
-        for part in slider.parent().children()
-        if part is not slider
-    ]
-    return [control for control in found if control not in inner]
 
 
 def test_painting_with_the_mouse_gives_a_mask(viewer, qtbot, drag, settle, scene, tmp_path):
@@ -107,7 +88,7 @@ def test_the_window_runs_during_a_solve_and_cancel_stops_it(viewer, qtbot, gate)
     qtbot.waitUntil(lambda: "Press Update" in widget.status.value)
 
 
-def test_the_controls(viewer, qtbot, settle, scene, tmp_path, monkeypatch):
+def test_the_controls(viewer, qtbot, settle, controls, scene, tmp_path, monkeypatch):
     viewer.add_image(np.stack([scene.image] * 2), name="<b>cells</b> " * 20)
     viewer.add_labels(scene.strokes.copy(), name="scribbles")
     _, widget = dock(viewer)
@@ -129,6 +110,8 @@ def test_the_controls(viewer, qtbot, settle, scene, tmp_path, monkeypatch):
         for control in controls(step.widget):
             is_listing = isinstance(control, QAbstractItemView)
             assert is_listing or control.toolTip() or control.parent().toolTip(), control
+    names = measure.column.native.view()
+    assert names.minimumWidth() > names.sizeHintForColumn(0) > 0
     assert widget.native.minimumSizeHint().height() < 400
     assert widget.native.minimumSizeHint().width() < 400
     assert measure.table.rows.index(0, 1).data() == str(np.count_nonzero(viewer.layers[1].data))

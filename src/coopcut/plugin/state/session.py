@@ -57,8 +57,8 @@ class Session(Context):
         self.images = Images(self)
         self.live = Live(self, self.images)
         self.recovery = Recovery(self, self.images)
-        self.tracing = Tracing(self, self.images, self.live)
         self.tools = ObjectTools(self, self.images, self.live)
+        self.tracing = Tracing(self, self.images, self.live, self.tools)
         self.tasks = self.new_runner()
         self.images.told.connect(self.tell)
         viewer.dims.events.point.connect(self.poke)
@@ -90,7 +90,7 @@ class Session(Context):
 
     def go_to(self, step: str) -> None:
         """Only Review has buttons for the tools, so another step starts with the brush."""
-        if step != self.step and self.space and (self.tools.tool or self.tracing.layer is not None):
+        if step != self.step and self.space and self.tools.tool:
             self.space.take_brush(self.space.scribbles.selected_label)
         self.step = step
 
@@ -167,14 +167,8 @@ class Session(Context):
 
     def _moment(self) -> object:
         """Return what must stay the same for news to stay true."""
-        return (
-            self.space,
-            self.space and self.space.work.revision,
-            self.settings,
-            self.frame,
-            self.step,
-            self.tools.tool,
-        )
+        revision = self.space and self.space.work.revision
+        return self.space, revision, self.settings, self.frame, self.step, self.tools.tool
 
     def configure(self, **changes: Any) -> None:
         """Change settings. A new preset brings all of its own defaults."""
@@ -214,7 +208,6 @@ class Session(Context):
         self.is_open = is_open
         if not is_open:
             self.cancel()
-            self.tracing.stop()
             self.tools.stop()
             self.live.reset()
         self.poke()

@@ -6,7 +6,7 @@ from coopcut._shared.wording import counted
 from coopcut.plugin.state.actions.folder import in_view
 from coopcut.plugin.state.jobs.compilation import COMPILING
 from coopcut.plugin.state.jobs.explanations import NEXT_STROKE
-from coopcut.plugin.state.loop.object_tools import HINTS
+from coopcut.plugin.state.loop.object_tools import HINTS, TRACE
 from coopcut.plugin.state.session import MEASURE, PAINT, REVIEW, TEACH, Session
 
 
@@ -29,9 +29,7 @@ def _next_step(session: Session) -> str:
         return "The strokes' layer was deleted. Press Object for a new one; Undo then refills it."
     if (request := live.request) is None:
         return ""
-    if session.tracing.layer is not None:
-        if session.tracing.anchor is None:
-            return "Click on a thin part, and then further along it. Tracing locks the mask."
+    if session.tools.tool == TRACE and session.tracing.anchor:
         return "Click further along it. Right-click or Esc ends this part; T ends tracing."
     if session.tools.tool is not None:
         return HINTS[session.tools.tool]
@@ -90,7 +88,10 @@ def _teach(session: Session) -> str:
     if study.review is None:
         return "Choose the folder of your images. With only one image, go on to Review or Measure."
     if study.model is None:
-        return "Paint two or three images, and press Teach. Click a picture to open it."
+        return (
+            "Paint two or three images, and press Teach. The model learns their masks' widths too, "
+            "so zoom in, hold H to compare, and change Wider by if need be."
+        )
     return "If the model's masks are right, go to Review. If not, paint another and teach again."
 
 
@@ -98,7 +99,7 @@ def _review(session: Session) -> str:
     folder, result = session.study.review, in_view(session)
     if folder is None or not folder.masked:
         run = " Run the folder to review all its images." if folder else ""
-        return f"Mend the mask with these tools. Under Lock, a stroke changes only one place.{run}"
+        return f"Mend the mask with these tools. After Lock (L), a stroke changes one place.{run}"
     done = f"{len(folder.accepted):,} of {len(folder.masked):,} accepted."
     if result is None:
         return f"{done} Click a picture to open it."

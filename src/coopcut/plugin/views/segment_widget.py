@@ -114,7 +114,7 @@ class SegmentWidget(Docked):
     def refresh(self) -> None:
         session, space, pointer = self.session, self.session.space, self.session.tools.pointer
         layers = [*space.own.values(), *space.source.layers, space.start] if space else []
-        layers += [session.tracing.layer, pointer and pointer.layer]
+        layers.append(pointer and pointer.layer)
         self._bind_keys([layer for layer in layers if layer is not None])
         self.status.say(status.status(session))
         is_problem = session.problem or session.images.refusal

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from magicgui import widgets
 
 from coopcut.plugin.state.actions import painting
-from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS
+from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS, TRACE
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 
@@ -54,12 +54,7 @@ TOOLS = {
         "model changes anything. Unlock lets all strokes teach the whole image again.",
         painting.toggle_lock,
     ),
-    "trace": Tool(
-        "Trace",
-        "T",
-        "Click along a faint root, vessel or neurite to add it at its own width.",
-        painting.toggle_trace,
-    ),
+    TRACE: _object_tool(TRACE, "T"),
     DELETE: _object_tool(DELETE, "D"),
     MERGE: _object_tool(MERGE, "M"),
     CUT: _object_tool(CUT, "X"),
@@ -82,18 +77,14 @@ class ToolButtons(dict[str, widgets.PushButton]):
         session, space = self._session, self._session.space
         is_locked = space is not None and session.frame in space.work.locked
         fills = {"lock": ACTIVE_COLOR} if is_locked else {}
-        if tool := session.tools.tool or (session.tracing.layer is not None and "trace"):
+        if tool := session.tools.tool:
             fills[tool] = ACTIVE_COLOR
         elif space is not None and (label := space.scribbles.selected_label):
             brush = "background" if label == session.settings.background else "object"
             fills[brush] = space.colors[(label - 1) % len(space.colors)]
         for name, button in self.items():
             button.enabled = space is not None or name in HINTS
-            parts.restyle(
-                button,
-                f"QPushButton {{ background: {fills[name]}; color: black }}"
-                if name in fills
-                else "",
-            )
+            style = f"QPushButton {{ background: {fills.get(name)}; color: black }}"
+            parts.restyle(button, style if name in fills else "")
         if "lock" in self:
             self["lock"].text = "Unlock (L)" if is_locked else "Lock (L)"

@@ -11,12 +11,12 @@ def test_clicks_become_a_stroke_that_grows_to_the_part_and_no_further(desk):
     truth[19:24] = truth[:, 60:65] = True
     image = truth + np.random.default_rng(0).normal(0, 0.1, truth.shape)
     desk.open(image, scale=(2, 2))
-    desk.do(painting.toggle_trace)
+    desk.do(painting.toggle_tool, "trace")
     tracing, points = desk.session.tracing, [(21, 5), (21, 25), (21, 45)]
     tracing.click(points[0])
     tracing.hover(points[1])
     desk.wait()
-    assert_array_equal(tracing.layer.data, coopcut.trace(image, points[:2]).path)
+    assert_array_equal(desk.layers["trace"].data, coopcut.trace(image, points[:2]).path)
     assert not desk.strokes.any()
     tracing.click(points[1])
     tracing.click(points[2])

@@ -123,10 +123,8 @@ class ComparisonState:
         self.outcome, self.chosen, self._space = None, {}, None
 
     def set_open(self, is_open: bool) -> None:
-        if is_open:
-            self._session.comparisons += 1
-        else:
-            self._session.comparisons -= 1
+        self._session.comparisons += 1 if is_open else -1
+        if not is_open:
             self.runner.cancel()
             self.clear()
 

@@ -14,6 +14,7 @@ from coopcut.io.cases import Orientation
 from coopcut.learning.model import Model
 from coopcut.plugin.state.actions import mask_files, measuring, teaching
 from coopcut.plugin.state.layers import opening, origin, regions
+from coopcut.plugin.state.loop.object_tools import TRACE
 from coopcut.plugin.state.project.file_mask import Unsettled
 from coopcut.plugin.state.project.study import Result, Review, Study
 from coopcut.plugin.state.session import Session
@@ -120,7 +121,9 @@ def show(session: Session, result: Result) -> None:
         images.close(before)
     regions.look_at(image, session.viewer)
     work = session.need_space().work
-    if tool is not None:
+    if tool == TRACE:
+        session.tracing.start()
+    elif tool is not None:
         session.tools.take(tool)
     # While a newer model is on trial, that is what the image shows.
     if not session.trials or session.study.is_users(work):

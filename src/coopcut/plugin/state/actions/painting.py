@@ -17,6 +17,7 @@ from coopcut.plugin.state.layers.roles import BOX
 from coopcut.plugin.state.layers.source import Frames
 from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.loop.images import first_object
+from coopcut.plugin.state.loop.object_tools import TRACE
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.history import Step
 from coopcut.plugin.state.project.image_work import SCRIBBLES, SEGMENTATION
@@ -35,7 +36,7 @@ def paint_object(session: Session) -> None:
 def choose_label(session: Session, label: int) -> None:
     """Choose the label that the brush paints and the tools give. A tool stays in hand."""
     space = session.need_space()
-    if session.tools.tool is None and session.tracing.layer is None:
+    if session.tools.tool is None:
         space.take_brush(label)
     space.scribbles.selected_label = label
 
@@ -64,8 +65,8 @@ def toggle_lock(session: Session) -> None:
     if session.frame not in work.locked:
         session.live.settle(lambda: work.history.add(*edits.lock(work, frames)))
         return
-    if session.tracing.layer is not None:
-        toggle_trace(session)
+    if session.tools.tool == TRACE:
+        paint_object(session)
     work.history.add(*edits.unlock(work, frames))
 
 
@@ -102,18 +103,8 @@ def carry(session: Session) -> None:
     session.start_task("Segmenting the frames", job, finish)
 
 
-def toggle_trace(session: Session) -> None:
-    """Take the Trace tool, once the mask has settled, or go back to the brush."""
-    if session.tracing.layer is None:
-        paint_object(session)
-        session.live.settle(session.tracing.start)
-    else:
-        session.tracing.stop()
-        paint_object(session)
-
-
 def toggle_tool(session: Session, tool: str) -> None:
-    """Take an object tool, or go back to the brush.
+    """Take Trace or an object tool, or go back to the brush.
 
     Another program's mask becomes ours to edit, if it is selected or we have none.
     """
@@ -123,16 +114,18 @@ def toggle_tool(session: Session, tool: str) -> None:
     layers, work = session.viewer.layers, session.space.work if session.space else None
     has_own = work is not None and (work.has(SEGMENTATION) or work.has_strokes)
     offered = layers.selection if has_own else [layer for layer in layers if layer.visible]
-    if masks := origin.users_layers(offered, Labels):
+    if tool != TRACE and (masks := origin.users_layers(offered, Labels)):
         if session.images.source is None:  # A mask with no image stands in for one.
             placement = origin.placement(masks[-1])
             shape = (np.asarray(finest(masks[-1])) > 0).view(np.uint8)
             session.viewer.add_image(shape, name=f"{masks[-1].name} shape", rgb=False, **placement)
             session.images.follow_layers()
         use_as_mask(session, masks[-1])
-    session.tracing.stop()
-    session.tools.take(tool)
-    session.live.settle()
+    if tool == TRACE:
+        session.live.settle(session.tracing.start)
+    else:
+        session.tools.take(tool)
+        session.live.settle()
 
 
 def use_as_mask(session: Session, layer: Labels) -> None:

@@ -55,10 +55,8 @@ def _take_in(session: Session, base: Study, theirs: Study) -> None:
                 break
         else:
             session.recovery.note_restored(work)
-            study.works[:] = [
-                work,
-                *(own for own in study.works if own.facts.key != work.facts.key),
-            ]
+            others = [own for own in study.works if own.facts.key != work.facts.key]
+            study.works[:] = [work, *others]
 
 
 def check_file(path: Path) -> None:
@@ -94,7 +92,6 @@ def open_project(session: Session, path: Path) -> None:
         _open_study(session, project)
     if project.correction is not NO_CORRECTION:
         session.corrections.append(project.correction)
-    session.model_path = None
     session.use(project.settings)
     if session.space is not None:
         session.live.settle(all_frames=True)
@@ -129,9 +126,8 @@ def _open_study(session: Session, project: Study) -> None:
     for work in stored:
         try:
             if len(stored) == 1:
-                session.recovery.note_restored(
-                    session.images.show(work, _image_or_chosen(session, work))
-                )
+                image = _image_or_chosen(session, work)
+                session.recovery.note_restored(session.images.show(work, image))
             elif work in last or any(
                 origin.is_image_of(work.facts, space.source.image) for space in spaces
             ):
@@ -192,8 +188,7 @@ def close_project(session: Session) -> None:
             images.close_work(space.source)
         else:
             images.close(space.source)
-    session.study, session.model_path = Study(settings=session.settings), None
-    session.trials, session.tables = {}, None
+    session.study, session.trials, session.tables = Study(settings=session.settings), {}, None
     session.recovery.note_new_project()
 
 

@@ -72,15 +72,9 @@ def recipe(session: Session) -> Recipe:
         files["reference.npy"] = partial(_write_array, array=request.correction.reference)
     settings = request.settings.changes()
     if request.model is not None:
-        inputs["model"] = str(session.model_path or "model.coopcut")
-        if session.model_path is None:
-            files["model.coopcut"] = partial(Path.write_bytes, data=request.model.to_bytes())
-        usual = request.model.settings.model_dump()
-        settings = {
-            key: value
-            for key, value in request.settings.model_dump().items()
-            if value != usual[key]
-        }
+        inputs["model"] = "model.coopcut"
+        files["model.coopcut"] = request.model.save
+        settings = dict(sorted(set(request.settings) - set(request.model.settings)))
     options = inputs | reading | ({"box": request.box} if request.box else {}) | settings
 
     flags = [_flag(name, value) for name, value in options.items()]

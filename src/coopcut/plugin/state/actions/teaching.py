@@ -26,7 +26,7 @@ MAX_ONLY_ACCEPTED = 12  # So many masks that needed no correction teach, beside 
 def load_model(session: Session, path: Path) -> None:
     """Segment with a model and its settings. Strokes are then corrections."""
     model = coopcut.Model.load(path)
-    use_model(session, model, path)
+    use_model(session, model)
     session.use(model.settings)
     then = "Strokes now correct it." if model.term else "Strokes or a box place its shapes."
     session.tell(f"Using the model {path.name}. {then}")
@@ -53,8 +53,8 @@ def learn_shapes(session: Session, masks: Path) -> None:
     session.start_task("Learning shapes", work, use)
 
 
-def use_model(session: Session, model: Model | None, path: Path | None = None) -> None:
-    session.study.model, session.study.taught_on, session.model_path = model, "", path
+def use_model(session: Session, model: Model | None) -> None:
+    session.study.model, session.study.taught_on = model, ""
     session.poke()
 
 

@@ -1,7 +1,6 @@
 """Boxes and views, from world coordinates to an image's pixels, and labels between regions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -154,12 +153,6 @@ def look_at_part(source: LayerSource, viewer: ViewerModel, centre: np.ndarray, s
     viewer.dims.point = tuple(point)
     viewer.scene.camera.center = tuple(point[list(viewer.dims.displayed)])
     viewer.scene.camera.zoom = min(viewer.canvas.size) / (size * source.image.extent.step[-1])
-
-
-def within(source: LayerSource, region: Region | None) -> LayerSource:
-    if region is None or any(start >= stop for start, stop in region):
-        raise InputError(f"That region holds no pixel of {source.image.name}.")
-    return replace(source, region=region)
 
 
 def move_labels(

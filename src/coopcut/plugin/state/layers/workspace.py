@@ -248,10 +248,8 @@ class Workspace:
         # Objects can be thin and the background seldom is, so each has its own brush size.
         if self._is_background_brush != (label == self.background):
             self._is_background_brush = not self._is_background_brush
-            self.scribbles.brush_size, self._other_brush = (
-                self._other_brush,
-                self.scribbles.brush_size,
-            )
+            size, self._other_brush = self._other_brush, self.scribbles.brush_size
+            self.scribbles.brush_size = size
         self.layers.selection.active = self.scribbles
         self.scribbles.visible, self.scribbles.selected_label = True, label
         self.scribbles.mode = "paint"

@@ -3,7 +3,6 @@
 import logging
 import weakref
 from collections.abc import Callable
-from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.utils import notifications
@@ -36,7 +35,6 @@ class Context:
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer: ViewerModel = weakref.proxy(viewer)
         self.wake: Callable[[], None] = lambda: None
-        self.model_path: Path | None = None
         self.corrections: list[ColorCorrection] = []
         self.study = Study()
         self.problem = ""

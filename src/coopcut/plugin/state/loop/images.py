@@ -375,9 +375,11 @@ class Images:
             "C" in source.axes and any(layer.rgb for layer in source.layers)
         ):
             raise InputError(f"{source.image.name} cannot have the axes {source.axes}.")
+        if source.region is None or any(start >= stop for start, stop in source.region):
+            raise InputError(f"That region holds no pixel of {source.image.name}.")
         spans = zip(source.axes, source.region, source.shape, strict=True)
         region = tuple((0, size) if letter in "TC" else span for letter, span, size in spans)
-        self.use(regions.within(source, region))
+        self.use(replace(source, region=region))
 
 
 def first_object(background: int | None) -> int:

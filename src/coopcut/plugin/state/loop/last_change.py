@@ -20,7 +20,7 @@ class LastChange:
     def __init__(self) -> None:
         self._overlays = Overlays()
         self._hide_at: float | None = None
-        self._words: tuple[Workspace, int, str] | None = None
+        self._words: dict[tuple[Workspace, int], str] = {}
 
     def show(self, space: Workspace, frame: int, change: Change) -> None:
         style = {"colormap": COLORS, "opacity": 0.8}
@@ -32,15 +32,11 @@ class LastChange:
         done = " and ".join(
             f"{verb} {counts[kind]:,}" for kind, verb in verbs.items() if counts[kind]
         )
-        self._words = space, space.work.revision, f"That {done} px."
+        self._words = {(space, space.work.revision): f"That {done} px."}
 
     def words(self, space: Workspace) -> str:
         """Return what the last edit changed, if that is known."""
-        return (
-            self._words[2]
-            if self._words and self._words[:2] == (space, space.work.revision)
-            else ""
-        )
+        return self._words.get((space, space.work.revision), "")
 
     def tick(self) -> None:
         if self._hide_at is not None and time.monotonic() > self._hide_at:
@@ -50,4 +46,4 @@ class LastChange:
 
     def clear(self) -> None:
         self._overlays.clear()
-        self._words = None
+        self._words = {}

@@ -19,7 +19,8 @@ from coopcut.plugin.state.loop.live import Live
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import OBJECTS, SEGMENTATION
 
-DELETE, MERGE, CUT, ADD, RECLASS = "delete", "merge", "cut", "add", "class"
+DELETE, MERGE, CUT, ADD, RECLASS, TRACE = "delete", "merge", "cut", "add", "class", "trace"
+CLICKED = ADD, TRACE  # With these, a drag pans the view.
 REACH = 6  # A click this many screen pixels from an object is on it.
 HINTS = {
     DELETE: "Click an object to delete it, or drag across several.",
@@ -27,6 +28,7 @@ HINTS = {
     CUT: "Draw a line right across an object to cut it.",
     ADD: "Click in the middle of an object that was missed.",
     RECLASS: "Click an object to give it the chosen class.",
+    TRACE: "Click along a faint root, vessel or neurite to add it at its own width.",
 }
 
 
@@ -58,11 +60,12 @@ class ObjectTools:
         self._finder = context.new_runner()
         images.outdated.connect(self._forget)
 
-    def take(self, tool: str) -> None:
+    def take(self, tool: str, on_path: Callable[[list[Pixel]], None] | None = None) -> ToolLayer:
         self.stop()
-        viewer, space = self._context.viewer, self._images.need_space()
+        viewer, space, draws = self._context.viewer, self._images.need_space(), tool not in CLICKED
         self.tool = tool
-        self.pointer = ToolLayer(viewer, space, tool, self.use, draws=tool != ADD)
+        self.pointer = ToolLayer(viewer, space, tool, on_path or self.use, draws=draws)
+        return self.pointer
 
     def stop(self) -> None:
         pointer, self.pointer, self.tool = self.pointer, None, None
@@ -98,9 +101,8 @@ class ObjectTools:
         viewed = regions.viewed_plane(space.source, self._context.viewer)
         if len(set(path)) == 1:
             zoom = self._context.viewer.scene.camera.zoom * abs(space.segmentation.scale[-1])
-            path = [
-                _nearest_object(space.array(SEGMENTATION, frame), path[0], REACH / zoom, viewed)
-            ]
+            shown = space.array(SEGMENTATION, frame)
+            path = [_nearest_object(shown, path[0], REACH / zoom, viewed)]
 
         def make(mask: NumberedMask) -> Edit:
             if tool == CUT:
@@ -108,17 +110,14 @@ class ObjectTools:
             numbers = objects.numbers_along(mask, path)
             if tool == RECLASS:
                 return objects.set_class(mask, numbers, space.object_label)
-            return (objects.merge_objects if tool == MERGE else objects.delete_objects)(
-                mask, numbers
-            )
+            edit = objects.merge_objects if tool == MERGE else objects.delete_objects
+            return edit(mask, numbers)
 
-        under = {
-            role: space.array(role, frame)[*np.transpose(path)] for role in (OBJECTS, SEGMENTATION)
-        }
-        is_kept = under[OBJECTS].any() and not under[SEGMENTATION].any()
-        self._edit(
-            frame, make, OBJECTS if is_kept else SEGMENTATION, needs_numbers=tool in (MERGE, CUT)
+        is_on_kept, is_on_mask = (
+            space.array(role, frame)[*np.transpose(path)].any() for role in (OBJECTS, SEGMENTATION)
         )
+        role = OBJECTS if is_on_kept and not is_on_mask else SEGMENTATION
+        self._edit(frame, make, role, needs_numbers=tool in (MERGE, CUT))
 
     def _find(self, frame: int, pixel: Pixel) -> None:
         space = self._images.need_space()

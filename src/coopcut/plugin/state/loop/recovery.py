@@ -175,10 +175,8 @@ class Recovery:
         if self._offer[0] is not space.work:
             ours = {copy.path for copy in self._copies.values()}
             paths = set(folder().glob(f"{_prefix(space.work.facts)}-*{SUFFIX}")) - ours
-            self._offer = (
-                space.work,
-                max(paths, key=lambda path: path.stat().st_mtime, default=None),
-            )
+            newest = max(paths, key=lambda path: path.stat().st_mtime, default=None)
+            self._offer = space.work, newest
         return self._offer[1]
 
     def discard_offer(self) -> None:

@@ -15,12 +15,11 @@ from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.loop.context import Context
 from coopcut.plugin.state.loop.images import Images
 from coopcut.plugin.state.loop.live import Live
+from coopcut.plugin.state.loop.object_tools import TRACE, ObjectTools
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import SCRIBBLES, SEGMENTATION
 from coopcut.segmentation.lock.numbering import number_at
 from coopcut.tracing.tracer import Trace, trace, trace_path
-
-NAME = "trace"
 
 
 def _along(follow: Callable[..., Any], space: Workspace, frame: int, ends: list[Pixel]) -> Job[Any]:
@@ -38,9 +37,8 @@ class Tracing:
         The last click, from which the next leg starts, and its frame.
     """
 
-    def __init__(self, context: Context, images: Images, live: Live) -> None:
-        self._context, self._images, self._live = context, images, live
-        self._tool: ToolLayer | None = None
+    def __init__(self, context: Context, images: Images, live: Live, tools: ObjectTools) -> None:
+        self._context, self._images, self._live, self._tools = context, images, live, tools
         self.anchor: tuple[int, Pixel] | None = None
         self._legs: list[tuple[int, Pixel, Pixel]] = []
         self._pointer: Pixel | None = None
@@ -49,27 +47,20 @@ class Tracing:
         images.outdated.connect(self._forget)
 
     @property
-    def layer(self) -> Points | None:
-        return self._tool and self._tool.layer
+    def _tool(self) -> ToolLayer | None:
+        return self._tools.pointer if self._tools.tool == TRACE else None
 
     def start(self) -> None:
-        self._tool = ToolLayer(
-            self._context.viewer, self._images.need_space(), NAME, self._on_click
-        )
-        self._tool.layer.mouse_move_callbacks.append(self._on_move)
-        self._tool.layer.mouse_double_click_callbacks.append(lambda *_: self.end_path())
-        self._tool.layer.bind_key("Escape", lambda _: self.end_path())
-
-    def stop(self) -> None:
+        layer = self._tools.take(TRACE, self._on_click).layer
+        layer.mouse_move_callbacks.append(self._on_move)
+        layer.mouse_double_click_callbacks.append(lambda *_: self.end_path())
+        layer.bind_key("Escape", lambda _: self.end_path())
         self.end_path()
-        tool, self._tool = self._tool, None
-        if tool is not None:
-            tool.remove()
 
     def _forget(self) -> None:
         self._tracer.cancel()
         self._legs = []
-        self.stop()
+        self.end_path()
 
     def end_path(self) -> None:
         """Let the next click start another part."""
@@ -103,8 +94,6 @@ class Tracing:
 
     def check(self) -> None:
         """Start the next leg, and the path to where the pointer now is."""
-        if self._tool is not None and not self._tool.is_in_hand:
-            self.stop()
         space = self._images.space
         if space is None:
             return

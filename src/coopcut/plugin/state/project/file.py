@@ -29,6 +29,7 @@ from coopcut.settings import Settings
 
 KIND = "project"
 SUFFIX = ".coopcut"
+STORED_AS_THEY_ARE = "classes", "review", "taught_on", "measuring", "others"
 
 Arrays = dict[str, np.ndarray]
 
@@ -64,13 +65,9 @@ def save(study: Study, path: Path) -> None:
         images=[work.facts for work in study.works],
         settings=study.settings.model_dump(),
         correction=study.correction.name,
-        classes=study.classes,
-        review=study.review,
-        taught_on=study.taught_on,
         is_folder_model_in_use=is_one_model,
-        measuring=study.measuring,
-        others=study.others,
         region_masks=study.region if isinstance(study.region, Path) else None,
+        **{name: getattr(study, name) for name in STORED_AS_THEY_ARE},
     )
     for owner, name in header.paths():
         header.places[getattr(owner, name).as_posix()] = _relative(getattr(owner, name), path)
@@ -126,13 +123,9 @@ def _study(header: _Header, arrays: Arrays) -> Study:
         Settings.of(**header.settings),
         model,
         correction if correction.options else NO_CORRECTION,
-        header.taught_on,
-        header.classes,
-        header.review,
-        model if header.is_folder_model_in_use else folder_model,
-        header.measuring,
-        arrays.get("region", header.region_masks or header.region),
-        header.others,
+        folder_model=model if header.is_folder_model_in_use else folder_model,
+        region=arrays.get("region", header.region_masks or header.region),
+        **{name: getattr(header, name) for name in STORED_AS_THEY_ARE},
     )
 
 

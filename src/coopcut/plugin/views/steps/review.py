@@ -8,7 +8,7 @@ from coopcut.plugin.state.actions import folder, painting, review
 from coopcut.plugin.state.actions.gallery import Thumbnails
 from coopcut.plugin.state.actions.mask_files import Winner
 from coopcut.plugin.state.layers import origin
-from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS
+from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS, TRACE
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.file_panels import ask_for_images
@@ -29,7 +29,7 @@ def _ask_which(conflict: str) -> Winner:
 class ReviewStep:
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         self._session, button = session, partial(parts.button, session)
-        self.tools = ToolButtons(session, "object", "background", "trace", "lock", *HINTS)
+        self.tools = ToolButtons(session, "object", "background", "lock", *HINTS)
         self.accept = button(
             "Accept (A)",
             "Keep this mask, with your corrections, and go to the next.",
@@ -42,7 +42,6 @@ class ReviewStep:
             self._run,
         )
         self.label = LabelChoice(session)
-        self.classes = parts.row(self.tools[RECLASS], self.label)
         self.gallery = GalleryView(session, thumbnails)
         self.back = button(
             "Back", "Go to the result before this.", partial(review.step, session, -1)
@@ -56,16 +55,16 @@ class ReviewStep:
         self.more = parts.Fold(
             session,
             "More",
-            "Step without accepting, or edit another mask.",
+            "Lock, change a class, step without accepting, or edit another mask.",
+            self.tools.row("lock", RECLASS),
             parts.row(self.back, self.next),
             parts.stack(self.mask, labels=True),
         )
         self.widget = parts.page(
             parts.row(self.accept, self.run),
-            self.tools.row("object", "background", "trace"),
-            self.tools.row(DELETE, MERGE, CUT),
-            self.tools.row(ADD, "lock"),
-            self.classes,
+            self.tools.row("object", "background", TRACE),
+            self.tools.row(DELETE, MERGE, CUT, ADD),
+            self.label,
             self.gallery,
             self.more,
             growing=self.gallery,
@@ -85,7 +84,7 @@ class ReviewStep:
         self.accept.enabled = bool(result and result.mask)
         self.back.enabled = self.next.enabled = has_run
         self.label.refresh()
-        parts.show(self.classes, len(self.label.choices) > 1)
+        parts.show(self.label, len(self.label.choices) > 1)
         self.mask.offer_layers(origin.users_layers(session.viewer.layers, Labels), None)
         self.tools.refresh()
         self.gallery.refresh()

@@ -5,7 +5,7 @@ from functools import partial
 import PIL.Image
 from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QPixmap
-from qtpy.QtWidgets import QDialog, QLabel, QVBoxLayout
+from qtpy.QtWidgets import QMessageBox
 
 from coopcut.learning.report import TrainingReport
 from coopcut.plugin.state.actions import exporting, folder, teaching, trials
@@ -37,12 +37,9 @@ class HeldBack:
         self.widget.native.layout().setStretch(1, 1)
 
     def _enlarge(self) -> None:
-        dialog, picture = QDialog(self.widget.native), QLabel()
-        picture.setPixmap(self._picture)
-        dialog.setWindowTitle("Parts that training held back")
-        layout = QVBoxLayout(dialog)
-        for part in (picture, QLabel(LEGEND)):
-            layout.addWidget(part)
+        dialog = QMessageBox(self.widget.native)
+        dialog.setIconPixmap(self._picture)
+        dialog.setText(f"These are the parts that training held back. {LEGEND}")
         dialog.show()
 
     def refresh(self) -> None:
