@@ -70,7 +70,7 @@ def test_each_sample_opens_with_its_strokes_adopted(desk):
         sample, request = make(), desk.session.request()
         assert np.array_equal(request.strokes, sample.scribbles)
         assert np.array_equal(request.read(), sample.image)
-        assert request.spacing == (sample.spacing or (1, 1))
+        assert request.layout["spacing"] == (sample.spacing or (1, 1))
 
 
 def test_the_reader_takes_every_format_but_ordinary_pictures(desk):
