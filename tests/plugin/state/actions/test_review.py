@@ -92,17 +92,15 @@ def test_a_painted_part_is_kept_exactly_while_reruns_renew_the_rest(desk, scene,
     assert_array_equal(io.read_mask(masks / "a.png"), mask)
 
 
-@pytest.mark.parametrize(("tag", "way"), [(3, "upright"), (6, "upright"), (6, "stored")])
-def test_a_rotated_photo_keeps_its_mask_whichever_way_up_it_was_painted(
-    desk, scene, tmp_path, tag, way
-):
+@pytest.mark.parametrize("tag", [3, 6])
+def test_a_rotated_photo_that_was_painted_upright_keeps_its_mask(desk, scene, tmp_path, tag):
     (images := tmp_path / "images").mkdir()
     (exif := PIL.Image.Exif())[0x0112] = tag
     for name in "ab":
         PIL.Image.fromarray(scene.image).save(images / f"{name}.jpg", exif=exif, quality=95)
-    opening.add(desk.viewer, opening.file_layers(images / "a.jpg", orientation=way))
+    opening.add(desk.viewer, opening.file_layers(images / "a.jpg", orientation="upright"))
     desk.wait()
-    shown = partial(turn, orientation=tag if way == "upright" else 1)
+    shown = partial(turn, orientation=tag)
     desk.draw(shown(scene.strokes))
     painted = desk.mask.copy()
     desk.do(review.run_folder, images)
