@@ -164,7 +164,7 @@ def test_an_update_equals_segment_whatever_came_before(beetle, settings):
     segmenter.configure(smoothness=300, groups=3)
     segmenter.update(np.minimum(more, 2))
     segmenter.configure(**coopcut.Settings.of(**settings).model_dump())
-    cancelling = coopcut.Monitor(lambda step, _: step == "Weighing edges" and cancelling.cancel())
+    cancelling = coopcut.Monitor(lambda step, _: step == "Cutting" and cancelling.cancel())
     with pytest.raises(coopcut.Cancelled):
         segmenter.update(more, monitor=cancelling)
     expected = coopcut.segment(image, strokes, **settings)
