@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 GOOD_ENOUGH = 0.97  # From this IoU on, there is nothing to tune for.
 TOLERATED_LOSS = 0.01
+ENOUGH_IMAGES = 3  # A threshold that is fitted to fewer would bring back their overfitting.
 # Tuning that mends so much of the error on the held-back parts keeps so much of its change.
 MENDED_SHARES, KEPT_SHARES = (0.12, 0.4), (0.5, 1)
 
@@ -216,7 +217,8 @@ def _fit_networks(
         tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
         gain = mean_ious(judge(tuning.term))[1] - untuned_iou if held else 0
         kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
-        candidate = calibrated(tuning.part_way(kept), lessons)
+        trust = min(len(lessons) / ENOUGH_IMAGES, 1)
+        candidate = calibrated(tuning.part_way(kept), lessons, trust)
         again = judge(candidate)
         if not held or mean_ious(again)[1] >= untuned_iou - TOLERATED_LOSS:
             term, judged = candidate, again

@@ -101,8 +101,11 @@ def teach(
     return TaughtTerm(prototypes, axis, cell, pooling, has_background, biases)
 
 
-def calibrated(term: TaughtTerm, lessons: Sequence[Lesson]) -> TaughtTerm:
-    """Return the term with the biases at which its answers overlap the lessons' labels best."""
+def calibrated(term: TaughtTerm, lessons: Sequence[Lesson], trust: float = 1) -> TaughtTerm:
+    """Return the term with the biases at which its answers overlap the lessons' labels best.
+
+    With less `trust` in the lessons than 1, a bias must gain more overlap to be taken.
+    """
     biases = np.linspace(MAX_BIAS, -MAX_BIAS, 61)
     # A pixel in bin i is found with the biases up to i. The bins lie between the logits' steps.
     bins = np.append(-biases + 0.05, np.inf)
@@ -118,7 +121,7 @@ def calibrated(term: TaughtTerm, lessons: Sequence[Lesson]) -> TaughtTerm:
             areas[index] += truth.sum()
     found, right = (counts[:, ::-1].cumsum(axis=1)[:, ::-1] for counts in (found, right))
     # Where the overlap hardly depends on the bias, the networks' own threshold stands.
-    merits = right / np.maximum(found + areas - right, 1) - BIAS_COST * np.abs(biases)
+    merits = right / np.maximum(found + areas - right, 1) - BIAS_COST / trust * np.abs(biases)
     return replace(term, biases=(biases[merits.argmax(axis=1)] - 0.05).astype(np.float32))
 
 
