@@ -76,6 +76,7 @@ def run_pipeline(
         lambda: weigh_edges(image, settings, model, cache),
     )
     prediction = cache.call(_predict, unary, image, monitor=monitor.part(0.35, 0.7))
+    monitor.report("Cutting", 0.7)
     prices = BoundaryParameters.of(settings, image.grid, model.side if model else None)
     solver = cache.call(make_solver, settings.solver)
     cut = cut_labels(
