@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 import tifffile
 
-from coopcut.learning.model import Model
 from coopcut.plugin.launch import why_no_window
 
 QT_FIXTURES = {"qapp", "qtbot", "make_napari_viewer", "make_napari_viewer_proxy"}
@@ -75,12 +74,6 @@ def workers_in_this_process(monkeypatch):
             super().shutdown()
 
     monkeypatch.setattr("coopcut.runs.local.LocalPool._new_worker", lambda _: Worker(1))
-
-
-@pytest.fixture(autouse=True)
-def models_packed_once(monkeypatch):
-    """Every run and every save would compress the same model again."""
-    monkeypatch.setattr(Model, "to_bytes", cache(Model.to_bytes))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -103,7 +104,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """Return the content of the file that `save` writes. Equal models give equal bytes."""
-        return archive.to_bytes(KIND, *self._stored(), "The model")
+        return _packed(self)
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = {
@@ -225,3 +226,9 @@ class Model:
             raise ValueError("a size or a label is not positive")
         self.term.predict(lambda window: colors[:, *window], grid, grid.whole, Monitor())
         self.novelty_detector.judge(colors)
+
+
+@lru_cache(2)
+def _packed(model: Model) -> bytes:
+    """Compress a model once, though every run and every save of a project asks for its bytes."""
+    return archive.to_bytes(KIND, *model._stored(), "The model")
