@@ -27,8 +27,8 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
     for tint in np.flatnonzero(np.bincount(tints.ravel())[1:]):
         # A low threshold keeps parts that are thinner than a pixel of the picture.
         inside = _resized(tints == tint + 1, size) > 0.15
-        opacity = np.where(ndimage.binary_erosion(inside), 0.3, 0.9 * inside)[..., None]
-        shown += opacity * (PIL.ImageColor.getrgb(colors[tint]) - shown)
+        opacity = np.where(ndimage.binary_erosion(inside)[inside], 0.3, 0.9)[:, None]
+        shown[inside] += opacity * (PIL.ImageColor.getrgb(colors[tint]) - shown[inside])
     file = BytesIO()
     PIL.Image.fromarray(shown.clip(0, 255).astype(np.uint8)).save(file, "JPEG", subsampling=0)
     return file.getvalue()
