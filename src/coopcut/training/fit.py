@@ -217,8 +217,9 @@ def _fit_networks(
         tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
         gain = mean_ious(judge(tuning.term))[1] - untuned_iou if held else 0
         kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
-        trust = min(len(lessons) / ENOUGH_IMAGES, 1)
-        candidate = calibrated(tuning.part_way(kept), lessons, trust)
+        # Masks that a person made or checked set the width, if there are any.
+        best = [lesson for lesson in lessons if lesson.has_checked_objects] or lessons
+        candidate = calibrated(tuning.part_way(kept), best, min(len(best) / ENOUGH_IMAGES, 1))
         again = judge(candidate)
         if not held or mean_ious(again)[1] >= untuned_iou - TOLERATED_LOSS:
             term, judged = candidate, again

@@ -26,7 +26,7 @@ USUAL_PIXELS = 1_000_000  # Three usual images. Fewer labelled pixels need fewer
 MAX_WORK = 2.5  # More images or classes get more steps, up to this many times as many.
 VIEWS, MIN_VIEWS = 40, 6
 MAX_SAMPLE_PIXELS = 22_000_000  # They take about 50 bytes each.
-INFERRED_WEIGHT = 0.3  # A mask that only strokes gave is shown so much less often.
+UNCHECKED_WEIGHT = 0.15  # A blank mask, or one that only strokes gave, is shown so much less often.
 UNTUNED_GUESSES = 0.3
 
 
@@ -55,7 +55,9 @@ def tune(term: TaughtTerm, lessons: Sequence[Lesson], effort: float, monitor: Mo
     pixels = np.array([np.count_nonzero(lesson.labels) for lesson in lessons]) / term.pooling**2
     amount = pixels.sum() * len(term.prototypes) / USUAL_PIXELS
     work = effort * min(amount**0.3, 4 * amount, MAX_WORK)
-    chances = np.sqrt(pixels) * [INFERRED_WEIGHT if lesson.is_inferred else 1 for lesson in lessons]
+    chances = np.sqrt(pixels) * [
+        1 if lesson.has_checked_objects else UNCHECKED_WEIGHT for lesson in lessons
+    ]
     view_pixels = max(view_shape(lesson, term.pooling, term.cell).prod() for lesson in lessons)
     room = MAX_SAMPLE_PIXELS / (view_pixels * len(term.prototypes))
     count = max(round(min(VIEWS * work, room)), MIN_VIEWS)

@@ -120,7 +120,7 @@ def hold_back(lessons: Sequence[Lesson]) -> tuple[list[Lesson], list[HeldBack]]:
     has_objects = [
         index for index, lesson in enumerate(lessons) if lesson.labels.max() > BACKGROUND
     ]
-    judges = [index for index in has_objects if not lessons[index].is_inferred] or has_objects
+    judges = [index for index in has_objects if lessons[index].has_checked_objects] or has_objects
     remaining, held = list(lessons), []
     for index in spread_evenly(np.array(judges), MAX_JUDGED):
         part = HeldBack.of(lessons[index])

@@ -51,6 +51,11 @@ class Lesson:
     def is_inferred(self) -> bool:
         return self.strokes is not None
 
+    @property
+    def has_checked_objects(self) -> bool:
+        """Whether it shows outlines that a person made or accepted. A blank image does not."""
+        return not self.is_inferred and bool(self.labels.max() > BACKGROUND)
+
     def moved(
         self, grid: Grid, colors: np.ndarray, move: Callable[[np.ndarray], np.ndarray]
     ) -> Self:
