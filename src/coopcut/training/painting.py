@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from coopcut._numerics.components import label_components
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.layout import Layout
 from coopcut.inputs.prompts import Box
+from coopcut.measure.neighbors import dilated
 from coopcut.segmentation.segmenter import Segmenter
 from coopcut.settings import Settings
 from coopcut.training.masks import TrainingMask
@@ -70,7 +70,7 @@ class Inferred:
         mask = seen or self.masks[find]
         is_object = mask.labels > 0
         if find == "alike":
-            is_near = ndimage.maximum_filter(is_object, (1, 2 * OUTLINE + 1, 2 * OUTLINE + 1))
+            is_near = dilated(is_object, (0, OUTLINE, OUTLINE))
             return replace(mask, is_known=is_near | ~self.may_be_alike)
         if is_series:
             # Look-alikes are left out by following the objects, so they need not be told apart.
