@@ -35,8 +35,7 @@ class Numbered:
         if each_piece:
             order = np.argsort(row_of, kind="stable")
             values, row_of, counts = values[row_of[order]], order.argsort(), np.ones(count, int)
-            piece = np.arange(1, count + 1) - np.searchsorted(values, values)
-            names = {"label": values, "piece": piece}
+            names = {"label": values, "piece": piece_numbers(values)}
         return cls(np.concatenate([[0], row_of + 1]).astype(np.int32)[pieces], names, counts)
 
     def __len__(self) -> int:
@@ -49,6 +48,14 @@ class Numbered:
         """Return some of the objects, which keep their names."""
         names = {name: column[is_kept] for name, column in self.names.items()}
         return type(self)(renumbering(is_kept)[self.numbers], names, self.pieces[is_kept])
+
+
+def piece_numbers(labels: np.ndarray) -> np.ndarray:
+    """Number the pieces of each label from 1, given the label of each piece."""
+    order = np.argsort(labels, kind="stable")
+    numbers = np.empty(len(labels), int)
+    numbers[order] = np.arange(1, len(labels) + 1) - np.searchsorted(labels[order], labels[order])
+    return numbers
 
 
 def renumbering(is_kept: np.ndarray) -> np.ndarray:

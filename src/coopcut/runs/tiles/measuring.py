@@ -19,6 +19,7 @@ from coopcut.measure.image_table import (
     named_rows,
 )
 from coopcut.measure.masks import Mask, find_class
+from coopcut.measure.numbered import piece_numbers
 from coopcut.measure.options import MeasureOptions
 from coopcut.measure.regions import Columns
 from coopcut.measure.spreadsheet import TableText, as_text, stacked
@@ -96,7 +97,7 @@ def measure_pieces(
     classes = renamed(classes, options.class_names) or (Classes() if options.per else None)
     mask = Mask.of(pieces.labels, classes, None)
     labels = pieces.labels.astype(np.int64)
-    names = {"label": labels} | ({"piece": _piece_numbers(labels)} if each_piece else {})
+    names = {"label": labels} | ({"piece": piece_numbers(labels)} if each_piece else {})
     names |= mask.class_column(labels)
     per = None if options.per is None else find_class([mask], options.per)[1]
     has_row = np.ones(len(labels), bool) if per is None else names["class"] == per
@@ -188,13 +189,6 @@ def text_of(table: Columns, passes: Passes) -> TableText:
 
 def _lines(table: Columns) -> Answer:
     return {"lines": np.frombuffer(as_text(table)["lines"].encode(errors="backslashreplace"), "u1")}
-
-
-def _piece_numbers(labels: np.ndarray) -> np.ndarray:
-    order = np.argsort(labels, kind="stable")
-    numbers = np.empty(len(labels), int)
-    numbers[order] = np.arange(1, len(labels) + 1) - np.searchsorted(labels[order], labels[order])
-    return numbers
 
 
 @dataclass(frozen=True, eq=False)
