@@ -2,12 +2,12 @@
 
 import functools
 import statistics
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from dask.tokenize import tokenize
 
@@ -28,9 +28,11 @@ from coopcut.runs.folder_tasks import (
     SUFFIXES,
     Answer,
     MaskFormat,
+    MeasuredMask,
     cut_in_tiles,
     cut_whole,
     explain,
+    measure_in_tiles,
     needs_tiles,
     stored_tables,
 )
@@ -117,7 +119,9 @@ def segment_folder(
 
     with closing(Record(out)) as record:
         record.sweep()
-        progress = _Progress(record, pairing, job, fingerprint(job, format), keep)
+        resources = {"workers": workers, "memory": memory, "scheduler": scheduler}
+        in_tiles = partial(measure_in_tiles, pool=resources, monitor=monitor)
+        progress = _Progress(record, pairing, job, fingerprint(job, format), keep, in_tiles)
         try:
             planned = progress.plan(monitor)
             large = {pair.name: pair for pair in planned if needs_tiles(job, pair)}
@@ -134,7 +138,6 @@ def segment_folder(
                     for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
                         progress.finish(pair, answer)
                         monitor.report(SEGMENTING, done / len(todo))
-            resources = {"workers": workers, "memory": memory, "scheduler": scheduler}
             for pair in large.values():
                 answer = cut_in_tiles(progress.job_for(pair), pair, format, out, resources, monitor)
                 progress.finish(pair, answer)
@@ -150,9 +153,15 @@ class _Progress:
     """Each image's row, from waiting to written."""
 
     def __init__(
-        self, record: Record, pairing: io.Pairing, job: Job, fingerprint: str, keep: Collection[str]
+        self,
+        record: Record,
+        pairing: io.Pairing,
+        job: Job,
+        fingerprint: str,
+        keep: Collection[str],
+        measure_in_tiles: Callable[[Job, io.Pair, Path], MeasuredMask],
     ) -> None:
-        self._job, self._keep = job, set(keep)
+        self._job, self._keep, self._measure_in_tiles = job, set(keep), measure_in_tiles
         # A file of many scenes is hashed once.
         self._file_digest = functools.cache(file_digest)
         self._record, self._pairing, self._fingerprint = record, pairing, fingerprint
@@ -216,12 +225,9 @@ class _Progress:
             if path.is_file() and file_digest(path) == facts["digest"]:
                 if facts.get("measured") == self._measured_key(pair, row.mask):
                     return row
-                if not needs_tiles(self._job, pair):
-                    return self._measured_again(pair, row)
-                if pair.name in self._keep:
-                    return row
+                return self._measured_again(pair, row)
             if self._record.owner(row.mask) == "edited":
-                return self._edited_row(pair, row.mask)
+                return self._edited_row(pair, row.mask, facts)
         self._check_free(pair)
         return Row(pair.name)
 
@@ -233,26 +239,36 @@ class _Progress:
         return tokenize(request, reading, classes.is_file() and file_digest(classes))
 
     def _measured_again(self, pair: io.Pair, row: Row) -> Row:
-        result = self._read_mask(pair, row.mask)
-        measured = self._measure(pair, result)
-        row = with_measures(row, measured, result.is_split)
+        _, measured, tables, classes = self._measure_file(pair, row.mask)
+        row = with_measures(row, measured, self._job.full_settings().split)
         if self._record.owner(classes_name(row.mask)) in ("nobody", "us"):
-            self._write_classes(row.mask, result.classes)
+            self._write_classes(row.mask, classes)
         key = self._measured_key(pair, row.mask)
-        self._record.amend(pair.name, row=asdict(row), measured=key, **stored_tables(measured))
+        self._record.amend(pair.name, row=asdict(row), measured=key, **tables)
         return row
 
-    def _edited_row(self, pair: io.Pair, mask: str) -> Row:
-        """Measure a mask as someone has corrected it."""
+    def _edited_row(self, pair: io.Pair, mask: str, facts: dict[str, Any]) -> Row:
+        """Measure a mask as someone has corrected it, unless that has been done."""
         note = f"{mask} has been edited, and is kept. Delete it to have it made again."
+        content = file_digest(self._record.folder / mask)
+        key = tokenize(self._keys[pair.name], self._measured_key(pair, mask), content)
+        if facts.get("edited_key") == key:
+            return Row(**facts["edited_row"])
         try:
-            result = self._read_mask(pair, mask)
-            measured = self._measure(pair, result)
+            row, _, tables, _ = self._measure_file(pair, mask)
         except InputError as error:
             return Row(pair.name, "edited", f"{note} It is not measured: {error}", mask)
-        self._record.amend(pair.name, edited=stored_tables(measured))
+        row = replace(row, status="edited", error=note, mask=mask, left_out=None)
+        self._record.amend(pair.name, edited=tables, edited_key=key, edited_row=asdict(row))
+        return row
+
+    def _measure_file(self, pair: io.Pair, mask: str) -> MeasuredMask:
+        if needs_tiles(self._job, pair):
+            return self._measure_in_tiles(self.job_for(pair), pair, self._record.folder / mask)
+        result = self._read_mask(pair, mask)
+        measured = self._measure(pair, result)
         row = describe(pair.name, result, measured)
-        return replace(row, status="edited", error=note, mask=mask, left_out=None)
+        return row, measured, stored_tables(measured), result.classes
 
     def _read_mask(self, pair: io.Pair, mask: str) -> Segmented:
         job = replace(self._job, object_is="all", orientation=self._job.orientation or "stored")

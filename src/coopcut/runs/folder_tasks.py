@@ -25,6 +25,7 @@ from coopcut.runs.summary import Row, describe, with_measures
 
 MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
 SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
+MeasuredMask = tuple[Row, ImageMeasurements, dict[str, Any], Classes | None]
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,22 @@ def cut_in_tiles(
     row.note = " ".join(notes)
     tables = stored_tables(run.measured, run.objects_text)
     return Answer(row, tables, run.classes, file.getvalue(), picture)
+
+
+def measure_in_tiles(
+    job: Job, pair: io.Pair, mask: Path, pool: dict[str, Any], monitor: Monitor
+) -> MeasuredMask:
+    """Measure a large image's mask as its file has it: as a locked mask with no strokes."""
+    from coopcut.runs.tiles.tiled_run import TiledRun, open_large, staging_for  # It imports Zarr.
+
+    settings = job.full_settings()
+    job = replace(job, model=None, box=None, object_is="all", settings=settings.model_dump())
+    locked = replace(pair, partners={"mask": mask.absolute()})
+    run = TiledRun(*open_large(pair, job), locked, job, None, monitor)
+    run.write(staging_for(mask), **pool, measure=True)
+    shutil.rmtree(staging_for(mask))
+    row = with_measures(Row(pair.name, "ok"), run.measured, settings.split)
+    return row, run.measured, stored_tables(run.measured, run.objects_text), run.classes
 
 
 def explain(error: BaseException) -> str:

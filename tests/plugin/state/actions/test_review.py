@@ -9,8 +9,9 @@ from numpy.testing import assert_array_equal
 
 import coopcut
 from coopcut import io
+from coopcut._shared import limits
 from coopcut.io.images import turn
-from coopcut.plugin.state.actions import extent, painting, projects, review, teaching
+from coopcut.plugin.state.actions import extent, measuring, painting, projects, review, teaching
 from coopcut.plugin.state.actions.folder import show
 from coopcut.plugin.state.layers import opening
 
@@ -90,6 +91,31 @@ def test_a_painted_part_is_kept_exactly_while_reruns_renew_the_rest(desk, scene,
     desk.session.configure(min_size=None)
     desk.do(review.run_folder)
     assert_array_equal(io.read_mask(masks / "a.png"), mask)
+
+
+@pytest.mark.parametrize("split", [False, True])
+def test_a_painted_part_wins_in_an_image_that_is_cut_in_tiles(
+    desk, scene, tmp_path, monkeypatch, split
+):
+    desk.session.configure(split=split, find="alike")
+    images, masks = paint_a_part(desk, scene, tmp_path, part := np.s_[0:40, 0:17])
+    painted = desk.mask > 0
+    for module in (limits, io.images):
+        monkeypatch.setattr(module, "MAX_PIXELS", scene.image.size - 1)
+    desk.do(review.run_folder, images, masks)
+    mask = io.read_mask(masks / "a.tif")
+    assert_array_equal(mask[part] > 0, painted)
+    assert scene.matches(mask, scene.first | scene.second)
+    assert int(summary(masks)["a.tif"]["pixels"]) == np.count_nonzero(mask)
+    assert summary(masks)["a.tif"]["objects"] == "2"
+
+    result = look_at(desk, "a.tif")
+    desk.do(review.accept)
+    assert result.is_accepted
+    measuring.set_region(desk.session, scene.second)
+    desk.do(review.update_tables)
+    assert [row["objects"] for row in summary(masks).values()] == ["1", "1"]
+    assert_array_equal(io.read_mask(masks / "a.tif"), mask)
 
 
 @pytest.mark.parametrize("tag", [3, 6])

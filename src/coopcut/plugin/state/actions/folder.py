@@ -120,6 +120,8 @@ def show(session: Session, result: Result) -> None:
     if before is not None and is_another and origin.notes(before.image).get(OPENED_FOR_REVIEW):
         images.close(before)
     regions.look_at(image, session.viewer)
+    if session.space is None:  # It is too large, and the status says how to choose a part.
+        return
     work = session.need_space().work
     if tool == TRACE:
         session.tracing.start()

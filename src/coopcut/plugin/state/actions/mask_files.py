@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from coopcut import io
+from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut.io.formats import open_source
-from coopcut.io.images import is_too_large
 from coopcut.measure.classes import read_classes, replace_classes
 from coopcut.objects import number_pieces
 from coopcut.plugin.state.layers.opening import read_result
@@ -33,15 +33,14 @@ def agree(study: Study, work: ImageWork, winner: Winner = None) -> bool:
         return False
     path, image = review.masks / result.mask, review.images / result.image
     own = study.own_works(result)
-    if is_too_large(image, review.reading["channel_axis"]):
-        if own:  # A run could not measure so large a mask again.
-            raise Unsettled("It is cut in tiles, so all of its mask is the model's.")
-        return False
     is_complete = any(other.is_complete for other in own)
     if not (path.exists() or is_complete) or (own and not any(other.finals for other in own)):
         return False
     like = partial(io.open_image, image, **review.reading)
-    labels = read_result(path) if path.exists() else np.zeros(like().mask_shape, np.uint8)
+    try:
+        labels = read_result(path) if path.exists() else np.zeros(like().mask_shape, np.uint8)
+    except InputError as error:
+        raise Unsettled(str(error)) from None
     of_label, turn = edits.object_classes(read_classes(path)), open_source(image).orientation
     shown = stored = FileMask(labels, settings.split or bool(of_label), of_label, turn)
     for other in own:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import coopcut
+from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import counted
@@ -147,7 +148,7 @@ def accept(session: Session, ask: Callable[[str], Winner] | None = None) -> None
     result, work = in_view(session), session.need_space().work
     if result is None or not result.mask:
         raise InputError("This image has no mask in the folder. Run the folder, or click another.")
-    if not work.facts.is_whole:
+    if not work.facts.is_whole and session.need_space().source.whole().pixels <= limits.MAX_PIXELS:
         raise InputError("Choose Use all, under Paint, to accept the whole image's mask.")
     frames = list(range(work.facts.frames))
 

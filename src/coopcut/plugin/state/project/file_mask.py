@@ -54,10 +54,10 @@ class FileMask:
     def with_work(self, work: ImageWork, has_numbers: bool) -> Self:
         """Return it with a work's own mask in that work's region and final frames."""
         facts, own, classes = work.facts, work.all_objects(), work.facts.object_classes
-        mask = replace(self, labels=self.labels.astype(np.uint32))
-        part, has_numbers = mask.part(facts), has_numbers or work.has(OBJECTS)
+        has_numbers = has_numbers or work.has(OBJECTS)
         if work.is_complete:
-            part[...], mask.is_numbered, mask.object_classes = own, has_numbers, classes
+            mask = self._widened(int(own.max()))
+            mask.part(facts)[...], mask.is_numbered, mask.object_classes = own, has_numbers, classes
             return mask
         if self.is_numbered and not has_numbers:
             own, of_pieces = number_pieces(own)
@@ -66,9 +66,16 @@ class FileMask:
             usual = int(self.labels.max()) or FIRST_OBJECT
             numbers = range(1, int(own.max()) + 1)
             own = np.array([0, *((classes or {}).get(number, usual) for number in numbers)])[own]
+        mask = self._widened(facts.frames * int(own.max()))
+        part = mask.part(facts)
         for at in map(facts.at, work.finals):
             part[at] = mask._renumbered(own[at], part[at], classes) if self.is_numbered else own[at]
         return mask
+
+    def _widened(self, more: int) -> Self:
+        """Return a copy with room for so many more labels, and no more: it may be very large."""
+        dtype = np.min_scalar_type(int(self.labels.max()) + more)
+        return replace(self, labels=self.labels.astype(dtype))
 
     def _renumbered(
         self, own: np.ndarray, replaced: np.ndarray, classes: dict[int, int] | None
@@ -85,7 +92,7 @@ class FileMask:
                 numbers[ours] = theirs
                 taken.add(theirs)
         new = [number for number in labels_in(own) if not numbers[number]]
-        numbers[new] = self.labels.max() + 1 + np.arange(len(new))
+        numbers[new] = int(self.labels.max()) + 1 + np.arange(len(new))
         if known := self.object_classes:
             usual = min(known.values())
             self.object_classes = known | {
