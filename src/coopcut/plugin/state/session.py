@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from napari.components import ViewerModel
@@ -98,10 +99,15 @@ class Session(Context):
         if self.tasks.is_busy:
             raise InputError("Another job is running. Wait for it, or press Stop.")
 
-    def start_task(self, name: str, job: Job[Result], on_result: Callable[[Result], None]) -> None:
-        """Start a long job, unless another is running."""
+    def start_task(
+        self, name: str, job: Job[Result], then: Callable[[Result], None], *, at_rest: bool = False
+    ) -> None:
+        """Start a long job, unless another is running. Its result can wait until `at_rest`."""
         self.check_free()
-        self.tasks.start(name, job, on_result)
+        if at_rest:
+            self.tasks.start(name, job, lambda result: self.when_at_rest(partial(then, result)))
+        else:
+            self.tasks.start(name, job, then)
 
     def when_at_rest(self, action: Callable[[], None]) -> None:
         """Act once no mask is being computed and no long job runs. Nothing drops the act."""
@@ -146,6 +152,7 @@ class Session(Context):
         if self.is_open or self.comparisons:
             self.images.follow_layers()
         self.tracing.check()
+        self.study.forget_outdated_masks()
         if self.space is not None:
             self.space.background = self.settings.background
             self.space.absorb()

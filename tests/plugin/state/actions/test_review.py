@@ -11,8 +11,16 @@ import coopcut
 from coopcut import io
 from coopcut._shared import limits
 from coopcut.io.images import turn
-from coopcut.plugin.state.actions import extent, measuring, painting, projects, review, teaching
-from coopcut.plugin.state.actions.folder import show
+from coopcut.plugin.state.actions import (
+    extent,
+    measuring,
+    painting,
+    projects,
+    prompts,
+    review,
+    teaching,
+)
+from coopcut.plugin.state.actions.folder import choose, show
 from coopcut.plugin.state.layers import opening
 
 
@@ -49,6 +57,55 @@ def test_a_painted_image_keeps_exactly_its_mask(desk, scene, folder):
     assert int(summary(folder[1])["a.tif"]["pixels"]) == np.count_nonzero(painted)
     look_at(desk, "a.tif")
     assert_array_equal(desk.mask, painted)
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_setting_reaches_the_images_that_were_left_unless_they_are_locked(
+    desk, scene, folder, is_closed
+):
+    choose(desk.session, *folder)
+    look_at(desk, "b.tif")
+    desk.draw(scene.strokes)
+    desk.do(painting.toggle_lock)
+    locked = desk.mask.copy()
+    look_at(desk, "c.tif")
+    desk.do(prompts.draw_box)
+    desk.space.start.add_rectangles([[4, 3], [23, 24]])
+    desk.wait()
+    look_at(desk, "odd.tif")
+    if is_closed:
+        desk.layers.remove("a")
+    desk.session.configure(width=3)
+    wider = coopcut.segment(scene.image, scene.strokes, width=3)
+    boxed = coopcut.segment(scene.image, box=np.s_[4:24, 3:25], width=3)
+    assert wider.sum() > 1.2 * locked.sum()
+    desk.do(review.run_folder)
+    for name, mask in {"a": wider, "b": locked, "c": boxed}.items():
+        assert_array_equal(io.read_mask(folder[1] / f"{name}.png"), mask)
+
+
+def test_a_setting_that_changes_after_teaching_reaches_the_painted_images(
+    desk, new_desk, scene, folder, tmp_path
+):
+    choose(desk.session, *folder)
+    for name in ("b.tif", "c.tif"):
+        look_at(desk, name)
+        desk.draw(scene.strokes)
+    painted = desk.mask.copy()
+    desk.do(review.run_folder)
+    look_at(desk, "b.tif")
+    desk.do(review.accept)
+    look_at(desk, "c.tif")
+    desk.draw(scene.on_second)
+    corrected = desk.mask.copy()
+    desk.do(projects.save_project, tmp_path / "a.coopcut")
+    (desk := new_desk()).do(projects.open_project, tmp_path / "a.coopcut")
+    desk.session.configure(width=3)
+    desk.do(review.run_folder)
+    wider = coopcut.segment(scene.image, scene.strokes, width=3)
+    for name, mask in {"a": wider, "b": painted, "c": corrected}.items():
+        assert_array_equal(io.read_mask(folder[1] / f"{name}.png"), mask)
+        assert int(summary(folder[1])[f"{name}.tif"]["pixels"]) == np.count_nonzero(mask)
 
 
 def paint_a_part(desk, scene, tmp_path, part):

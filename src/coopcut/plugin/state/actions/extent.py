@@ -26,7 +26,7 @@ def use_box(session: Session) -> None:
         draw_box(session)
         session.tell("Drag a box round the region, then choose Use box again.")
         return
-    session.images.change(region=regions.boxed_region(source, drawn[-1]))
+    session.images.change(region=source.boxed(regions.outlines_of(drawn[-1], source)))
     if role_of(drawn[-1]) == BOX and session.space is not None:
         roles.remove(layers, drawn[-1])
 

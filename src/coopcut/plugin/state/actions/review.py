@@ -22,6 +22,7 @@ from coopcut.plugin.state.actions.folder import (
     show,
 )
 from coopcut.plugin.state.actions.mask_files import BothChanged, Winner
+from coopcut.plugin.state.actions.renewing import renew
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.plugin.state.project.study import Result, Review
@@ -42,7 +43,7 @@ def run_folder(session: Session, images: Path | None = None, masks: Path | None 
 def _run(session: Session, folder: Review, taught: str) -> None:
     study, model = session.study, session.study.model
     before, own, method = folder.model_copy(deep=True), own_images(session), study.method
-    if method != folder.made_with:
+    if study.has_new_method:
         mask_files.release(study, folder)
     run = _runner(session, folder, model)
 
@@ -68,7 +69,7 @@ def _run(session: Session, folder: Review, taught: str) -> None:
             update_tables(session, session.news)
 
     revisions = {work: work.revision for work in study.works}
-    session.start_task(RUNNING, job, lambda run: session.when_at_rest(lambda: finish(run)))
+    session.start_task(RUNNING, job, finish, at_rest=True)
 
 
 def _runner(session: Session, folder: Review, model: Model | None) -> Callable[..., Run]:
@@ -114,8 +115,16 @@ def _changes(before: Review, after: Review, own: set[str]) -> str:
 
 def update_tables(session: Session, news: str = "") -> None:
     """Write the corrections to their files, and the folder's tables from the files."""
-    folder, study = need_folder(session), session.study
+    need_folder(session)
     session.check_free()
+    if session.study.has_new_method:  # Masks of the new settings must wait for the others.
+        _update_tables(session, news)
+    else:
+        renew(session, partial(_update_tables, session, news))
+
+
+def _update_tables(session: Session, news: str) -> None:
+    folder, study = need_folder(session), session.study
     mask_files.agree_all(study)
     keep = [result.image for result in folder.masked]
     run = _runner(session, folder, study.folder_model)
@@ -130,7 +139,7 @@ def update_tables(session: Session, news: str = "") -> None:
             session.tell(f"{tables} lack {unsettled[0]}")
         elif outcome.failed:
             session.tell(f"{tables} lack {outcome.failed[0].image}: {outcome.failed[0].error}")
-        elif folder.made_with not in ("", study.method):
+        elif folder.made_with and study.has_new_method:
             session.tell(f"{tables} are from an earlier model or settings. Rerun under Review.")
         elif session.space is None or (session.space.work, session.space.work.revision) == seen:
             session.tell(news or f"{done}{tables} are up to date.")

@@ -12,13 +12,16 @@ from coopcut._shared.progress import Monitor
 from coopcut._shared.wording import counted
 from coopcut.io.axes import ChannelAxis
 from coopcut.learning.model import Model
+from coopcut.plugin.state.actions.renewing import renew
 from coopcut.plugin.state.jobs.lessons import Lesson, learn
-from coopcut.plugin.state.layers import opening, origin
+from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.loop.images import first_object
 from coopcut.plugin.state.project import edits
-from coopcut.plugin.state.project.image_work import OBJECTS, SCRIBBLES, SEGMENTATION, ImageWork
+from coopcut.plugin.state.project.image_work import OBJECTS, SCRIBBLES, ImageWork
+from coopcut.plugin.state.project.study import Study
 from coopcut.plugin.state.session import Session
+from coopcut.settings import Settings
 
 MAX_ONLY_ACCEPTED = 12  # So many masks that needed no correction teach, beside all the others.
 
@@ -65,7 +68,6 @@ def lessons(session: Session) -> list[Lesson]:
     works = [work for work in study.works if work is in_hand or not work.facts.sample]
     works = [work for work in works if study.is_users(work) and (work.is_open or work.facts.file)]
     only_accepted = [work for work in works if not work.is_touched]
-    sources = {space.work: space.source for space in session.images.spaces}
     found = []
     for work in works:
         if work in only_accepted[MAX_ONLY_ACCEPTED:] or not _is_like(work, in_hand or works[-1]):
@@ -73,11 +75,7 @@ def lessons(session: Session) -> list[Lesson]:
         result, copy = study.result_of(work), work.copy().close()
         is_checked = work.facts.is_mended or bool(result and result.is_accepted)
         for frame in range(work.facts.frames):
-            if work in sources:
-                read = sources[work].reader(frame)
-            else:
-                assert work.facts.path is not None
-                read = partial(opening.read_closed, work.facts.path, work.facts, frame)
+            read = session.images.reader(work, frame)
             lesson = Lesson(copy, frame, read, is_checked and frame in work.locked)
             if lesson.is_checked or lesson.array(SCRIBBLES).any() or lesson.array(OBJECTS).any():
                 found.append(lesson)
@@ -104,6 +102,10 @@ def teach(session: Session, then: Callable[[str], None]) -> None:
     The user can paint and review meanwhile.
     """
     session.check_free()
+    renew(session, partial(_teach, session, then))
+
+
+def _teach(session: Session, then: Callable[[str], None]) -> None:
     found, study = lessons(session), session.study
     if not found and study.model is None:
         raise InputError("There is nothing to learn from. Paint on an object and the background.")
@@ -113,34 +115,30 @@ def teach(session: Session, then: Callable[[str], None]) -> None:
     choices, label = replace(study), first_object(session.settings.background)
 
     def use(model: Model) -> None:
-        if session.study is not study:
-            return
-        _lock_painted(session, found, revisions)
-        use_model(session, model)
         # Training settles some settings, such as that all that is alike is found.
         settled = dict(set(model.settings) - set(choices.settings))
         settled |= {name: getattr(model.settings, name) for name in model.taught_settings}
-        session.use(study.settings.replace(**settled))
+        _lock_painted(study, settings := study.settings.replace(**settled))
+        use_model(session, model)
+        session.use(settings)
         study.taught_on, study.edits = _digest(session, found), study.edits + 1
         then(f"Taught on {counted(len({lesson.work.facts.key[0] for lesson in found}), 'image')}.")
 
-    revisions = {work: work.revision for work in study.works}
-    job = partial(learn, found, choices, label)
-    session.start_task("Teaching", job, lambda model: session.when_at_rest(partial(use, model)))
+    def finish(model: Model) -> None:
+        if session.study is study:
+            renew(session, partial(use, model))  # Strokes or settings may have changed meanwhile.
+
+    session.start_task("Teaching", partial(learn, found, choices, label), finish, at_rest=True)
 
 
-def _lock_painted(session: Session, found: list[Lesson], revisions: dict[ImageWork, int]) -> None:
+def _lock_painted(study: Study, next_settings: Settings) -> None:
     """An image that was painted keeps exactly its mask, whatever the new model would give it."""
-    taught = {lesson.work.facts.key: lesson.work for lesson in found}
-    for work in session.study.works:
-        if not work.is_touched:
-            continue
-        steps = edits.lock(work, work.finals)
-        if work.revision == revisions.get(work) and (copy := taught.get(work.facts.key)):
-            for frame in copy.locked - work.locked:
-                steps.append(work.set_lock(frame, copy.array(SEGMENTATION, frame)))
-        if steps:
-            work.history.add(*steps)
+    own = None if study.model else study.settings.changes()
+    for work in study.works:
+        work.change(taught_with=next_settings.changes())
+        if work.is_touched and (frames := sorted(set(work.finals) - work.locked)):
+            taught = work.facts.taught | dict.fromkeys(frames, own)
+            work.history.add(*edits.lock(work, frames), work.change(taught=taught))
         if not work.is_open:
             work.close()
 

@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-import coopcut
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.inputs.raw_image import make_correction
-from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
 from coopcut.plugin.state.project.edits import has_numbers
 from coopcut.plugin.state.project.image_work import OBJECTS, SCRIBBLES, SEGMENTATION, ImageWork
@@ -20,8 +18,6 @@ from coopcut.settings import Settings
 
 if TYPE_CHECKING:
     from coopcut.training.examples import Example
-
-LAYOUT = "channel_axis", "spacing", "unit", "channel_names"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,35 +57,17 @@ class Lesson:
                 painted = set(labels_in(strokes)) - {settings.background}
                 usual = dict.fromkeys(labels_in(mask), min(painted, default=object_label))
                 classes = usual | (facts.object_classes or {})
-        return Example(
-            pixels := self.read(),
-            strokes,
-            mask,
-            classes,
-            is_inferred=not self.is_checked,
-            channel_axis=-1 if pixels.ndim > strokes.ndim else None,
-            spacing=tuple(facts.spacing.values()) or None,
-            unit=length_unit(facts.unit or "px"),
-            channel_names=facts.channel_names,
-        )
+        is_inferred = not self.is_checked
+        return Example(self.read(), strokes, mask, classes, is_inferred=is_inferred, **facts.layout)
 
 
 def learn(lessons: list[Lesson], study: Study, object_label: int, monitor: Monitor) -> Model:
-    """Return a model that goes on from the study's.
-
-    A painted image that was left before its mask was ready first gets one, locked in its lesson.
-    """
+    """Return a model that goes on from the study's."""
     from coopcut.training.fit import fit_model  # It imports scikit-learn.
 
     settings, examples = study.settings, []
     for done, lesson in enumerate(lessons):
         monitor.report("Reading the work", 0.03 * done / len(lessons))
-        if len(labels_in(lesson.array(SCRIBBLES))) > 1 and not lesson.work.is_final(lesson.frame):
-            example = lesson.example(settings, object_label)
-            options = {name: getattr(example, name) for name in LAYOUT} | study.correction.options
-            options |= settings.model_dump() | {"model": study.model}
-            mask = coopcut.segment(example.image, lesson.array(SCRIBBLES), **options)
-            lesson.work.set_lock(lesson.frame, mask)
         examples.append(lesson.example(settings, object_label))
     correction = make_correction(study.correction.color_map, study.correction.reference)
     return fit_model(

@@ -9,20 +9,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from dask.tokenize import tokenize
-from napari.layers import Shapes
 from numpy.typing import ArrayLike
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
-from coopcut.io.units import length_unit
 from coopcut.learning.model import Model
 from coopcut.objects.numbered import box_round
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
-from coopcut.plugin.state.layers.regions import box_in
-from coopcut.plugin.state.layers.workspace import Workspace
 from coopcut.plugin.state.project import edits
-from coopcut.plugin.state.project.image_work import SCRIBBLES, SEGMENTATION
+from coopcut.plugin.state.project.image_work import SCRIBBLES, SEGMENTATION, ImageWork, Solved
 from coopcut.plugin.state.project.run_lengths import RunLengths
 from coopcut.plugin.state.project.study import ColorCorrection, Study
 from coopcut.segmentation.segmenter import Segmenter, segment
@@ -46,30 +42,34 @@ class Request:
     locked: np.ndarray | None
 
     @classmethod
-    def of(cls, space: Workspace, frame: int, study: Study, version: int) -> Self:
-        source, start, work = space.source, space.start, space.work
+    def of(
+        cls,
+        work: ImageWork,
+        frame: int,
+        study: Study,
+        read: Callable[[], np.ndarray],
+        pixels_key: object = None,
+    ) -> Self:
+        facts, settings = work.facts, study.settings
         box = initial = locked = None
-        settings = study.settings
         if frame in work.locked:
             locked = work.array(SEGMENTATION, frame).copy()
             settings = settings.replace(split=edits.has_numbers(work, settings))
-        elif isinstance(start, Shapes):
-            box = box_in(source, start, frame)
-        elif start is not None:
-            initial = source.initial_mask(start, frame)
+        elif (initial := work.initial) is None:
+            box = facts.box_in(facts.boxes, frame)
+        elif tuple(initial.shape) != facts.frame_shape:
+            initial = initial[facts.at(frame)]
         if isinstance(initial, np.ndarray):
             initial = initial.copy() if initial.any() else None
-        layout = source.layout | {"unit": length_unit(source.unit)}
-        layout["channel_names"] = source.channel_names
         return cls(
             frame,
-            source.reader(frame),
-            (source, frame, layout, study.correction, version),
-            layout,
+            read,
+            (pixels_key, frame, facts.layout, study.correction),
+            facts.layout,
             settings,
             study.model,
             study.correction,
-            space.array(SCRIBBLES, frame).copy(),
+            work.array(SCRIBBLES, frame).copy(),
             box,
             initial,
             locked,
@@ -147,6 +147,22 @@ class Answer:
     notes: tuple[str, ...] = ()
     are_instances: bool = False
     object_classes: dict[int, int] | None = None
+
+    @classmethod
+    def empty(cls, request: Request) -> Self:
+        return cls(request, np.zeros(request.strokes.shape, np.uint8), is_settled=True)
+
+    @property
+    def meaning(self) -> dict[str, Any]:
+        """What its labels stand for, as a work's facts say it."""
+        return {"is_numbered": self.request.settings.split, "object_classes": self.object_classes}
+
+    def give_to(self, work: ImageWork) -> None:
+        if self.request.locked is None:
+            work.set_mask(self.request.frame, self.mask)
+            work.change(**self.meaning)
+        if self.is_settled:
+            work.solved[self.request.frame] = Solved(self.request.key, self.left_out, self.notes)
 
 
 class ViewedPlane(NamedTuple):
@@ -228,6 +244,11 @@ class Worker:
             notes=segmenter.notes,
             object_classes=edits.object_classes(segmenter.classes),
         )
+
+    def settled(self, request: Request, monitor: Monitor) -> Answer:
+        if not request.is_enough:
+            return Answer.empty(request)
+        return next(self.answer(request, False, None, (), monitor))
 
     def _segmenter(self, request: Request) -> tuple[np.ndarray, Segmenter]:
         key = request.pixels_key, request.model

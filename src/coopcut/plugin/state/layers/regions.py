@@ -11,56 +11,25 @@ from napari.layers import Image, Shapes
 from coopcut._shared.errors import InputError
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import LayerSource
-from coopcut.plugin.state.project.extent import Region
+from coopcut.plugin.state.project.extent import Outline, Region
 
 # A view says nothing of depth, so it takes the nearest slices that make up this many voxels.
 MAX_VIEWED_VOXELS = 16_000_000
 
 
-def _bounds(source: LayerSource, pixels: np.ndarray, axes: list[int]) -> Region:
-    """Return the pixels whose centres the points (point, axis) span, and all of the other axes."""
-    starts = np.ceil(pixels.min(axis=0) - 1e-3).clip(0, source.shape)
-    stops = (np.floor(pixels.max(axis=0) + 1e-3) + 1).clip(0, source.shape)
-    return tuple(
-        (int(starts[axis]), int(stops[axis])) if axis in axes else (0, size)
-        for axis, size in enumerate(source.shape)
-    )
-
-
-def boxed_region(source: LayerSource, shapes: Shapes, frame: int | None = None) -> Region | None:
-    """Return the bounds of the newest shape, if there is one on this frame.
-
-    In a volume, a flat shape reaches through every slice, unless the shape before it lies on
-    another slice: then the box spans the two.
-    """
+def outlines_of(shapes: Shapes, source: LayerSource) -> list[Outline]:
+    """Return each shape's corners in the image's pixels. One with no time is on every frame."""
     outlines = [
-        np.array([source.image.world_to_data(shapes.data_to_world(point)) for point in outline])
+        [source.image.world_to_data(shapes.data_to_world(point)).tolist() for point in outline]
         for outline in shapes.data
     ]
-    time = source.axes.find("T")
-    if frame is not None and time >= 0 and shapes.ndim >= len(source.axes) - time:
-        outlines = [outline for outline in outlines if round(outline[0, time]) == frame]
-    if not outlines:
-        return None
-    pixels, space = outlines[-1], source.along("ZYX")
-    flat = [axis for axis in space if np.ptp(pixels[:, axis]) < 1e-3]
-    pair = np.concatenate(outlines[-2:])
-    if len(space) == 3 and flat and np.ptp(pair[:, flat[0]]) > 0.5:
-        pair[:, flat] = pair[:, flat].round()
-        return _bounds(source, pair, space)
-    spanned = [axis for axis in space if axis not in flat]
-    return _bounds(source, pixels, spanned) if len(spanned) >= 2 else None
-
-
-def box_in(source: LayerSource, shapes: Shapes, frame: int) -> tuple[slice, ...] | None:
-    """Return the newest shape as a box in a frame."""
-    if (region := boxed_region(source, shapes, frame)) is None:
-        return None
-    spans = [np.subtract(region[axis], source.region[axis][0]) for axis in source.along("ZYX")]
-    return tuple(
-        slice(*span.clip(0, size).tolist())
-        for span, size in zip(spans, source.frame_shape, strict=True)
-    )
+    if (time := source.axes.find("T")) < 0 or shapes.ndim >= len(source.axes) - time:
+        return outlines
+    return [
+        [[*point[:time], frame, *point[time + 1 :]] for point in outline]
+        for frame in range(source.frames)
+        for outline in outlines[-2:]
+    ]
 
 
 def viewed_region(source: LayerSource, viewer: ViewerModel) -> Region:
@@ -73,7 +42,7 @@ def viewed_region(source: LayerSource, viewer: ViewerModel) -> Region:
     pixels = np.array([source.image.world_to_data(corner) for corner in corners])
     space = source.along("ZYX")
     shown = [axis for axis in space if axis + dims.ndim - len(source.axes) in dims.displayed]
-    region = list(_bounds(source, pixels, shown))
+    region = list(source.bounds(pixels, shown))
     area = prod(region[axis][1] - region[axis][0] for axis in shown)
     for axis in set(space) - set(shown):
         count = min(max(MAX_VIEWED_VOXELS // max(area, 1), 1), source.shape[axis])

@@ -219,13 +219,10 @@ class LayerSource(Extent):
             "They must match pixel for pixel."
         )
 
-    def initial_mask(self, layer: Layer, frame: int | None = None) -> Any:
-        """Return what a layer gives one frame, or all. It may cover a single frame."""
+    def initial_mask(self, layer: Layer) -> Any:
+        """Return a layer as a plain array, unless it covers a single frame."""
         array = origin.finest(layer)
-        if tuple(array.shape) == self.frame_shape:
-            return array
-        frames = self.crop(array, layer.name)
-        return frames if frame is None else frames[self.at(frame)]
+        return array if tuple(array.shape) == self.frame_shape else self.crop(array, layer.name)
 
     def placement(self, frame: int = 0) -> dict[str, Any]:
         """Return the layer arguments that put data, which starts at this frame, on the image."""

@@ -11,7 +11,7 @@ from napari.utils.events import Event
 
 from coopcut._shared.errors import InputError
 from coopcut.measure.colors import colors_against
-from coopcut.plugin.state.layers import roles
+from coopcut.plugin.state.layers import regions, roles
 from coopcut.plugin.state.layers.origin import NOTES, notes, role_of
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.project import edits
@@ -208,12 +208,9 @@ class Workspace:
 
     def absorb(self) -> None:
         """Tell the work all that has changed in the layers."""
-        boxes, self.work.initial, image = [], None, self.source.image
+        boxes, self.work.initial = [], None
         if isinstance(start := self.start, Shapes):
-            boxes = [
-                [image.world_to_data(start.data_to_world(point)).tolist() for point in outline]
-                for outline in start.data
-            ]
+            boxes = regions.outlines_of(start, self.source)
         elif start is not None:
             with suppress(InputError):  # A layer that no longer fits must not cost the strokes.
                 self.work.initial = self.source.initial_mask(start)

@@ -1,6 +1,8 @@
 """Which image is being segmented. Each has its own workspace, so switching loses nothing."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from psygnal import Signal
 
 from coopcut._shared import limits
 from coopcut._shared.errors import InputError
-from coopcut.plugin.state.layers import masks, origin, regions, roles
+from coopcut.plugin.state.layers import masks, opening, origin, regions, roles
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.layers.stroke_import import use_strokes_layer
 from coopcut.plugin.state.layers.workspace import Workspace
@@ -80,6 +82,14 @@ class Images:
             raise InputError(self.refusal or "Open an image first.")
         self.space.absorb()
         return self.space
+
+    def reader(self, work: ImageWork, frame: int) -> Callable[[], np.ndarray]:
+        """Return a function for any thread, which reads a frame of a work, open or not."""
+        for space in self.spaces:
+            if space.work is work:
+                return space.source.reader(frame)
+        assert work.facts.path is not None
+        return partial(opening.read_closed, work.facts.path, work.facts, frame)
 
     def _on_inserted(self, event: Event) -> None:
         self._new.append(event.value)

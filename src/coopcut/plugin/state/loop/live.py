@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
+from napari.layers import Image, Labels
 
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS
 from coopcut.plugin.state.jobs.request import Answer, Request, ViewedPlane, Worker
@@ -15,7 +15,7 @@ from coopcut.plugin.state.loop.images import Images
 from coopcut.plugin.state.loop.last_change import LastChange
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.history import Step
-from coopcut.plugin.state.project.image_work import SEGMENTATION, Solved
+from coopcut.plugin.state.project.image_work import SEGMENTATION
 
 
 class Live:
@@ -52,9 +52,11 @@ class Live:
 
     def request_for(self, frame: int) -> Request:
         """Return a frame's present inputs."""
-        return Request.of(
-            self._images.need_space(), frame, self._context.study, self._images.version
-        )
+        space, images = self._images.need_space(), self._images
+        if isinstance(space.start, Image | Labels):
+            space.source.initial_mask(space.start)  # This refuses one that no longer fits.
+        read, pixels = space.source.reader(frame), (space.source, images.version)
+        return Request.of(space.work, frame, self._context.study, read, pixels)
 
     @property
     def is_busy(self) -> bool:
@@ -88,8 +90,7 @@ class Live:
         if asked != self._asked:
             self.runner.cancel()
             if not request.is_enough:
-                nothing = np.zeros(space.source.frame_shape, np.uint8)
-                self._show(space, Answer(request, nothing, is_settled=True))
+                self._show(space, Answer.empty(request))
             elif not self.is_settled:
                 if not (self.queue or (self.is_on and context.is_open)):
                     self._asked = None
@@ -110,9 +111,7 @@ class Live:
 
     def _inputs(self, space: Workspace) -> object:
         """Return what a plan's frames depend on. When it changes, they are all queued again."""
-        study = self._context.study
-        choices = study.settings, study.model, study.correction
-        return space.work.revision, space.source, choices, self._images.version
+        return space.work.revision, space.source, self._context.study.choices, self._images.version
 
     def _advance(self) -> None:
         del self.queue[0]
@@ -124,18 +123,13 @@ class Live:
     def _show(self, space: Workspace, answer: Answer) -> None:
         request = answer.request
         space.absorb_mask_paint(request.frame)
-        if request.locked is None:
-            space.work.set_mask(request.frame, answer.mask)
-            space.work.change(
-                is_numbered=request.settings.split, object_classes=answer.object_classes
-            )
-        elif answer.change is not None:
+        if answer.change is not None:
             # The corrected mask is the lock from now on, so the next stroke cannot change it.
             steps = edits.mend(space.work, request.frame, answer.mask, request.settings)
             space.work.history.amend(Step.of(*steps))
             self.last_change.show(space, request.frame, answer.change)
+        answer.give_to(space.work)
         if answer.is_settled:
-            space.work.solved[request.frame] = Solved(request.key, answer.left_out, answer.notes)
             self.suggestion, self.are_instances = answer.suggestion, answer.are_instances
             for name in self.explained:
                 if (array := (answer.explanations or {}).get(name)) is not None:

@@ -68,9 +68,7 @@ class Recovery:
         return self._copies[work]
 
     def _state(self, work: ImageWork) -> tuple[object, ...]:
-        study = self._context.study
-        choices = study.settings, study.model, study.correction
-        return work.revision, work.facts, choices if work.is_open else None
+        return work.revision, work.facts, self._context.study.choices if work.is_open else None
 
     def tick(self) -> None:
         if self._failure is not None and not self._has_warned:

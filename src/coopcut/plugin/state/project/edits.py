@@ -56,7 +56,14 @@ def lock(work: ImageWork, frames: list[int]) -> list[Step]:
 
 def unlock(work: ImageWork, frames: list[int]) -> list[Step]:
     steps = [work.set_lock(frame, None) for frame in frames if frame in work.locked]
+    steps.append(_make_own(work, frames))
     return steps if work.locked else [*steps, work.change(is_mended=False)]
+
+
+def _make_own(work: ImageWork, frames: list[int]) -> Step:
+    """Forget that it was Teach that locked these frames."""
+    taught = work.facts.taught.items()
+    return work.change(taught={frame: own for frame, own in taught if frame not in frames})
 
 
 def mend(
@@ -79,6 +86,7 @@ def mend(
             }
     return [
         *lock(work, [frame]),
+        _make_own(work, [frame]),
         work.change(object_classes=classes),
         work.write(SCRIBBLES, frame, left, window),
         work.write(SEGMENTATION, frame, mask, window),
@@ -201,8 +209,13 @@ def replace(work: ImageWork, other: ImageWork) -> list[Step]:
         mask = other.array(SEGMENTATION, frame) if frame in other.locked else None
         steps.append(work.set_lock(frame, mask))
     work.initial = other.initial
-    taken = {
-        name: getattr(other.facts, name)
-        for name in ("boxes", "carried", "is_mended", "is_numbered", "object_classes")
-    }
-    return [*steps, work.change(**taken)]
+    taken = (
+        "boxes",
+        "carried",
+        "is_mended",
+        "is_numbered",
+        "object_classes",
+        "taught",
+        "taught_with",
+    )
+    return [*steps, work.change(**{name: getattr(other.facts, name) for name in taken})]

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 Region = tuple[tuple[int, int], ...]
+Outline = list[list[float]]  # A shape's corners, in the image's pixels.
 
 
 class Extent:
@@ -62,3 +65,39 @@ class Extent:
         if frame is None or self.time_axis is None:
             return (...,)
         return *[slice(None)] * self.time_axis, frame
+
+    def bounds(self, points: np.ndarray, axes: list[int]) -> Region:
+        """Return the pixels whose centres the points span, and all of the other axes."""
+        starts = np.ceil(points.min(axis=0) - 1e-3).clip(0, self.shape)
+        stops = (np.floor(points.max(axis=0) + 1e-3) + 1).clip(0, self.shape)
+        return tuple(
+            (int(starts[axis]), int(stops[axis])) if axis in axes else (0, size)
+            for axis, size in enumerate(self.shape)
+        )
+
+    def boxed(self, outlines: list[Outline]) -> Region | None:
+        """Return the bounds of the newest outline.
+
+        In a volume, a flat one reaches through every slice, unless the one before it lies on
+        another slice: then the box spans the two.
+        """
+        points, space = np.array(outlines[-1]), self.along("ZYX")
+        flat = [axis for axis in space if np.ptp(points[:, axis]) < 1e-3]
+        pair = np.concatenate(outlines[-2:])
+        if len(space) == 3 and flat and np.ptp(pair[:, flat[0]]) > 0.5:
+            pair[:, flat] = pair[:, flat].round()
+            return self.bounds(pair, space)
+        spanned = [axis for axis in space if axis not in flat]
+        return self.bounds(points, spanned) if len(spanned) >= 2 else None
+
+    def box_in(self, outlines: list[Outline], frame: int) -> tuple[slice, ...] | None:
+        """Return the newest outline on a frame, as a box in that frame."""
+        for time in self.along("T"):
+            outlines = [outline for outline in outlines if round(outline[0][time]) == frame]
+        if not outlines or (region := self.boxed(outlines)) is None:
+            return None
+        spans = [np.subtract(region[axis], self.region[axis][0]) for axis in self.along("ZYX")]
+        return tuple(
+            slice(*span.clip(0, size).tolist())
+            for span, size in zip(spans, self.frame_shape, strict=True)
+        )

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, field_validator
 
 from coopcut.io.formats import is_on_disk
-from coopcut.plugin.state.project.extent import Extent
+from coopcut.io.units import length_unit
+from coopcut.plugin.state.project.extent import Extent, Outline
 
 
 class Facts(BaseModel, Extent):
@@ -26,13 +27,16 @@ class Facts(BaseModel, Extent):
     spacing: dict[str, PositiveFloat] = {}
     unit: str | None = None
     is_spacing_typed: bool = False
-    boxes: list[list[list[float]]] = []  # corners, in the image's pixels
+    boxes: list[Outline] = []
     carried: list[NonNegativeInt] = []  # the frames whose masks came of segmenting the series
     locked: list[NonNegativeInt] = []  # frames
     settled: list[NonNegativeInt] = []  # in a file, the unlocked frames whose mask was final
     is_numbered: bool | None = None  # whether the mask numbers objects; None leaves it to `split`
     object_classes: dict[int, int] | None = None  # the class of each numbered object
     is_mended: bool = False  # whether the locked mask has been corrected
+    # The frames that Teach locked, each with the settings of its mask if strokes alone gave it.
+    taught: dict[NonNegativeInt, dict[str, Any] | None] = {}
+    taught_with: dict[str, Any] = {}  # the study's settings at that time
 
     @field_validator("carried", mode="before")
     @classmethod
@@ -50,10 +54,20 @@ class Facts(BaseModel, Extent):
         """The image's path, if it is there."""
         return self.path if self.path is not None and is_on_disk(self.path) else None
 
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The library's keywords for a frame's pixels, which have their channels last."""
+        return {
+            "channel_axis": -1 if (self.channel_count or 1) > 1 else None,
+            "spacing": tuple(self.spacing.values()) or None,
+            "unit": length_unit(self.unit or "px"),
+            "channel_names": tuple(self.channel_names),
+        }
+
     def is_sound(self) -> bool:
         if not len(self.shape) == len(set(self.axes)) == len(self.axes) == len(self.region):
             return False
         spans = zip(self.region, self.shape, strict=True)
-        frames = [*self.locked, *self.settled, *self.carried]
+        frames = [*self.locked, *self.settled, *self.carried, *self.taught]
         is_inside = all(start < stop <= size for (start, stop), size in spans)
         return is_inside and max(frames, default=0) < self.frames

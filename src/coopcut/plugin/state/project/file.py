@@ -118,7 +118,7 @@ def _study(header: _Header, arrays: Arrays) -> Study:
     if stored := archive.folder(arrays, "color_map"):
         color_map = color.map_from_arrays(stored)
     correction = ColorCorrection(header.correction, color_map, arrays.get("reference"))
-    return Study(
+    study = Study(
         [_image_work(facts, arrays, index) for index, facts in enumerate(header.images)],
         Settings.of(**header.settings),
         model,
@@ -127,6 +127,9 @@ def _study(header: _Header, arrays: Arrays) -> Study:
         region=arrays.get("region", header.region_masks or header.region),
         **{name: getattr(header, name) for name in STORED_AS_THEY_ARE},
     )
+    for work in study.works:
+        work.solved_with = study.choices
+    return study
 
 
 def _image_work(facts: Facts, arrays: Arrays, index: int) -> ImageWork:

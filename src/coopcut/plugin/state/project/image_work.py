@@ -34,8 +34,8 @@ class ImageWork:
         The plain array of each role that has one. They are packed while the image is closed.
     initial
         A mask or probability map to refine.
-    solved
-        The frames whose mask is up to date.
+    solved, solved_with
+        The frames whose mask is up to date, and the study's choices that this holds for.
     revision
         Counts the user's changes.
     last_edited
@@ -52,6 +52,7 @@ class ImageWork:
     ) -> None:
         self.facts, self.labels, self.initial = facts, dict(labels or {}), initial
         self.solved = dict.fromkeys(facts.settled, Solved())
+        self.solved_with: object = None
         self.revision = 0
         self.last_edited: dict[object, NumberedMask] = {}
         self.history = History(self.note_edit)

@@ -158,6 +158,24 @@ class Study:
         """A text that differs whenever the folder would get other masks."""
         return f"{self.taught_on} {self.correction.name} {self.settings.changes()}"
 
+    @property
+    def has_new_method(self) -> bool:
+        """Whether the folder's masks are of another model, or of other settings."""
+        is_same = self.review is not None and self.review.made_with == self.method
+        return not (is_same and self.model is self.folder_model)
+
+    @property
+    def choices(self) -> tuple[object, ...]:
+        """All that a mask depends on, besides its image and what is drawn on that."""
+        return self.settings, self.model, self.correction
+
+    def forget_outdated_masks(self) -> None:
+        """An unlocked mask is no longer final once the choices that gave it have changed."""
+        for work in self.works:
+            if work.solved_with not in (None, self.choices):
+                work.solved = {at: was for at, was in work.solved.items() if at in work.locked}
+            work.solved_with = self.choices
+
     def take_model(self, other: Self) -> None:
         self.model, self.taught_on, self.correction = other.model, other.taught_on, other.correction
 
@@ -182,6 +200,7 @@ class Study:
 
     def copy(self) -> Self:
         """Return what a file is to hold, for any thread. The works share their arrays."""
+        self.forget_outdated_masks()
         in_hand = self.works[-1] if self.works and self.works[-1].is_open else None
         return replace(
             self,

@@ -1,0 +1,91 @@
+"""Bringing the painted images that are not in view up to date with the settings."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from coopcut._shared.errors import InputError
+from coopcut._shared.progress import Monitor
+from coopcut.plugin.state.jobs.request import Answer, Request, Worker
+from coopcut.plugin.state.project.image_work import ROLES, ImageWork
+from coopcut.plugin.state.session import Session
+from coopcut.settings import Settings
+
+
+def renew(session: Session, then: Callable[[], None]) -> None:
+    """Give each painted frame the mask of the present settings, and then act.
+
+    A mask that the user has locked, corrected or accepted stays as it is.
+    """
+    study, choices = session.study, session.study.choices
+    study.forget_outdated_masks()
+    wanted = [
+        (work, work.revision, request)
+        for work in study.works
+        if study.is_users(work) and (work.is_open or work.facts.file)
+        for request in (*_unsolved(session, work), *_locked_by_teach(session, work))
+    ]
+
+    def job(monitor: Monitor) -> list[tuple[ImageWork, int, Answer]]:
+        answers = []
+        for done, (work, revision, request) in enumerate(wanted):
+            part = monitor.part(done / len(wanted), (done + 1) / len(wanted))
+            with suppress(InputError):  # Opening the image will say what is wrong.
+                answers.append((work, revision, Worker().settled(request, part)))
+        return answers
+
+    def take(answers: list[tuple[ImageWork, int, Answer]]) -> None:
+        if session.study is not study:
+            return
+        if study.choices != choices or any(work.revision != was for work, was, _ in answers):
+            renew(session, then)
+            return
+        for work, _, answer in answers:
+            _take(work, answer, study.settings)
+        then()
+
+    if wanted:
+        session.start_task("Segmenting the painted images", job, take, at_rest=True)
+    else:
+        then()
+
+
+def _unsolved(session: Session, work: ImageWork) -> list[Request]:
+    frames = sorted(set(range(work.facts.frames)) - work.locked - work.solved.keys())
+    if work.facts.frames > 1:
+        frames = [at for at in frames if any(work.array(role, at).any() for role in ROLES)]
+    return [
+        Request.of(work, frame, session.study, session.images.reader(work, frame))
+        for frame in frames
+    ]
+
+
+def _locked_by_teach(session: Session, work: ImageWork) -> list[Request]:
+    """Teach locks a mask against the model, and not against what the user changes later."""
+    study, facts, result = session.study, work.facts, session.study.result_of(work)
+    if not facts.taught or (result and result.is_accepted):
+        return []
+    changes = dict(set(study.settings) - set(Settings.of(**facts.taught_with)))
+    if not changes.keys() - {"effort"}:
+        return []
+    (unlocked := work.copy()).change(locked=[])
+    requests = []
+    for frame, own in facts.taught.items():
+        choices = study
+        if own is not None:
+            choices = replace(study, model=None, settings=Settings.of(**own).replace(**changes))
+        requests.append(Request.of(unlocked, frame, choices, session.images.reader(work, frame)))
+    return requests
+
+
+def _take(work: ImageWork, answer: Answer, settings: Settings) -> None:
+    request = answer.request
+    if request.frame in work.locked:
+        own = None if request.model else request.settings.changes()
+        taught = work.facts.taught | {request.frame: own}
+        facts = work.change(taught=taught, taught_with=settings.changes(), **answer.meaning)
+        work.history.add(facts, work.set_lock(request.frame, answer.mask))
+    elif request.frame not in work.solved:
+        answer.give_to(work)
+    if not work.is_open:
+        work.close()
