@@ -42,7 +42,7 @@ def test_the_network_finds_the_object_and_the_cut_its_thin_parts(monkeypatch, io
 
 @needs_extra
 def test_a_folder_without_weights_says_what_to_do(tmp_path, hidden_key, key_strokes):
-    with pytest.raises(InputError, match="set sam_model to a folder"):
+    with pytest.raises(InputError, match="give --sam-model FOLDER"):
         coopcut.segment(hidden_key[0], key_strokes, unary="sam", sam_model=str(tmp_path))
 
 

@@ -102,7 +102,7 @@ def expand(
     Result
     """
     if search == "exact":
-        raise InputError("search='exact' is for one object and its background. Use 'flips'.")
+        raise InputError("--search exact is for one object at a time. Give --search flips.")
     start = energy.costs.argmin(axis=0) if start is None else start
     labels = start.astype(np.min_scalar_type(len(energy.costs)))
     return _Expansions(energy, labels, make_solver(solver), monitor or Monitor()).run(search)

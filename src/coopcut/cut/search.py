@@ -143,14 +143,14 @@ def _exact(descent: Descent) -> None:
     boundary = descent.boundary
     if not isinstance(discount := boundary.discount, Truncated):
         raise InputError(
-            "search='exact' needs the Truncated discount, whose two slopes it can enumerate. "
-            "Use that discount, or search='flips'."
+            "--search exact needs the Truncated discount, whose two slopes it can enumerate. "
+            "Use that discount, or give --search flips."
         )
     full, lowest, groups = _rate_range(boundary)
     if len(groups) > MAX_EXACT_GROUPS:
         raise InputError(
-            f"search='exact' takes up to 2^groups cuts, so it allows {MAX_EXACT_GROUPS} groups, "
-            f"not {len(groups)}. Use fewer groups by look, or search='flips'."
+            f"--search exact takes up to 2^groups cuts, so it allows {MAX_EXACT_GROUPS} groups, "
+            f"not {len(groups)}. Use fewer groups by look, or give --search flips."
         )
     # g(t) = min(t, αt + (1−α)T), so a group buys its lower slope for a fee.
     fees = boundary.smoothness * (full - lowest) * discount.full_price_weight(boundary.totals)

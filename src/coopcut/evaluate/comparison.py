@@ -196,7 +196,7 @@ def compare(
     """
     monitor, chosen = monitor or Monitor(), Settings.of(**settings)
     if chosen.thin_parts == 0 or chosen.groups == 1:
-        raise InputError("To compare the methods, thin_parts must be above 0, and groups above 1.")
+        raise InputError("To compare, --thin-parts must be above 0, and --groups above 1.")
     shadings = _shadings(shade)
     reading: dict[str, Any] = {
         "channel_axis": channel_axis,

@@ -191,5 +191,5 @@ def _look(colors: np.ndarray) -> np.ndarray:
 def _sentence(labels: list[int], are_instances: bool) -> str:
     named = f"labels {listed(labels)}" if len(labels) <= 6 else f"the {len(labels):,} labels"
     if are_instances:
-        return f"Took {named} for one object each. If not, set Labels are to classes."
-    return f"Took {named} for classes. If each is one object, set Labels are to instances."
+        return f"Took {named} for one object each. If not, give --labels-are classes."
+    return f"Took {named} for classes. If each is one object, give --labels-are instances."

@@ -75,8 +75,9 @@ class Person:
 
 
 @pytest.fixture
-def person(viewer, qtbot, drag, settle, tmp_path, monkeypatch):
-    return Person(viewer, qtbot, drag, settle, tmp_path / "study", monkeypatch)
+def person(viewer, qtbot, qtlog, drag, settle, tmp_path, monkeypatch):
+    yield Person(viewer, qtbot, drag, settle, tmp_path / "study", monkeypatch)
+    assert [line.message for line in qtlog.records if "dataChanged" in line.message] == []
 
 
 def distance(shape, *centres):

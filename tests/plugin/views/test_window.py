@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
 )
 
 import coopcut
+from coopcut.plugin.state.actions import folder
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.table_view import TableView
 from coopcut.settings import Settings
@@ -265,3 +266,17 @@ def test_other_layers_and_region_masks_are_chosen_under_more(
     settle(widget)
     assert measure.region.chosen == tmp_path
     assert "no file named after" in notices.pop()
+
+
+def test_the_grid_tells_files_of_one_name_apart(viewer, settle, scene, tmp_path):
+    for name in ("control", "treated"):
+        (tmp_path / "images" / name).mkdir(parents=True)
+        tifffile.imwrite(tmp_path / "images" / name / "a.tif", scene.image)
+    _, widget = dock(viewer)
+    folder.choose(widget.session, tmp_path / "images")
+    folder.show_named(widget.session, "treated/a.tif")
+    widget.paint.refresh()
+    assert widget.paint.picture.image.native.currentText() == "treated/a"
+    widget.review.refresh()
+    captions = [widget.review.gallery.listed.index(row).data().split() for row in range(2)]
+    assert captions == [["control", "a"], ["treated", "a"]]

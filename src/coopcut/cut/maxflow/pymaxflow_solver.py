@@ -19,8 +19,8 @@ class PyMaxflowSolver:
             import maxflow
         except ImportError:
             raise InputError(
-                "solver='pymaxflow' needs PyMaxflow, which is GPL and installed separately: "
-                "run `pip install PyMaxflow`, or use solver='grid'."
+                "--solver pymaxflow needs PyMaxflow, which is GPL and installed separately: "
+                "run `pip install PyMaxflow`, or give --solver grid."
             ) from None
         self._new_graph = maxflow.GraphFloat
         self._graph = None
@@ -51,5 +51,5 @@ def _check_memory(needed: int) -> None:
     if needed > (available := psutil.virtual_memory().available):
         raise InputError(
             f"PyMaxflow needs about {needed / 1e9:.1f} GB for this grid, and {available / 1e9:.1f} "
-            "GB of memory is free. Use solver='grid', or crop the image."
+            "GB of memory is free. Give --solver grid, or crop the image."
         )

@@ -8,10 +8,12 @@ from coopcut.plugin.state.jobs.compilation import COMPILING
 from coopcut.plugin.state.jobs.explanations import NEXT_STROKE
 from coopcut.plugin.state.loop.object_tools import HINTS, TRACE
 from coopcut.plugin.state.session import MEASURE, PAINT, REVIEW, TEACH, Session
+from coopcut.plugin.state.wording import in_window_words
 
 
 def status(session: Session) -> str:
-    return session.problem or session.images.refusal or session.news or _next_step(session)
+    line = session.problem or session.images.refusal or session.news or _next_step(session)
+    return in_window_words(line)
 
 
 def progress(session: Session) -> tuple[str, float] | None:

@@ -10,10 +10,11 @@ from qtpy.QtWidgets import QListView, QStyledItemDelegate
 from coopcut.plugin.state.actions import folder, gallery
 from coopcut.plugin.state.actions.gallery import ACCEPTED, DOUBTFUL, OWN, Entry, Thumbnails
 from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.wording import in_window_words
 from coopcut.plugin.views import parts
 
 PICTURE = QSize(160, 130)  # at the most
-COLUMNS, CAPTION = 3, 36
+COLUMNS, GAP = 3, 10
 STATE_COLORS = {ACCEPTED: "#5fe08a", OWN: "#8cc8ff", DOUBTFUL: "#ffa040"}
 ROLE = Qt.ItemDataRole
 
@@ -34,11 +35,16 @@ class _Entries(QAbstractListModel):
         doubt = "" if entry.doubt is None else f"doubt {entry.doubt:.2g}"
         if role == ROLE.DisplayRole:
             state = entry.state if entry.state in (ACCEPTED, OWN) else doubt
-            name = PurePosixPath(entry.image).stem
-            name = name if len(name) <= 14 else f"{name[:5]}…{name[-8:]}"
-            return f"{name}\n{' · '.join(filter(None, [count, state]))}"
+            path = PurePosixPath(entry.image)
+            lines = [*path.parts[:-1], path.stem, " · ".join(filter(None, [count, state]))]
+            return "\n".join(lines)
         if role == ROLE.ToolTipRole:
-            lines = entry.image, count and f"objects: {count}", doubt, entry.check
+            lines = [
+                entry.image,
+                count and f"objects: {count}",
+                doubt,
+                in_window_words(entry.check),
+            ]
             return parts.as_tooltip("\n".join(filter(None, lines)))
         if role == ROLE.ForegroundRole and entry.state:
             return QColor(STATE_COLORS[entry.state])
@@ -78,6 +84,7 @@ class GalleryView(QListView):
         self.setViewMode(QListView.ViewMode.IconMode)
         self.setMovement(QListView.Movement.Static)
         self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setItemDelegate(_Cells(self))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The keys stay with the canvas.
@@ -86,10 +93,16 @@ class GalleryView(QListView):
         self.clicked.connect(parts.acting(session, self._open))
 
     def resizeEvent(self, event: Any) -> None:
-        width = min((self.width() - parts.SCROLL_BAR) // COLUMNS, PICTURE.width())
-        self.setIconSize(QSize(width - 6, width * PICTURE.height() // PICTURE.width()))
-        self.setGridSize(QSize(width, self.iconSize().height() + CAPTION))
+        self._fit_cells()
         super().resizeEvent(event)
+
+    def _fit_cells(self) -> None:
+        """A caption has a line for each subfolder, the name and the count."""
+        width = min((self.width() - parts.SCROLL_BAR) // COLUMNS, PICTURE.width())
+        lines = 2 + max((entry.image.count("/") for entry in self.listed.entries), default=0)
+        caption = lines * self.fontMetrics().lineSpacing() + GAP
+        self.setIconSize(QSize(width - 6, width * PICTURE.height() // PICTURE.width()))
+        self.setGridSize(QSize(width, self.iconSize().height() + caption))
 
     def _open(self, index: QModelIndex) -> None:
         folder.show_named(self._session, self.listed.entries[index.row()].image)
@@ -100,6 +113,7 @@ class GalleryView(QListView):
             self.listed.layoutAboutToBeChanged.emit()
             self.listed.entries = entries
             self.listed.layoutChanged.emit()
+            self._fit_cells()
         in_view, names = folder.in_view(self._session), [entry.image for entry in entries]
         row = names.index(in_view.image) if in_view else -1
         if row != self.currentIndex().row():

@@ -18,6 +18,7 @@ from coopcut.plugin.state.layers.stroke_import import OrientationNeeded
 from coopcut.plugin.state.project.image_work import SCRIBBLES, ImageWork
 from coopcut.plugin.state.project.study import NO_CORRECTION
 from coopcut.plugin.state.session import Session
+from coopcut.plugin.state.wording import in_window_words
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.parts import Choice, acting, button
 
@@ -105,8 +106,9 @@ class ImagePanel:
 
     def refresh(self) -> None:
         pictures, source = self._session.images.pictures, self._session.images.source
-        opened = [(layer.name, layer) for layer in pictures]
-        closed = [(work.facts.name, work) for work in self._session.study.closed]
+        study = self._session.study
+        opened = [(study.name_of(origin.path_of(layer), layer.name), layer) for layer in pictures]
+        closed = [(study.name_of(work.facts.path, work.facts.name), work) for work in study.closed]
         self.image.offer([*opened, *closed], source and source.image)
         ways = origin.possible_axes(source.image) if source else []
         self.axes.offer([(_in_words(axes), axes) for axes in ways], source and source.axes)
@@ -203,7 +205,7 @@ class StartPanel:
         except InputError as error:
             if "--object-is" not in str(error):
                 raise
-            prompt = f"{textwrap.fill(str(error))}\n\nThe object is:"
+            prompt = f"{textwrap.fill(in_window_words(str(error)))}\n\nThe object is:"
             choice, is_given = QInputDialog.getText(None, "Import strokes", prompt)
             if is_given:
                 prompts.import_strokes(session, path, object_is=choice)

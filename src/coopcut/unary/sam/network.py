@@ -49,8 +49,8 @@ class Network:
             where = repr(name) if Path(name).is_dir() else f"{name!r}, which is no folder here"
             raise InputError(
                 f"Cannot load SAM 2's weights from {where}: {str(error).partition(chr(10))[0]} "
-                "Connect to the internet for the first use, or set sam_model to a folder that "
-                "holds config.json and model.safetensors."
+                "Connect to the internet for the first use, or put config.json and "
+                "model.safetensors in a folder and give --sam-model FOLDER."
             ) from error
         has_apple_gpu = torch.backends.mps.is_available()
         self._device = "cuda" if torch.cuda.is_available() else "mps" if has_apple_gpu else "cpu"

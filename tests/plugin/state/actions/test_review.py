@@ -289,6 +289,19 @@ def test_each_file_keeps_its_pixel_size_unless_one_is_typed(desk, scene, tmp_pat
     assert taught == pytest.approx([2, 2] if typed else list(sizes.values()))
 
 
+def test_a_typed_pixel_size_reaches_the_images_that_were_left(desk, scene, folder):
+    choose(desk.session, *folder)
+    for name in ("b.tif", "c.tif"):
+        look_at(desk, name)
+        desk.draw(scene.strokes)
+    for typed, size in (("2 µm", (2, "µm")), ("", (1, "px"))):
+        desk.do(extent.set_spacing, typed)
+        taught = [lesson.work.facts for lesson in teaching.lessons(desk.session)]
+        assert [(facts.spacing["X"], facts.unit) for facts in taught] == [size] * 3
+        look_at(desk, "odd.tif")
+        assert (desk.space.source.spacing[1], desk.space.source.unit) == size
+
+
 def test_a_folder_is_reviewed_corrected_and_rerun(desk, new_desk, scene, folder, tmp_path):
     desk.do(review.run_folder, *folder)
     assert review.in_view(desk.session).image == "odd.tif"

@@ -106,6 +106,19 @@ def test_other_files_are_stored_and_reach_the_folders_tables(desk, new_desk, sce
     assert "area_puncta" not in measured(later, table).columns
 
 
+def test_a_file_for_one_image_is_not_measured_with_another_of_its_name(desk, scene, tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / name).mkdir()
+        tifffile.imwrite(tmp_path / name / "a.tif", scene.image)
+    tifffile.imwrite(tmp_path / "GFP.tif", scene.image)
+    desk.open_file(tmp_path / "one/a.tif")
+    desk.do(measuring.add_file, tmp_path / "GFP.tif", False)
+    assert len(measuring.others_in_view(desk.session)) == 1
+    desk.layers.remove("a")
+    desk.open_file(tmp_path / "two/a.tif")
+    assert measuring.others_in_view(desk.session) == []
+
+
 def test_a_folder_of_region_masks_bounds_the_table_and_moves_with_the_project(
     desk, new_desk, scene, tmp_path, notices
 ):

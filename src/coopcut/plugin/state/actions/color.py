@@ -127,11 +127,8 @@ class ColorState:
         for role in ("corrected", "shading", "ΔE"):
             roles.remove(self._layers, self._made(role, image))
         # Just above the image, so that its strokes and mask stay in view.
-        above = self._layers.index(image) + 1
-        selected = list(self._layers.selection)
         for layer in reversed(_result_layers(image, result)):
-            self._layers.insert(above, layer)
-        self._layers.selection = selected
+            roles.insert(self._layers, self._layers.index(image) + 1, layer)
         self.status = result.summary
         self._correction = _correction(request, image, result)
         if self._correction is not None:

@@ -61,6 +61,6 @@ def set_spacing(session: Session, text: str) -> None:
     session.images.change(given_spacing=typed, given_unit=unit, is_spacing_typed=bool(typed))
     if folder.in_view(session):
         source = session.images.need_source()
-        folder.need_folder(session).spacing = source.spacing_text if typed else None
+        folder.use_spacing(session, source.spacing_text if typed else None)
         size = f"{text.strip()} for every image" if typed else "each file's own pixel size"
         session.tell(f"The folder's tables will use {size}.")

@@ -40,7 +40,22 @@ def choose(session: Session, images: Path, masks: Path | None = None) -> Review:
         chosen.spacing = source.spacing_text if source.is_spacing_typed else None
     session.study.review, session.trials = chosen, {}
     session.study.edits += 1
+    if chosen.spacing:
+        use_spacing(session, chosen.spacing)
     return chosen
+
+
+def use_spacing(session: Session, typed: str | None) -> None:
+    """Give the folder a pixel size, or each file its own, and so the images that are painted."""
+    study, folder = session.study, need_folder(session)
+    folder.spacing = typed
+    for work in filter(study.result_of, list(study.works)):
+        with suppress(InputError):  # Its file has gone, or has other axes.
+            image = io.open_image(work.facts.path or "", **folder.reading)
+            sizes = image.spacing or (1.0,) * len(work.facts.spacing)
+            if len(sizes) == len(work.facts.spacing):
+                spacing = dict(zip(work.facts.spacing, sizes, strict=True))
+                session.images.set_spacing(work, spacing, image.unit or "px", typed is not None)
 
 
 def drop_untyped_spacing(study: Study) -> None:

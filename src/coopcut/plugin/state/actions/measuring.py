@@ -69,7 +69,7 @@ def add_file(session: Session, path: Path, is_mask: bool) -> None:
     """Measure a file with the mask. In a folder of files named after the images, all count."""
     study, source, path = session.study, session.need_space().source, path.absolute()
     name, pair = io.split_name(path)[0], _pair_of(study, source)
-    other = OtherFile(name=name, path=path, is_mask=is_mask, image=source.image.name)
+    other = OtherFile(name=name, path=path, is_mask=is_mask, image=pair.image)
     _reader(source, None, pair, _keywords([other]))()  # This refuses one that does not fit.
     news = f"{path.name} is measured with this image only."
     folder = path.parents[min(pair.stem.count("/"), len(path.parents) - 1)]
@@ -90,8 +90,8 @@ def file_of(layer: Image | Labels) -> Path | None:
 
 
 def others_in_view(session: Session) -> list[OtherFile]:
-    name = session.space and session.space.source.image.name
-    return [other for other in session.study.others if other.image in (None, name)]
+    image = session.space and _pair_of(session.study, session.space.source).image
+    return [other for other in session.study.others if other.image in (None, image)]
 
 
 def drop_files(session: Session, is_mask: bool) -> None:

@@ -1,5 +1,6 @@
 """Making and arranging the plugin's layers."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,15 @@ def place(layer: Layer, source: LayerSource, frame: int = 0) -> None:
 def add_below(layers: LayerList, layer: Layer, above: Layer) -> None:
     """Add a layer if it is missing, and leave the brush where it is."""
     if layer not in layers:
-        selected = list(layers.selection)
-        layers.insert(layers.index(above) if above in layers else len(layers), layer)
-        layers.selection = selected
+        insert(layers, layers.index(above) if above in layers else len(layers), layer)
+
+
+def insert(layers: LayerList, index: int, layer: Layer) -> None:
+    selected = list(layers.selection)
+    # napari redraws as it inserts, before its list has a row for where the top layer now is.
+    with layers[-1].events.blocker() if layers else nullcontext():
+        layers.insert(index, layer)
+    layers.selection = selected
 
 
 def remove(layers: LayerList, layer: Layer | None) -> None:

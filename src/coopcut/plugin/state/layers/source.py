@@ -61,10 +61,11 @@ class LayerSource(Extent):
         source = replace(source, axes=facts.axes, region=facts.region, is_guess=False)
         if source.spacing == tuple(facts.spacing.values()) and source.unit == facts.unit:
             return source
-        sizes, is_typed = tuple(facts.spacing.items()), facts.is_spacing_typed
-        return replace(
-            source, given_spacing=sizes, given_unit=facts.unit, is_spacing_typed=is_typed
-        )
+        return source.sized(facts.spacing, facts.unit, facts.is_spacing_typed)
+
+    def sized(self, sizes: dict[str, float], unit: str | None, is_typed: bool) -> Self:
+        given = tuple(sizes.items())
+        return replace(self, given_spacing=given, given_unit=unit, is_spacing_typed=is_typed)
 
     def describe(self) -> dict[str, Any]:
         """Return the `Facts` that say which pixels these are."""

@@ -10,6 +10,7 @@ from napari.utils import notifications
 from coopcut._shared.errors import InputError
 from coopcut.plugin.state.jobs.runner import Runner
 from coopcut.plugin.state.project.study import ColorCorrection, Study
+from coopcut.plugin.state.wording import in_window_words
 from coopcut.settings import Settings
 
 
@@ -74,7 +75,7 @@ class Context:
         if isinstance(error, MemoryError):
             text = "Out of memory. Your strokes are intact. Work on a smaller region."
         elif isinstance(error, InputError | OSError):
-            text = str(error)
+            text = in_window_words(str(error))
         else:
             logging.getLogger("coopcut").error("Unexpected error", exc_info=error)
             text = f"Unexpected {error!r}. Your strokes are intact."

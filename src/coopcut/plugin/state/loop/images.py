@@ -376,6 +376,17 @@ class Images:
         if steps:
             new.work.history.add(*steps)
 
+    def set_spacing(
+        self, work: ImageWork, sizes: dict[str, float], unit: str, is_typed: bool
+    ) -> None:
+        """Give any work a pixel size, on which its mask depends."""
+        work.change(spacing=sizes, unit=unit, is_spacing_typed=is_typed)
+        work.solved.clear()
+        work.note_edit()
+        for space in (space for space in self.spaces if space.work is work):
+            space.source = space.source.sized(sizes, unit, is_typed)
+            self.source = space.source if space is self.space else self.source
+
     def change(self, **changes: Any) -> None:
         """Change the chosen source's channels, axes, region or spacing."""
         source = replace(self.need_source(), **changes)

@@ -56,6 +56,7 @@ class _Header(BaseModel):
         folders += [(self.review, "images"), (self.review, "masks")] if self.review else []
         folders += [(self, "region_masks")] if self.region_masks else []
         folders += [(other, "path") for other in self.others]
+        folders += [(other, "image") for other in self.others if other.image and other.image.root]
         return [*((facts, "path") for facts in self.images if facts.path), *folders]
 
 

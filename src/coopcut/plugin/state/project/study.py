@@ -66,13 +66,13 @@ class Result(BaseModel):
 class OtherFile(BaseModel):
     """A second mask, or an image to take intensities from, with the name that the tables give it.
 
-    `path` is a folder with a file for each image, or else is for the `image` of that layer's name.
+    `path` is a folder with a file for each image, or else is for the `image` of that file or name.
     """
 
     name: str
     path: Path
     is_mask: bool
-    image: str | None = None
+    image: Path | None = None
 
 
 class Review(BaseModel):
@@ -181,6 +181,12 @@ class Study:
 
     def result_of(self, work: ImageWork) -> Result | None:
         return self.review.result_of(work.facts.path) if self.review else None
+
+    def name_of(self, image: Path | None, name: str) -> str:
+        """Return an image's name after its subfolders, which may be all that tells it apart."""
+        if image and self.review and image.parent.is_relative_to(self.review.images):
+            return "/".join([*image.parent.relative_to(self.review.images).parts, name])
+        return name
 
     def is_users(self, work: ImageWork) -> bool:
         """Return whether a work's mask is the user's own: painted, corrected or accepted."""
