@@ -43,7 +43,8 @@ class Paths:
     def distance(self, seeds: np.ndarray, costs: np.ndarray) -> np.ndarray:
         """Return the least cost from the seeds."""
         distance = np.where(seeds, f32(0), UNREACHED)
-        _sweep(distance, costs, self.offsets)
+        if seeds.any():
+            _sweep(distance, costs, self.offsets)
         return distance
 
 

@@ -1,7 +1,7 @@
 """Bridges over the faint gaps in thin parts, so that a broken vessel lies on one contour.
 
-Fronts grow from the pieces through the background, and a pixel costs the log-odds against it.
-Where two fronts meet is the cheapest path between their pieces. The paths are then taken
+Fronts grow from the lines through the background, and a pixel costs the log-odds against it.
+Where one meets another piece, or its front, is the cheapest path between them. The paths are taken
 cheapest first, as in Kruskal's spanning tree, if each side has more evidence than they cost.
 """
 
@@ -50,39 +50,50 @@ def bridged(indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray, grid: Grid
     spacing = grid.unit_spacing[-grid.ndim :]
     most_pixels = WIDEST_LINE[grid.ndim] * (LINE_LENGTH + 1) / (spacing / spacing.min()).prod()
     numbers, flat_odds = pieces.numbers, odds.reshape(len(odds), -1)
-    # Each front goes half of the way, and a weak piece's no farther than it could pay for.
-    budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE / 2)
+    rim = _rim(indices.ravel(), offsets @ _strides(numbers))
+    fronts.origin[rim] = rim + 1
+    starts = rim[_are_on_lines(numbers, rim, grid.gaps(LINE_LENGTH), most_pixels)]
+    # A weak piece's front goes no farther than it could pay for.
+    budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE)
     costs, ends = _grow_fronts(
-        fronts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, budgets
+        fronts, starts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, budgets
     )
-    joined, order, reach = indices.copy(), np.argsort(costs, kind="stable"), grid.gaps(LINE_LENGTH)
-    _join(
-        joined.ravel(),
-        fronts,
-        numbers,
-        np.arange(len(pieces.evidence)),
-        pieces.evidence,
-        costs[order],
-        ends[order],
-        reach,
-        most_pixels,
-    )
+    joined, order = indices.copy(), np.argsort(costs, kind="stable")
+    parents = np.arange(len(pieces.evidence))
+    _join(joined.ravel(), fronts, numbers, parents, pieces.evidence, costs[order], ends[order])
     return joined
 
 
+def _strides(plane: np.ndarray) -> Triple:
+    _, rows, columns = plane.shape
+    return rows * columns, columns, 1
+
+
 @kernel
-def _is_on_line(numbers: np.ndarray, p: int, reach: Triple, most_pixels: float) -> bool:
+def _are_on_lines(
+    numbers: np.ndarray, pixels: np.ndarray, reach: Triple, most_pixels: float
+) -> np.ndarray:
     depth, rows, columns = numbers.shape
-    z, y, x = p // (rows * columns), p // columns % rows, p % columns
-    count, runs_on = 0, False
-    for k in range(max(z - reach[0], 0), min(z + reach[0] + 1, depth)):
-        for j in range(max(y - reach[1], 0), min(y + reach[1] + 1, rows)):
-            for i in range(max(x - reach[2], 0), min(x + reach[2] + 1, columns)):
-                if numbers[k, j, i] == numbers[z, y, x]:
-                    count += 1
-                    runs_on |= 0 < abs(k - z) == reach[0]
-                    runs_on |= 0 < abs(j - y) == reach[1] or 0 < abs(i - x) == reach[2]
-    return runs_on and count <= most_pixels
+    answers = np.zeros(pixels.size, np.bool_)
+    for n, p in enumerate(pixels):
+        z, y, x = p // (rows * columns), p // columns % rows, p % columns
+        own, count, runs_on = numbers[z, y, x], 0, False
+        left, right = max(x - reach[2], 0), min(x + reach[2], columns - 1)
+        # The nearest slices come first, since those soonest show a part to be thick.
+        for turn in range(2 * reach[0] + 1):
+            k = z + (turn + 1) // 2 * (1 if turn % 2 else -1)
+            for j in range(max(y - reach[1], 0), min(y + reach[1] + 1, rows)):
+                if not 0 <= k < depth or count > most_pixels:
+                    break
+                row, found = pointer(numbers, (k * rows + j) * columns), 0
+                for i in range(left, right + 1):
+                    found += row[i] == own
+                count += found
+                runs_on |= found > 0 and (0 < abs(k - z) == reach[0] or 0 < abs(j - y) == reach[1])
+                runs_on |= 0 < x - left == reach[2] and row[left] == own
+                runs_on |= 0 < right - x == reach[2] and row[right] == own
+        answers[n] = runs_on and count <= most_pixels
+    return answers
 
 
 def _rim(indices: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -96,6 +107,7 @@ def _rim(indices: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 def _grow_fronts(
     fronts: _Fronts,
+    starts: np.ndarray,
     numbers: np.ndarray,
     indices: np.ndarray,
     odds: np.ndarray,
@@ -103,15 +115,13 @@ def _grow_fronts(
     offsets: np.ndarray,
     budgets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Run Dijkstra's search from all pieces at once, each as far as its budget reaches.
+    """Run Dijkstra's search from some pixels of the rim, as far as each piece's budget reaches.
 
-    Return, for each meeting of two pieces' fronts, the path's cost and the two pixels that met.
+    Return, for each meeting of two pieces, the path's cost and the two pixels that met.
     """
-    _, rows, columns = numbers.shape
-    steps = offsets @ (rows * columns, columns, 1)
+    steps = offsets @ _strides(numbers)
     neighbours = offsets, steps, np.linalg.norm(offsets, axis=1) / 2
-    waiting, settled = _rim(indices, steps), 0.0
-    fronts.origin[waiting] = waiting + 1
+    waiting, settled = starts, 0.0
     costs, ends = [np.empty(0)], [np.empty((0, 2), np.int64)]
     while waiting.size:
         # A step beyond the rim costs STEP_COST or more, so nothing can undercut these pixels.
@@ -181,8 +191,6 @@ def _join(
     evidence: np.ndarray,
     costs: np.ndarray,
     ends: np.ndarray,
-    reach: Triple,
-    most_pixels: float,
 ) -> None:
     """Draw, in order, each path that joins two trees of pieces which can both afford it."""
     piece = pointer(numbers, 0)
@@ -190,11 +198,6 @@ def _join(
         first, last = fronts.origin[ends[n, 0]] - 1, fronts.origin[ends[n, 1]] - 1
         a, b = root(parents, piece[first]), root(parents, piece[last])
         if a == b or costs[n] > min(evidence[a], evidence[b]):
-            continue
-        if not (
-            _is_on_line(numbers, first, reach, most_pixels)
-            or _is_on_line(numbers, last, reach, most_pixels)
-        ):
             continue
         parents[b] = a
         evidence[a] += evidence[b] - costs[n]

@@ -18,6 +18,7 @@ LEVELS = 4096
 MAX_COLORS = 8
 TELLING_CHANNELS = 3  # Past `MAX_COLORS`, so many that strokes point at are kept as they are.
 LOWEST, HIGHEST = -2, 3  # Colors are clipped here.
+GREYS = np.arange(LOWEST * LEVELS, HIGHEST * LEVELS + 1, dtype=np.float32) / LEVELS
 PIXELS_AT_ONCE = 32_768
 MIN_SPAN_IN_NOISE = 16  # Pure noise spans 5.5 of its own steps, so it stays far from any object.
 MOSTLY_NOISE = (12, 20)  # In those steps, a range that is all noise, and one that is not.
@@ -35,6 +36,13 @@ def sample_edges(grid: Grid) -> np.ndarray:
     edges = np.stack([tails, heads.clip(0, shape - 1)], axis=1)
     edges.flags.writeable = False
     return edges
+
+
+def nearest_greys(plane: np.ndarray) -> np.ndarray:
+    """Return each value's index in `GREYS`, the levels that a channel of colours can have."""
+    places = plane * np.float32(LEVELS)
+    places += np.float32(0.5 - LOWEST * LEVELS)
+    return places.astype(np.intp)
 
 
 def check_finite(raw: np.ndarray) -> None:

@@ -30,6 +30,8 @@ def usual_cell(grid: Grid) -> tuple[int, int]:
 
 def project(axis: np.ndarray, colors: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Return the component of (color, ...) values along one axis of color space."""
+    if len(colors) == 1:  # `einsum` would take three times as long.
+        return np.multiply(colors[0], f32(axis[0]), out=out)
     return np.einsum("c,c...->...", axis.astype(f32), colors, out=out)
 
 

@@ -5,6 +5,7 @@ format. A change here, or in `prototype.py` or `overview.py`, needs a new `PLANE
 this one, and new weights from `tools/train_unary.py`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
@@ -15,6 +16,7 @@ from coopcut._numerics.elementary import sigmoid, signed_log_in_place
 from coopcut._numerics.filters import blurred
 from coopcut._numerics.grid import UNPOOLED, Triple, Window, unpool
 from coopcut._numerics.kernels import in_parallel, together
+from coopcut.inputs.intensity import GREYS, nearest_greys
 from coopcut.unary.appearance.base import Appearance, sample_of
 from coopcut.unary.appearance.mixture import Mixture
 from coopcut.unary.network.prototype import SURROUND, Statistics, texture_features
@@ -95,11 +97,9 @@ class Contrasts:
             planes[NEIGHBOURS] = _mean_of_neighbours(local, self.normal)
 
         def fill_likelihoods() -> None:
-            own = statistics.prototype.own_colors.log_density(colors)
-            _compressed(
-                own, statistics.prototype.rest_colors.log_density(colors), planes[COLOR_ODDS]
-            )
-            _compressed(own, statistics.usual_colors.log_density(colors), planes[RARITY])
+            prototype = statistics.prototype
+            others = {COLOR_ODDS: prototype.rest_colors, RARITY: statistics.usual_colors}
+            _fill_odds(planes, colors, prototype.own_colors, others)
             planes[TEXTURE] = unpool(self.texture, factors, window)
 
         together(fill_likelihoods, fill_contrasts)
@@ -165,10 +165,6 @@ class Guess:
     def fill(self, planes: np.ndarray, colors: np.ndarray, factors: Triple, window: Window) -> None:
         """Complete the planes that `Contrasts.planes` made for a window."""
 
-        def fill_odds() -> None:
-            own, rest = self.own.log_density(colors), self.rest.log_density(colors)
-            _compressed(own, rest, planes[REFITTED_ODDS])
-
         def fill_places() -> None:
             planes[OWN] = unpool(self.strokes.own, factors, window)
             planes[REST] = unpool(self.strokes.rest, factors, window)
@@ -176,7 +172,9 @@ class Guess:
             _quartered(unpool(self.odds, factors, window), planes[GUESS])
             _quartered(unpool(self.near, factors, window), planes[NEAR])
 
-        together(fill_odds, fill_places)
+        together(
+            lambda: _fill_odds(planes, colors, self.own, {REFITTED_ODDS: self.rest}), fill_places
+        )
 
 
 def summary_of(
@@ -226,11 +224,21 @@ def coarse_planes(
     )
 
 
-def _compressed(own: np.ndarray, other: np.ndarray, out: np.ndarray) -> None:
-    """Write the log-odds of two log-densities, squashed to about ±2."""
-    np.subtract(own, other, out=out).clip(-50, 50, out=out)
-    signed_log_in_place(out)
-    out *= f32(0.5)
+def _fill_odds(
+    planes: np.ndarray, colors: np.ndarray, own: Appearance, others: Mapping[int, Appearance]
+) -> None:
+    """Fill some planes with the log-odds of `own` against other densities, squashed to about ±2."""
+    # A grey image has far fewer levels than pixels, so its odds are looked up.
+    levels = nearest_greys(colors[0]) if len(colors) == 1 else None
+    points = colors if levels is None else GREYS[None]
+    density = own.log_density(points)
+    for name, other in others.items():
+        odds = planes[name] if levels is None else np.empty_like(density)
+        np.subtract(density, other.log_density(points), out=odds).clip(-50, 50, out=odds)
+        signed_log_in_place(odds)
+        odds *= f32(0.5)
+        if levels is not None:
+            odds.take(levels, out=planes[name], mode="clip")
 
 
 def _quartered(odds: np.ndarray, out: np.ndarray) -> np.ndarray:
