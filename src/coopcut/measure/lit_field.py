@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from coopcut._numerics.components import label_components
+from coopcut._numerics.filters import smooth
+
 MAX_SIDE = 1024  # A larger picture is studied at every second, third... pixel.
 LIT_FROM = 0.15  # Of the way from the corners' level to the bright level.
 RIM = 0.01  # Of the field's diameter. The edge fades there, and is easily taken for a vessel.
@@ -42,10 +45,11 @@ def find_lit_field(pixels: Any, must_be_round: bool) -> LitField | None:
     min_lit = min(gray.shape) ** 2 / 3 if must_be_round else 1
     if not 0 <= dark < bright / 2 or np.count_nonzero(gray > threshold) < min_lit:
         return None
-    pieces, count = ndimage.label(ndimage.gaussian_filter(gray, 1) > threshold)
-    if not count:
+    pieces, count = label_components(smooth(gray[None], (0, 1, 1)) > threshold, corners=False)
+    sizes = np.bincount(pieces.reshape(-1))[1:]
+    if not count or sizes.max() < min_lit / 2:
         return None
-    field = ndimage.binary_fill_holes(pieces == np.bincount(pieces[pieces > 0]).argmax())
+    field = ndimage.binary_fill_holes(pieces[0] == 1 + sizes.argmax())
     if field.all():
         return None
     outline = np.argwhere(field & ~ndimage.binary_erosion(field, border_value=1))

@@ -49,17 +49,16 @@ def changes(padded: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def contacts(plane: np.ndarray) -> np.ndarray:
     """Return the (side, pair) flat indices of neighbouring pixels in two different objects."""
-    padded = np.pad(plane, 1)
-    flat, is_object, pairs = padded.reshape(-1), padded.reshape(-1) != 0, []
-    offsets = forward_offsets(plane.ndim)
-    for step, own in zip(
-        flat_steps(offsets, padded.shape), flat_steps(offsets, plane.shape), strict=True
-    ):
-        meets = np.zeros(padded.shape, bool)
-        meets.reshape(-1)[:-step] = (
-            (flat[:-step] != flat[step:]) & is_object[:-step] & is_object[step:]
-        )
-        pairs.append(np.flatnonzero(without_rim(meets)) + np.array([[0], [own]]))
+    flat, offsets, pairs = plane.reshape(-1), forward_offsets(plane.ndim), [np.empty((2, 0), int)]
+    is_object = flat != 0
+    for offset, step in zip(offsets, flat_steps(offsets, plane.shape), strict=True):
+        if step > 0:
+            meets = (flat[:-step] != flat[step:]) & is_object[:-step] & is_object[step:]
+            first = np.flatnonzero(meets)
+            # A flat step can wrap round a row.
+            there = np.transpose(np.unravel_index(first, plane.shape)) + offset
+            first = first[((there >= 0) & (there < plane.shape)).all(axis=1)]
+            pairs.append(np.array([first, first + step]))
     return np.hstack(pairs)
 
 

@@ -11,6 +11,7 @@ from typing import Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from coopcut._numerics.grid import Grid, Window
+from coopcut._shared.label_values import starts_run
 from coopcut._shared.wording import counted
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
@@ -68,10 +69,11 @@ def describe_parts(
     """
     pixels = np.bincount(numbers.reshape(-1))
     facts = np.zeros((len(pixels), 7), np.int64)
-    facts[:, 0], facts[numbers, 1] = pixels, labels
+    firsts = np.flatnonzero(starts_run(numbers.reshape(-1)))
+    facts[:, 0], facts[numbers.take(firsts), 1] = pixels, labels.take(firsts)
     facts[numbers[seeds > BACKGROUND], 2] = 1
     if levels is not None:
-        facts[numbers[levels[-1] > 0], 3] = 1
+        facts[:, 3] = np.bincount(numbers[levels[-1] > 0], minlength=len(pixels)) > 0
     for axis, (span, side) in enumerate(zip(window, grid.shape, strict=True)):
         ends = [0] * (span.start == 0) + [-1] * (span.stop == side)
         facts[numbers.take(ends, axis), 4 + axis] = side > 1

@@ -5,11 +5,11 @@ from io import BytesIO
 import numpy as np
 import PIL.Image
 import PIL.ImageColor
-from scipy import ndimage
 
 from coopcut.io import Image
 from coopcut.io.preview import preview
 from coopcut.measure.colors import LABEL_COLORS, colors_against
+from coopcut.measure.neighbors import dilated
 
 SIDE = 320
 
@@ -20,15 +20,19 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
     height, width = np.multiply(plane.shape, (image.spacing or (1, 1))[-2:])
     size = tuple(max(1, round(SIDE * side / max(height, width))) for side in (width, height))
     is_photo = image.rgb and pixels.dtype == np.uint8
-    small = np.stack([_resized(plane, size) for plane in np.moveaxis(pixels, -1, 0)], axis=-1)
+    small = np.stack(
+        [_resized(plane, size) for plane in np.moveaxis(pixels, -1, 0).astype(np.float32)], axis=-1
+    )
     shown = preview(small, image.rgb, (0, 255) if is_photo else None).astype(np.float32)
     colors = colors_against(shown.astype(np.uint8))
-    tints = np.where(plane > 0, (plane - 1) % len(LABEL_COLORS) + 1, 0).astype(np.uint8)
-    for tint in np.flatnonzero(np.bincount(tints.ravel())[1:]):
+    places = np.flatnonzero(plane > 0)
+    tints = np.zeros(plane.shape, np.uint8)
+    tints.put(places, (plane.take(places) - 1) % len(LABEL_COLORS) + 1)
+    for tint in np.flatnonzero(np.bincount(tints.take(places))):
         # A low threshold keeps parts that are thinner than a pixel of the picture.
-        inside = _resized(tints == tint + 1, size) > 0.15
-        opacity = np.where(ndimage.binary_erosion(inside)[inside], 0.3, 0.9)[:, None]
-        shown[inside] += opacity * (PIL.ImageColor.getrgb(colors[tint]) - shown[inside])
+        inside = _resized((tints == tint) * np.uint8(255), size) > 0.15 * 255
+        opacity = np.where(dilated(~inside, (1, 1))[inside], 0.9, 0.3)[:, None]
+        shown[inside] += opacity * (PIL.ImageColor.getrgb(colors[tint - 1]) - shown[inside])
     file = BytesIO()
     PIL.Image.fromarray(shown.clip(0, 255).astype(np.uint8)).save(file, "JPEG", subsampling=0)
     return file.getvalue()
@@ -55,5 +59,5 @@ def _fullest_plane(image: Image, labels: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _resized(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    picture = PIL.Image.fromarray(plane.astype(np.float32))
+    picture = PIL.Image.fromarray(plane)
     return np.array(picture.resize((size[0], size[1]), PIL.Image.Resampling.BOX))
