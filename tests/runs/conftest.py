@@ -70,5 +70,5 @@ def no_processes(monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr("coopcut.runs.folder.LocalPool", InlinePool)
+    monkeypatch.setattr("coopcut.runs.resources.LocalPool", InlinePool)
     return ran

@@ -11,7 +11,6 @@ import pytest
 import roifile
 
 from coopcut import io
-from coopcut.runs import folder
 
 ROW, COLUMN = np.ogrid[:64, :96]
 
@@ -93,8 +92,7 @@ def test_a_region_for_the_folder_or_for_each_image(study, command, no_processes)
 
 
 @pytest.mark.parametrize("tiles", ["", "--tile 32"])
-def test_drop_border_drops_what_a_region_cuts_off(study, command, no_processes, monkeypatch, tiles):
-    monkeypatch.setattr("coopcut.runs.tiles.tiled_run.LocalPool", folder.LocalPool)
+def test_drop_border_drops_what_a_region_cuts_off(study, command, no_processes, tiles):
     save("discs.png", 200 * (fibres(0) > 0))
     save("left.png", 255 * np.broadcast_to(COLUMN < 70, (64, 96)))
     asked = "--region left.png --drop-border"
@@ -165,8 +163,7 @@ def test_a_segmentation_for_slicer_lies_on_its_scan(tmp_path, command):
 
 
 @pytest.mark.parametrize("asked", ["--per 3 --sholl-step 9", "--region left.png --each-piece"])
-def test_tiles_give_the_same_tables(study, command, no_processes, monkeypatch, asked):
-    monkeypatch.setattr("coopcut.runs.tiles.tiled_run.LocalPool", folder.LocalPool)
+def test_tiles_give_the_same_tables(study, command, no_processes, asked):
     save("left.png", 255 * np.broadcast_to(COLUMN < 70, (64, 96)))
     line = f"segment images/control/a.png --locked truth/control/a.png {asked}"
     line += " --intensities gfp/control"

@@ -3,15 +3,13 @@
 import gc
 import importlib
 import pkgutil
-import threading
 
 import typer
 
 from coopcut._shared.errors import InputError
+from coopcut._shared.starting import pause_garbage_collection
 from coopcut.cli import commands
 from coopcut.cli.terminal import plain_output, say
-
-STARTING_SECONDS = 2
 
 
 def build_app() -> typer.Typer:
@@ -44,11 +42,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def run() -> None:
-    """Be the whole process. It starts with imports, which make many objects and no garbage."""
-    gc.disable()
-    timer = threading.Timer(STARTING_SECONDS, gc.enable)
-    timer.daemon = True
-    timer.start()
+    """Be the whole process."""
+    pause_garbage_collection()
     try:
         main()
     finally:

@@ -3,8 +3,8 @@
 from itertools import combinations
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from coopcut.measure.neighbors import flat_steps
 
@@ -59,7 +59,7 @@ def _are_meshes(
     centers = np.column_stack([np.bincount(hole, along)[present] for along in places])
     centers = centers / sizes[present, None]
     centers[:, [axis not in axes for axis in range(len(places))]] *= 1e6  # Slices lie far apart.
-    distances, nearest = KDTree(centers).query(centers, 9)
+    distances, nearest = scipy.spatial.KDTree(centers).query(centers, 9)
     open_area = np.minimum(np.append(sizes[present], 0)[nearest], sizes[present, None]).sum(axis=1)
     is_mesh[present] = open_area > MIN_OPENNESS * np.pi * distances[:, -1] ** 2
     return is_mesh

@@ -4,7 +4,7 @@ The hull goes round the middles of the pixels' sides, and holds the pixels whose
 """
 
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from coopcut._numerics.kernels import kernel
 from coopcut._shared.label_values import starts_run
@@ -65,7 +65,7 @@ def _sum_left_bounds(bounds: np.ndarray, rows: np.ndarray, columns: np.ndarray) 
 def _hull_voxels(points: np.ndarray) -> int:
     points = points - points.min(axis=0)
     sides = np.concatenate([np.eye(3), -np.eye(3)]) / 2
-    faces = ConvexHull((points[:, None] + sides).reshape(-1, 3)).equations
+    faces = scipy.spatial.ConvexHull((points[:, None] + sides).reshape(-1, 3)).equations
     rows, slopes, total = np.arange(points[:, 1].max() + 1)[:, None], faces[:, 2], 0
     is_left, is_right = slopes < -1e-9, slopes > 1e-9
     for plane in range(points[:, 0].max() + 1):

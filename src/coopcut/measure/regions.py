@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.spatial import SphericalVoronoi
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import starts_run
@@ -110,7 +110,9 @@ def perimeters(padded: np.ndarray, count: int, spacing: np.ndarray) -> np.ndarra
     """
     ndim, flat = padded.ndim, padded.reshape(-1)
     directions = all_offsets(ndim) * spacing
-    cells = SphericalVoronoi(directions / np.linalg.norm(directions, axis=1, keepdims=True))
+    cells = scipy.spatial.SphericalVoronoi(
+        directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    )
     areas = cells.calculate_areas()[len(directions) // 2 :]
     between_lines = spacing.prod() / np.linalg.norm(forward_offsets(ndim) * spacing, axis=1)
     # The mean of |cos| between a line and a normal is 2/π in the plane and 1/2 in space.

@@ -11,6 +11,7 @@ from typing import Any, Unpack
 
 from dask.tokenize import tokenize
 
+import coopcut
 from coopcut import io
 from coopcut._shared.errors import DiskFull, InputError
 from coopcut._shared.files import PathLike, write_text
@@ -20,9 +21,7 @@ from coopcut._shared.wording import without_parents
 from coopcut.io.listing import EXPORT_FOLDER
 from coopcut.measure.classes import Classes, classes_path, format_classes, read_classes
 from coopcut.measure.export.names import MEASURED_KINDS, export_name
-from coopcut.measure.export.writer import export_mask
 from coopcut.measure.image_table import ImageMeasurements
-from coopcut.runs.cluster import ClusterPool
 from coopcut.runs.fingerprint import fingerprint
 from coopcut.runs.folder_tasks import (
     SUFFIXES,
@@ -37,11 +36,11 @@ from coopcut.runs.folder_tasks import (
     stored_tables,
 )
 from coopcut.runs.job import Job, Segmented
-from coopcut.runs.local import LocalPool
 from coopcut.runs.options import SegmentOptions
 from coopcut.runs.record import Record, digest, file_digest
 from coopcut.runs.reports import Run, write_reports
-from coopcut.runs.runner import Pool, Task, run_tasks
+from coopcut.runs.resources import Resources
+from coopcut.runs.runner import Task, run_tasks
 from coopcut.runs.summary import Row, describe, with_measures
 
 CHECKING, SEGMENTING, EXPORTING = "Checking files", "Segmenting", "Exporting"
@@ -119,8 +118,8 @@ def segment_folder(
 
     with closing(Record(out)) as record:
         record.sweep()
-        resources = {"workers": workers, "memory": memory, "scheduler": scheduler}
-        in_tiles = partial(measure_in_tiles, pool=resources, monitor=monitor)
+        resources = Resources(workers, memory, scheduler)
+        in_tiles = partial(measure_in_tiles, resources=resources, monitor=monitor)
         progress = _Progress(record, pairing, job, fingerprint(job, format), keep, in_tiles)
         try:
             planned = progress.plan(monitor)
@@ -128,13 +127,8 @@ def segment_folder(
             if todo := [pair for pair in planned if pair.name not in large]:
                 monitor.report(SEGMENTING, 0)
                 usual = statistics.median(map(job.memory_needed, todo[:: len(todo) // 20 + 1]))
-                pool: Pool = (
-                    ClusterPool(scheduler)
-                    if scheduler
-                    else LocalPool(len(todo), usual, workers, memory)
-                )
                 tasks = (progress.task_for(pair, format) for pair in todo)
-                with closing(pool):
+                with closing(resources.pool(len(todo), usual)) as pool:
                     for done, (pair, answer) in enumerate(run_tasks(pool, tasks, monitor), 1):
                         progress.finish(pair, answer)
                         monitor.report(SEGMENTING, done / len(todo))
@@ -343,7 +337,7 @@ class _Progress:
                 name = f"{EXPORT_FOLDER}/{export_name(pair.stem, kind, result.labels.ndim)}"
                 record.check_replaceable(name)
                 write = partial(
-                    export_mask,
+                    coopcut.measure.export_mask,
                     labels=result.labels,
                     image=result.image,
                     kind=kind,

@@ -20,6 +20,7 @@ from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
 from coopcut.runs.overlay import SIDE, overlay
 from coopcut.runs.plots import plottable
+from coopcut.runs.resources import Resources
 from coopcut.runs.runner import WorkerLost
 from coopcut.runs.summary import Row, describe, with_measures
 
@@ -71,7 +72,7 @@ def needs_tiles(job: Job, pair: io.Pair) -> bool:
 
 
 def cut_in_tiles(
-    job: Job, pair: io.Pair, format: MaskFormat, out: Path, pool: dict[str, Any], monitor: Monitor
+    job: Job, pair: io.Pair, format: MaskFormat, out: Path, resources: Resources, monitor: Monitor
 ) -> Answer | str:
     """Segment and measure an image on all the workers."""
     from coopcut.io.encoders.tiff import write_tiff
@@ -83,7 +84,7 @@ def cut_in_tiles(
     try:
         image, layout = open_large(pair, job)
         run = TiledRun(image, layout, pair, job, None, monitor)
-        mask = run.write(staging_for(out / name), **pool, measure=True)
+        mask = run.write(staging_for(out / name), resources, measure=True)
         write_tiff(file, mask, image.geometry)
         step = max(layout.shape[-2:]) // (4 * SIDE) + 1
         shown = (*(side // 2 for side in layout.shape[:-2]), *[slice(None, None, step)] * 2)
@@ -104,7 +105,7 @@ def cut_in_tiles(
 
 
 def measure_in_tiles(
-    job: Job, pair: io.Pair, mask: Path, pool: dict[str, Any], monitor: Monitor
+    job: Job, pair: io.Pair, mask: Path, resources: Resources, monitor: Monitor
 ) -> MeasuredMask:
     """Measure a large image's mask as its file has it: as a locked mask with no strokes."""
     from coopcut.runs.tiles.tiled_run import TiledRun, open_large, staging_for  # It imports Zarr.
@@ -113,7 +114,7 @@ def measure_in_tiles(
     job = replace(job, model=None, box=None, object_is="all", settings=settings.model_dump())
     locked = replace(pair, partners={"mask": mask.absolute()})
     run = TiledRun(*open_large(pair, job), locked, job, None, monitor)
-    run.write(staging_for(mask), **pool, measure=True)
+    run.write(staging_for(mask), resources, measure=True)
     shutil.rmtree(staging_for(mask))
     row = with_measures(Row(pair.name, "ok"), run.measured, settings.split)
     return row, run.measured, stored_tables(run.measured, run.objects_text), run.classes

@@ -13,6 +13,7 @@ import loky
 import psutil
 
 from coopcut._shared.limits import available_memory
+from coopcut._shared.starting import pause_garbage_collection
 from coopcut.runs.runner import Task, WorkerLost, has_room
 
 THREAD_VARIABLES = (
@@ -89,5 +90,6 @@ def _serve(parent_id: int) -> None:
         finally:
             os._exit(1)
 
+    pause_garbage_collection()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -57,7 +57,7 @@ class ThisProcess:
 @pytest.fixture
 def pool(monkeypatch):
     pool = ThisProcess()
-    monkeypatch.setattr(tiled_run, "LocalPool", lambda *_: pool)
+    monkeypatch.setattr("coopcut.runs.resources.LocalPool", lambda *_: pool)
     return pool
 
 

@@ -19,6 +19,7 @@ from coopcut.measure.export.writer import table_of
 from coopcut.measure.spreadsheet import as_text, column_names, write_texts
 from coopcut.runs.job import Job, export_path, input_paths, warn_if_trivial
 from coopcut.runs.options import SegmentOptions
+from coopcut.runs.resources import Resources
 from coopcut.runs.tiles import output
 from coopcut.runs.tiles.tiled_run import MASK, TiledRun, open_large, staging_for
 
@@ -108,7 +109,7 @@ def segment_large(
         measured, text = measure() if tables else None, None
     else:
         run = TiledRun(picture, layout, pair, job, tile, monitor)
-        mask = run.write(staging, workers, memory, scheduler, measure=bool(tables))
+        mask = run.write(staging, Resources(workers, memory, scheduler), measure=bool(tables))
         result = Tiled(len(run.windows), run.left_out, tables, run.notes)
         extremes, classes = run.extremes, run.classes
         measured, text = (run.measured, run.objects_text) if tables else (None, None)

@@ -23,12 +23,10 @@ from coopcut.measure.classes import read_classes
 from coopcut.measure.image_table import ImageMeasurements
 from coopcut.measure.spreadsheet import TableText
 from coopcut.objects.finish import finish
-from coopcut.runs.cluster import ClusterPool
 from coopcut.runs.fingerprint import fingerprint
 from coopcut.runs.job import Job
-from coopcut.runs.local import LocalPool
 from coopcut.runs.record import Record
-from coopcut.runs.runner import Pool
+from coopcut.runs.resources import Resources
 from coopcut.runs.tiles.components import Pieces, drop_unseeded
 from coopcut.runs.tiles.measuring import TiledRegion, check_measurable, measure_pieces, text_of
 from coopcut.runs.tiles.objects import TiledMask
@@ -107,25 +105,14 @@ class TiledRun:
         self._key = tokenize(fingerprint(job, "auto"), list(pair.partners), stamps, side)
         self._measured_key = tokenize(self._key, job.measuring.key(_stamp))
 
-    def write(
-        self,
-        staging: Path,
-        workers: int | None,
-        memory: float | None,
-        scheduler: str | None,
-        measure: bool,
-    ) -> Any:
+    def write(self, staging: Path, resources: Resources, measure: bool) -> Any:
         """Make the OME-Zarr `MASK` in a folder, and return its finest level."""
         layout, margin = self._layout, 2 * OVERLAP[self._layout.grid.ndim][0]
         is_locked = "mask" in self._given
         labels = 2 if is_locked else len(self._prompts.legend.objects) + 1
         shape = tuple(part.stop + margin if part.stop > 1 else 1 for part in self.windows[0])
         need = limits.memory_needed(shape, layout.channels, labels)
-        pool: Pool = (
-            ClusterPool(scheduler)
-            if scheduler
-            else LocalPool(len(self.windows), need, workers, memory)
-        )
+        pool = resources.pool(len(self.windows), need)
         staging = staging.absolute()  # A worker may have another working directory.
         # The record's lock keeps a second run out.
         with closing(pool), closing(Record(staging)):
