@@ -20,6 +20,7 @@ from coopcut.unary.taught import TaughtTerm, block_shape, slice_factors, taught_
 
 CELLS_ACROSS_AN_OBJECT = 6
 MIN_CELL, MAX_CELL = 4, 10  # In pixels. Objects that want larger cells are pooled first.
+FEWEST_CELLS = 64  # Across a slice. The coarse network is not reliable with far fewer.
 MAX_BLOCKS = 4  # For each label, that the prototypes and the biases come from.
 MAX_BIAS = 3.0
 BIAS_COST = 0.004  # In IoU, for each unit of log-odds.
@@ -153,12 +154,14 @@ def _own_and_rest(lesson: Lesson, label: int, pooling: int) -> tuple[np.ndarray,
 
 
 def _cell_for(lessons: Sequence[Lesson]) -> int:
-    """Return the side of the coarse cells in pixels: no more than painting these images takes."""
-    widths, painted_cells = [], []
+    """Return the side of the coarse cells in pixels, which suits both objects and images."""
+    widths, largest_cells = [], []
     for index in spread_evenly(np.arange(len(lessons)), 2 * MAX_BLOCKS):
         grid, factors = lessons[index].grid, pooling_factors(lessons[index].grid)
         in_slice = (slice_axis(grid) + 2) % 3
-        painted_cells.append(usual_cell(grid.pooled(factors))[1] * factors[in_slice])
+        painted = usual_cell(grid.pooled(factors))[1] * factors[in_slice]
+        # Small cells are slow, and a model of small images pays for them on every large one.
+        largest_cells.append(max(painted, min(grid.shape[in_slice] // FEWEST_CELLS, MIN_CELL)))
         slices = np.moveaxis(
             pool(lessons[index].labels > BACKGROUND, factors) > 0.5, slice_axis(grid), 0
         )
@@ -166,4 +169,4 @@ def _cell_for(lessons: Sequence[Lesson]) -> int:
         if fullest.any():
             widths.append(2 * factors[in_slice] * object_depth(fullest, np.ones(2)).max())
     wanted = max(np.median(widths or [0]) / CELLS_ACROSS_AN_OBJECT, MIN_CELL)
-    return int(min(wanted, np.median(painted_cells)))
+    return int(min(wanted, np.median(largest_cells)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from coopcut._numerics.elementary import sigmoid
 from coopcut._numerics.filters import blurred
-from coopcut._numerics.grid import UNPOOLED, Triple, Window, unpool
+from coopcut._numerics.grid import UNPOOLED, Grid, Triple, Window, unpool
 from coopcut._numerics.kernels import in_parallel, together
 from coopcut.unary.network.architecture import NEAR, OBJECT
 from coopcut.unary.network.planes import (
@@ -24,7 +24,7 @@ from coopcut.unary.network.planes import (
 from coopcut.unary.network.prototype import Prototype, Statistics
 from coopcut.unary.network.runtime import Networks
 from coopcut.unary.overview import Overview
-from coopcut.unary.term import SURE
+from coopcut.unary.term import SURE, ColorReader
 
 # Where the coarse network finds more object than the fine one, or less, the difference in their
 # probabilities times these weights is added to the log-odds.
@@ -60,10 +60,14 @@ class Enlargement:
         self.guess.fill(planes, colors, self.factors, window)
         return planes
 
-    def odds(self, colors: np.ndarray, window: Window) -> np.ndarray:
-        """Return the log-odds in a window of the full image, given its colors."""
-        planes = self.planes(colors, window)
-        answer = self.networks.fine(planes, self.summary, self.contrasts.normal, window)
+    def odds(self, read: ColorReader, grid: Grid, window: Window) -> np.ndarray:
+        """Return the log-odds in a window of the full image."""
+        # The planes draw on the slices before and after, which the network need not answer.
+        normal = self.contrasts.normal
+        z, y, x = (int(axis == normal) for axis in range(3))
+        around, inner = grid.with_margin(window, (z, y, x))
+        planes = self.planes(read(around), around)[:, *inner]
+        answer = self.networks.fine(planes, self.summary, normal, window)
         sharp = (answer[OBJECT] + np.minimum(_color_verdict(planes), 0)).clip(-SURE, SURE)
         # The overview saw more of the surroundings, so it stands unless full size is sure.
         guess = unpool(self.guess.odds, self.factors, window)

@@ -55,13 +55,12 @@ class NetworkTerm:
         self, read: ColorReader, grid: Grid, window: Window, monitor: Monitor
     ) -> Prediction:
         def sharpened(strip: Window) -> Prediction:
-            colors = read(strip)
-            return Prediction(np.array([stage.odds(colors, strip) for stage in self.enlargements]))
+            odds = [stage.odds(read, grid, strip) for stage in self.enlargements]
+            return Prediction(np.array(odds))
 
         assert self.overview.relief is not None
         if self.enlargements:
-            # The fine network looks widely in a slice, and to the slices beside it.
-            z, y, x = (1 if axis == slice_axis(grid) else FINE_REACH for axis in range(3))
+            z, y, x = (0 if axis == slice_axis(grid) else FINE_REACH for axis in range(3))
             odds = predict_in_strips(sharpened, (z, y, x), grid, window, monitor).odds
             relief = np.empty((len(self.overview.relief), *odds.shape[1:]), np.uint8)
             for levels, plane in zip(relief, self.overview.relief, strict=True):
