@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import draw
 
 import coopcut
 from coopcut.measure import split_objects
@@ -95,6 +96,36 @@ def test_a_connected_net_stays_one_object(width):
     net = ((y + 5 * np.sin(x / 17)) % 45 < width) | ((x + 5 * np.sin(y / 13)) % 45 < width)
     segmenter, strokes = painted(net, np.argwhere(ndimage.binary_erosion(net))[100::900])
     assert segmenter.update(strokes).max() == split_objects(net).max() == 1
+
+
+def test_a_tree_of_a_few_branches_stays_one_object():
+    lines = np.zeros((220, 220), bool)
+    for start, ends in {
+        (210, 110): [(145, 108)],
+        (145, 108): [(85, 68), (88, 152)],
+        (85, 68): [(40, 20), (20, 85)],
+        (88, 152): [(22, 140), (45, 205)],
+    }.items():
+        for end in ends:
+            lines[draw.line(*start, *end)] = True
+    tree = ndimage.distance_transform_edt(~lines) < 3
+    segmenter, strokes = painted(tree, np.argwhere(lines)[30::90])
+    assert segmenter.update(strokes).max() == 1
+
+
+def test_each_axon_gets_one_whole_sheath():
+    y, x = np.mgrid[:120, :170]
+    fibres = [(38, 36, 30), (36, 86, 22), (84, 46, 18), (84, 120, 30), (25, 140, 14)]
+    distance = np.min(
+        [np.hypot(y - row, x - column) / size for row, column, size in fibres], axis=0
+    )
+    image = np.select([distance < 0.7, distance < 1], [205, 55], 145)
+    image = ndimage.gaussian_filter(image + np.random.default_rng(0).normal(0, 15, y.shape), 0.8)
+    strokes = np.select([distance < 0.3, abs(distance - 0.85) < 0.05, distance > 1.4], [3, 2, 1])
+    found = coopcut.segment(image, strokes * (x < 110), find="alike", split=True)
+    assert found.max() == 10
+    for row, column, size in fibres:
+        assert len(np.unique(found[abs(np.hypot(y - row, x - column) / size - 0.8) < 0.04])) == 1
 
 
 @pytest.mark.parametrize("stroked", [[(100, 90)], [(100, 90), (20, 200)]])

@@ -42,6 +42,32 @@ def test_long_and_bent_objects_stay_whole(tubes):
     assert_same_objects(split_objects(truth > 0), truth, 0.99)
 
 
+@pytest.mark.parametrize("inner", [0.6, 0.85])
+def test_rings_are_whole_and_apart(inner):
+    centers, radii = [(35, 35), (35, 85), (82, 44), (90, 100)], np.array([30, 22, 20, 26])
+    discs = balls((120, 130), centers, radii)
+    rings = discs * (balls(discs.shape, centers, inner * radii) == 0)
+    assert ndimage.label(rings)[1] == 2
+    assert_same_objects(split_objects(rings > 0), rings)
+
+
+def test_cells_round_a_lumen_are_no_ring():
+    angles = np.arange(10) * np.pi / 5
+    truth = balls((90, 90), 45 + 28 * np.column_stack([np.sin(angles), np.cos(angles)]), 10)
+    assert_same_objects(split_objects(truth > 0), truth)
+
+
+def test_a_tangle_of_worms_is_no_net():
+    y, x = np.mgrid[:260, :260]
+    starts = [(row, column) for row in range(10, 250, 80) for column in range(10, 251, 80)]
+    truth = np.zeros(y.shape, int)
+    for number, (row, column) in enumerate(starts):
+        truth[np.hypot((y - row - 40) / 42, (x - column) / 4.5) < 1] = 2 * number + 1
+        truth[np.hypot((x - row - 40) / 42, (y - column) / 4.5) < 1] = 2 * number + 2
+    assert ndimage.label(truth)[1] == 1
+    assert_same_objects(split_objects(truth > 0), truth, 0.8)
+
+
 @pytest.fixture
 def wall():
     """Bricks with no neck between them, and the lines where they meet."""

@@ -11,9 +11,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import int64
+from numba.typed import Dict
 
+from coopcut._numerics.kernels import inlined, kernel
 from coopcut.measure.splitting.hills import Hills, greatest_in, joined_by
-from coopcut.measure.splitting.nets import contacts_in_nets
+from coopcut.measure.splitting.loops import Loops
+from coopcut.measure.splitting.nets import Pieces
 from coopcut.measure.splitting.specks import usual_size
 
 MIN_SEPARATION = 0.22
@@ -29,20 +33,28 @@ class Merges:
     hills: Hills
     links: np.ndarray
     separations: np.ndarray
+    pieces: Pieces
+    loops: Loops
 
     @classmethod
     def of(cls, hills: Hills, usual_pixels: Mapping[int, float] | None = None) -> Self:
         """Merge for all levels at once. Each label's usual size is by default found here."""
         usual_pixels = usual_sizes(*rough_sizes(hills)) if usual_pixels is None else usual_pixels
-        return cls(hills, *_merge(hills, usual_pixels, MIN_SEPARATION * LEVEL_RANGE))
+        links, separations = _merge(hills, usual_pixels, MIN_SEPARATION * LEVEL_RANGE)
+        parts = joined_by(links[:, separations < MIN_SEPARATION], len(hills.pixels))
+        pieces = Pieces.of(hills, parts)
+        return cls(hills, links, separations, pieces, Loops.of(hills, parts, pieces))
 
     def objects(self, level: float) -> np.ndarray:
         """Return each pixel's object, from 1. A level nearer to 1 gives more of them."""
-        hills, strictness = self.hills, LEVEL_RANGE ** (1 - 2 * level)
-        links = self.links[:, self.separations < MIN_SEPARATION * strictness]
-        in_nets = contacts_in_nets(hills, joined_by(links, len(hills.pixels)), strictness)
-        links = np.hstack([links, hills.ends[:, in_nets]])
-        return joined_by(links, len(hills.pixels))[hills.numbers]
+        hills, loops, strictness = self.hills, self.loops, LEVEL_RANGE ** (1 - 2 * level)
+        is_net = (self.pieces.are_trees(strictness) | loops.is_mesh) & ~loops.has_rings
+        in_nets = hills.ends[:, is_net[self.pieces.of_hill[hills.ends[0]]]]
+        links = np.hstack([self.links[:, self.separations < MIN_SEPARATION * strictness], in_nets])
+        owners = joined_by(links, len(hills.pixels))
+        objects = owners[hills.numbers]
+        objects.put(loops.pixels, owners.max() + loops.rings)
+        return objects
 
 
 def rough_sizes(hills: Hills, inner: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -69,42 +81,63 @@ def _merge(
     hills: Hills, usual_pixels: Mapping[int, float], limit: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Join neighbours, the least separated first, until all are further apart than a limit."""
-    pixels, summits, radii = hills.pixels.tolist(), hills.summits.tolist(), hills.radii.tolist()
-    usual = [usual_pixels.get(label) for label in hills.labels.tolist()]
-    touching: list[dict[int, tuple[float, float]]] = [{} for _ in pixels]
+    labels, label = np.unique(hills.labels, return_inverse=True)
+    usual = np.array([usual_pixels.get(it, 0) for it in labels.tolist()], float)[label]
+    facts = np.array([hills.pixels, hills.summits, hills.radii, usual])
+    contacts = np.column_stack([hills.passes, hills.necks])
+    links, separations = np.empty((2, len(label)), np.int64), np.empty(len(label))
+    count = _join(facts, hills.ends, contacts, limit, links, separations)
+    return links[:, :count], np.maximum.accumulate(separations[:count])
 
-    def separation(a: int, b: int) -> float:
-        height, width = touching[a][b]
-        # A distance is to the centre of a pixel, which lies half a step beyond the outline.
-        neck = max(1 - (width - 0.5) / (min(radii[a], radii[b]) - 0.5), 0)
-        size = 2 * min(pixels[a], pixels[b]) / (usual[a] or 1) if usual[a] else 1
-        size = min(max(size, SIZE_EFFECTS[0]), SIZE_EFFECTS[1])
-        return (min(summits[a], summits[b]) - height + NECK_WEIGHT * neck) * size
 
-    queue, links, separations = [], [], []
-    pairs = zip(hills.passes.tolist(), hills.necks.tolist(), strict=True)
-    for (a, b), contact in zip(hills.ends.T.tolist(), pairs, strict=True):
-        touching[a][b] = touching[b][a] = contact
-        queue.append((separation(a, b), a, b))
-    heapq.heapify(queue)
-    while queue and queue[0][0] < limit:
+@inlined
+def _separation(facts: np.ndarray, a: int, b: int, contact: np.ndarray) -> float:
+    pixels, summits, radii, usual = facts[0], facts[1], facts[2], facts[3]
+    # A distance is to the centre of a pixel, which lies half a step beyond the outline.
+    neck = max(1 - (contact[1] - 0.5) / (min(radii[a], radii[b]) - 0.5), 0.0)
+    size = 2 * min(pixels[a], pixels[b]) / usual[a] if usual[a] else 1.0
+    size = min(max(size, SIZE_EFFECTS[0]), SIZE_EFFECTS[1])
+    return (min(summits[a], summits[b]) - contact[0] + NECK_WEIGHT * neck) * size
+
+
+@kernel
+def _join(
+    facts: np.ndarray,
+    ends: np.ndarray,
+    contacts: np.ndarray,
+    limit: float,
+    links: np.ndarray,
+    separations: np.ndarray,
+) -> int:
+    """Write the links and their separations in order, and return how many there are."""
+    pixels, summits, radii, count = facts[0], facts[1], facts[2], 0
+    touching = [Dict.empty(int64, int64) for _ in pixels]  # The contact with each neighbour.
+    queue = [(np.inf, 0, 0)]
+    for index in range(len(contacts)):
+        a, b = ends[0, index], ends[1, index]
+        touching[a][b] = touching[b][a] = index
+        heapq.heappush(queue, (_separation(facts, a, b, contacts[index]), a, b))
+    while queue[0][0] < limit:
         offered, a, b = heapq.heappop(queue)
         if b not in touching[a]:
             continue
-        if (now := separation(a, b)) > offered:  # One of them has grown since.
+        now = _separation(facts, a, b, contacts[touching[a][b]])
+        if now > offered:  # One of them has grown since.
             heapq.heappush(queue, (now, a, b))
             continue
-        links.append((a, b))
-        separations.append(offered)
+        links[0, count], links[1, count], separations[count] = a, b, offered
+        count += 1
         # Moving the shorter list of contacts keeps the whole at n log n.
         a, b = (a, b) if len(touching[a]) >= len(touching[b]) else (b, a)
         pixels[a] += pixels[b]
         summits[a], radii[a] = max(summits[a], summits[b]), max(radii[a], radii[b])
         del touching[a][b], touching[b][a]
-        while touching[b]:
-            other, (height, width) = touching[b].popitem()
+        while len(touching[b]):
+            other, index = touching[b].popitem()
             del touching[other][b]
-            own = touching[a].get(other, (height, width))
-            touching[a][other] = touching[other][a] = max(height, own[0]), max(width, own[1])
-            heapq.heappush(queue, (separation(a, other), a, other))
-    return np.array(links, np.int64).reshape(-1, 2).T, np.maximum.accumulate(separations)
+            own = touching[a][other] if other in touching[a] else index
+            for measure in range(2):
+                contacts[own, measure] = max(contacts[own, measure], contacts[index, measure])
+            touching[a][other] = touching[other][a] = own
+            heapq.heappush(queue, (_separation(facts, a, other, contacts[own]), a, other))
+    return count
