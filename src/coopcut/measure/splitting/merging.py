@@ -135,7 +135,7 @@ def _join(
         while len(touching[b]):
             other, index = touching[b].popitem()
             del touching[other][b]
-            own = touching[a][other] if other in touching[a] else index
+            own = touching[a].get(other, index)
             for measure in range(2):
                 contacts[own, measure] = max(contacts[own, measure], contacts[index, measure])
             touching[a][other] = touching[other][a] = own
