@@ -135,9 +135,10 @@ def _join(
         while len(touching[b]):
             other, index = touching[b].popitem()
             del touching[other][b]
-            own = touching[a].get(other, index)
+            if other not in touching[a]:
+                touching[a][other] = touching[other][a] = index
+            own = touching[a][other]
             for measure in range(2):
                 contacts[own, measure] = max(contacts[own, measure], contacts[index, measure])
-            touching[a][other] = touching[other][a] = own
             heapq.heappush(queue, (_separation(facts, a, other, contacts[own]), a, other))
     return count
