@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from coopcut._numerics.components import label_components
 from coopcut._numerics.filters import smooth
+from coopcut.measure.neighbors import without_rim
 
 MAX_SIDE = 1024  # A larger picture is studied at every second, third... pixel.
 LIT_FROM = 0.15  # Of the way from the corners' level to the bright level.
@@ -49,7 +50,12 @@ def find_lit_field(pixels: Any, must_be_round: bool) -> LitField | None:
     sizes = np.bincount(pieces.reshape(-1))[1:]
     if not count or sizes.max() < min_lit / 2:
         return None
-    field = ndimage.binary_fill_holes(pieces[0] == 1 + sizes.argmax())
+    rest = label_components(
+        np.pad(pieces[0] != 1 + sizes.argmax(), 1, constant_values=True)[None], corners=False
+    )[0]
+    field = (
+        without_rim(rest[0]) != 1
+    )  # The first piece of the rest lies outside, and others are holes.
     if field.all():
         return None
     outline = np.argwhere(field & ~ndimage.binary_erosion(field, border_value=1))

@@ -24,15 +24,11 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
         [_resized(plane, size) for plane in np.moveaxis(pixels, -1, 0).astype(np.float32)], axis=-1
     )
     shown = preview(small, image.rgb, (0, 255) if is_photo else None).astype(np.float32)
-    colors = colors_against(shown.astype(np.uint8))
-    places = np.flatnonzero(plane > 0)
-    tints = np.zeros(plane.shape, np.uint8)
-    tints.put(places, (plane.take(places) - 1) % len(LABEL_COLORS) + 1)
-    for tint in np.flatnonzero(np.bincount(tints.take(places))):
-        # A low threshold keeps parts that are thinner than a pixel of the picture.
-        inside = _resized((tints == tint) * np.uint8(255), size) > 0.15 * 255
-        opacity = np.where(dilated(~inside, (1, 1))[inside], 0.9, 0.3)[:, None]
-        shown[inside] += opacity * (PIL.ImageColor.getrgb(colors[tint - 1]) - shown[inside])
+    colors = np.array(list(map(PIL.ImageColor.getrgb, colors_against(shown.astype(np.uint8)))))
+    tints = _tints(plane, size)
+    is_outline = (dilated(tints, (1, 1)) != tints) | (dilated(~tints, (1, 1)) != ~tints)
+    opacity = np.where(is_outline, 0.9, 0.3) * (tints > 0)
+    shown += opacity[..., None] * (colors[tints.astype(int) - 1] - shown)
     file = BytesIO()
     PIL.Image.fromarray(shown.clip(0, 255).astype(np.uint8)).save(file, "JPEG", subsampling=0)
     return file.getvalue()
@@ -56,6 +52,18 @@ def _fullest_plane(image: Image, labels: np.ndarray) -> tuple[np.ndarray, np.nda
     counts = np.count_nonzero(labels, axis=(-2, -1))
     index = np.unravel_index(np.argmax(counts), np.shape(counts))
     return np.atleast_3d(image.data[index]), labels[index]
+
+
+def _tints(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Return each picture pixel's colour, counted from 1, or 0 where it shows no object."""
+    steps = np.divide(plane.shape, size[::-1])
+    middles = (
+        ((np.arange(n) + 0.5) * by).astype(int) for n, by in zip(size[::-1], steps, strict=True)
+    )
+    # Dilating, and a low threshold, keep parts that are thinner than a pixel of the picture.
+    labels = dilated(plane, np.ceil((steps - 1) / 2).astype(int))[np.ix_(*middles)].astype(int)
+    is_shown = (labels > 0) & (_resized((plane > 0) * np.uint8(255), size) > 0.15 * 255)
+    return (((labels - 1) % len(LABEL_COLORS) + 1) * is_shown).astype(np.uint8)
 
 
 def _resized(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
