@@ -91,7 +91,9 @@ def paint(
     """
     found = {}
     for done, image in enumerate(images):
-        if image.can_be_segmented and not settings.is_published:
+        # Only a search for look-alikes could add to a mask that the user has seen.
+        is_settled = image.seen is not None and find == "scribbled" and not is_series
+        if image.can_be_segmented and not (settings.is_published or is_settled):
             part = monitor.part(
                 done / len(images), (done + 1) / len(images), "Following the strokes"
             )
