@@ -130,7 +130,9 @@ def report_novelty(data):
         say(f"Novelty: {name}")
         cases = [it for it in sets[name] if it.image.ndim == 3]
         taught, others = cases[1::3], [it.image for it in cases[::3] + cases[2::3]]
-        model = coopcut.train([it.image for it in taught], masks=[it.mask > 0 for it in taught])
+        masks = [it.mask > 0 for it in taught]
+        # The flag does not depend on the networks, so they are not tuned.
+        model = coopcut.train([it.image for it in taught], masks=masks, effort=0)
         foreign = [it.image for other in names if other != name for it in sets[other][::4]]
         groups = {
             "ordinary": others,
