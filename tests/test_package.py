@@ -30,6 +30,12 @@ def test_the_library_imports_no_window_and_nothing_gpl():
     assert not loaded & {"napari", "qtpy", "PyQt6", "magicgui", "maxflow", "torch", "distributed"}
 
 
+def test_a_folder_run_leaves_scipy_to_its_workers():
+    loaded = loaded_by("import coopcut.runs.folder")
+    assert "loky" in loaded
+    assert not loaded & {"scipy.ndimage", "scipy.sparse", "scipy.linalg"}
+
+
 def test_a_png_needs_no_other_formats_library(tmp_path):
     path = str(tmp_path / "a.png")
     loaded = loaded_by(

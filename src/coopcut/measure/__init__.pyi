@@ -8,6 +8,7 @@ from .export.writer import export_mask as export_mask
 from .image_table import ImageMeasurements as ImageMeasurements
 from .image_table import measure_image as measure_image
 from .options import MeasureOptions as MeasureOptions
+from .regions import size_column as size_column
 from .splitting.automatic import split_objects as split_objects
 from .splitting.cleaning import clean_objects as clean_objects
 from .splitting.dabs import divide_objects as divide_objects
@@ -15,4 +16,3 @@ from .spreadsheet import write_table as write_table
 from .table import Measurement as Measurement
 from .table import Measurements as Measurements
 from .table import measure_objects as measure_objects
-from .table import size_column as size_column

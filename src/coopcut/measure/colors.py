@@ -3,8 +3,8 @@
 from collections import deque
 
 import numpy as np
+import skimage
 from numpy.typing import ArrayLike
-from skimage.color import rgb2hsv
 
 from coopcut.measure.neighbors import contacts, dilated
 
@@ -52,8 +52,10 @@ def label_colors(labels: ArrayLike) -> np.ndarray:
 
 def colors_against(picture: np.ndarray) -> list[str]:
     """Return `LABEL_COLORS`, with those that an 8-bit RGB picture would hide moved further on."""
-    hue, saturation, value = rgb2hsv(picture.reshape(-1, 3)[:: picture.size // 30_000 + 1]).T
-    hues = rgb2hsv(label_colors(np.arange(len(LABEL_COLORS)) + 1))[:, 0]
+    hue, saturation, value = skimage.color.rgb2hsv(
+        picture.reshape(-1, 3)[:: picture.size // 30_000 + 1]
+    ).T
+    hues = skimage.color.rgb2hsv(label_colors(np.arange(len(LABEL_COLORS)) + 1))[:, 0]
     is_near = np.abs((hue[:, None] - hues + 0.5) % 1 - 0.5) < NEAR_HUE
     shares = (is_near & ((saturation > 0.3) & (value > 0.2))[:, None]).mean(axis=0)
     order = list(range(len(LABEL_COLORS)))

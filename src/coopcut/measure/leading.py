@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from coopcut.measure.table import size_column
+from coopcut.measure.regions import size_column
 
 THIN = 12  # An object is thin if its skeleton is so many diameters long.
 OF_THIN = ("skeleton_length", "mean_diameter", "tips", "branch_points")

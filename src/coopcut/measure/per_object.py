@@ -12,11 +12,11 @@ from coopcut.measure.masks import Mask, find_class
 from coopcut.measure.neighbors import changes
 from coopcut.measure.numbered import Numbered, renumbering
 from coopcut.measure.options import MeasureOptions
-from coopcut.measure.regions import Channels, Columns, Regions, ratio
+from coopcut.measure.regions import Channels, Columns, Regions, ratio, size_column
 from coopcut.measure.skeleton.arbors import rooted, sholl_crossings
 from coopcut.measure.skeleton.centerlines import join_skeletons
 from coopcut.measure.spreadsheet import is_additive, stacked
-from coopcut.measure.table import Measurements, measure_numbered, size_column
+from coopcut.measure.table import Measurements, measure_numbered
 
 SHEATHED = 0.5  # A part that covers this share of an object's outline is a sheath.
 

@@ -4,7 +4,7 @@ The definitions are those of scikit-image's `regionprops`. It takes about a mill
 and these sums take the same time for any number of objects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -121,3 +121,19 @@ def perimeters(padded: np.ndarray, count: int, spacing: np.ndarray) -> np.ndarra
     for weight, sides in zip(weights, changes(padded), strict=True):
         total += weight * np.bincount(flat[np.concatenate(sides)], minlength=count + 1)
     return total[1:]
+
+
+def size_column(table: Container[str]) -> str:
+    """Name the column that holds the objects' size.
+
+    Parameters
+    ----------
+    table
+        A table of objects, or an image's summary.
+
+    Returns
+    -------
+    str
+        "area", or "volume" in 3-D.
+    """
+    return "volume" if "volume" in table else "area"

@@ -1,6 +1,6 @@
 """The one function that measures a mask, and its tables."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from coopcut.measure.hulls import hull_pixels
 from coopcut.measure.neighbors import pixel_size
 from coopcut.measure.numbered import Numbered
 from coopcut.measure.options import MeasureOptions
-from coopcut.measure.regions import Channels, Columns, Regions, channels_of, perimeters
+from coopcut.measure.regions import Channels, Columns, Regions, channels_of, perimeters, size_column
 from coopcut.measure.skeleton.centerlines import Skeleton, find_skeleton
 from coopcut.measure.skeleton.columns import branch_table, length_by_diameter, skeleton_columns
 
@@ -169,19 +169,3 @@ def measure_numbered(
     skeleton = replace(skeleton, labels=branches["label"])
     branches = {name: column[order] for name, column in branches.items()}
     return Measurements(objects, branches, skeleton, numbers.astype(np.min_scalar_type(count)))
-
-
-def size_column(table: Container[str]) -> str:
-    """Name the column that holds the objects' size.
-
-    Parameters
-    ----------
-    table
-        A table of objects, or an image's summary.
-
-    Returns
-    -------
-    str
-        "area", or "volume" in 3-D.
-    """
-    return "volume" if "volume" in table else "area"

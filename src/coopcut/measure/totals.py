@@ -9,8 +9,7 @@ import numpy as np
 
 from coopcut.io.geometry import Geometry
 from coopcut.measure.masks import Mask
-from coopcut.measure.regions import Columns
-from coopcut.measure.table import size_column
+from coopcut.measure.regions import Columns, size_column
 
 Summary = dict[str, Any]
 WHOLE, LIT, DRAWN = "whole image", "lit field", "drawn"

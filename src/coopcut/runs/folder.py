@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dask.tokenize import tokenize
 
@@ -21,7 +21,6 @@ from coopcut._shared.wording import without_parents
 from coopcut.io.listing import EXPORT_FOLDER
 from coopcut.measure.classes import Classes, classes_path, format_classes, read_classes
 from coopcut.measure.export.names import MEASURED_KINDS, export_name
-from coopcut.measure.image_table import ImageMeasurements
 from coopcut.runs.fingerprint import fingerprint
 from coopcut.runs.folder_tasks import (
     SUFFIXES,
@@ -42,6 +41,9 @@ from coopcut.runs.reports import Run, write_reports
 from coopcut.runs.resources import Resources
 from coopcut.runs.runner import Task, run_tasks
 from coopcut.runs.summary import Row, describe, with_measures
+
+if TYPE_CHECKING:
+    from coopcut.measure.image_table import ImageMeasurements
 
 CHECKING, SEGMENTING, EXPORTING = "Checking files", "Segmenting", "Exporting"
 
@@ -274,7 +276,7 @@ class _Progress:
             case.mask, case.image, 0, is_split=job.full_settings().split, classes=classes
         )
 
-    def _measure(self, pair: io.Pair, result: Segmented) -> ImageMeasurements:
+    def _measure(self, pair: io.Pair, result: Segmented) -> "ImageMeasurements":
         return self._request_for(pair).measure(
             result.labels, result.image, pair.name, result.classes
         )

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from coopcut._shared.errors import Cancelled, DiskFull, InputError
 from coopcut._shared.progress import Monitor
 from coopcut.io.images import is_too_large
 from coopcut.measure.classes import Classes
-from coopcut.measure.image_table import ImageMeasurements
 from coopcut.measure.spreadsheet import TableText, as_text
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
@@ -24,9 +23,12 @@ from coopcut.runs.resources import Resources
 from coopcut.runs.runner import WorkerLost
 from coopcut.runs.summary import Row, describe, with_measures
 
+if TYPE_CHECKING:
+    from coopcut.measure.image_table import ImageMeasurements
+
 MaskFormat = Literal["auto", "png", "tiff", "nifti", "npy"]
 SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz", "npy": ".npy"}
-MeasuredMask = tuple[Row, ImageMeasurements, dict[str, Any], Classes | None]
+MeasuredMask = tuple[Row, "ImageMeasurements", dict[str, Any], Classes | None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def cut_whole(
     return Answer(row, stored_tables(measured), result.classes, content, picture)
 
 
-def stored_tables(measured: ImageMeasurements, objects: TableText | None = None) -> dict[str, Any]:
+def stored_tables(
+    measured: "ImageMeasurements", objects: TableText | None = None
+) -> dict[str, Any]:
     """Return what the record keeps of an image's tables. The objects may be text already."""
     return {
         "objects": objects or as_text(measured.objects),
