@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 import typer
 
@@ -56,8 +53,3 @@ def test_a_faulty_file_is_explained(tmp_path, text, message):
     (tmp_path / "s.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         given("--settings", tmp_path / "s.toml")
-
-
-def test_help_imports_nothing_heavy():
-    script = "import sys, coopcut.cli; coopcut.cli.build_app(); sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -3,6 +3,7 @@
 With COOPCUT_REQUIRE_WINDOW=1 they fail instead. A window test is one that uses a Qt fixture.
 """
 
+import gc
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -45,6 +46,21 @@ def pytest_pycollect_makemodule(module_path, parent):
 def pytest_runtest_setup(item):
     if QT_FIXTURES & set(item.fixturenames) and missing():
         give_up(missing())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """napari collects garbage as each layer goes. Leave out what is here, as `coopcut gui` does."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def plugins():
+    if find_spec("npe2"):
+        import npe2
+
+        npe2.PluginManager.instance().discover()
 
 
 @pytest.fixture(autouse=True)
@@ -93,12 +109,10 @@ class Desk:
     """A viewer with no window, and the session that a Segment widget would show."""
 
     def __init__(self):
-        import npe2
         from napari.components import ViewerModel
 
         from coopcut.plugin.state.session import Session
 
-        npe2.PluginManager.instance().discover()
         self.viewer = ViewerModel()
         self.layers = self.viewer.layers
         self.session = Session.of(self.viewer)
@@ -157,7 +171,7 @@ class Desk:
 
 
 @pytest.fixture
-def new_desk(notices):
+def new_desk(notices, plugins):
     """Makes desks. A test that expects notices takes them out of the list."""
     yield Desk
     assert notices == []

@@ -8,7 +8,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,17 +28,26 @@ _DAMAGED_ENTRY = (RuntimeError, OSError)
 
 
 def save(
-    path: PathLike, kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    path: PathLike,
+    kind: str,
+    meta: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    compressed: Collection[str] = (),
 ) -> None:
     """Write `meta` and `arrays` atomically. The same content gives the same bytes.
 
-    `kind` is a noun for messages, such as "model". Array names may contain "/".
+    `kind` is a noun for messages, such as "model". Array names may contain "/". Those that are
+    `compressed` already are stored as they are.
     """
-    write_bytes(path, to_bytes(kind, meta, arrays, path))
+    write_bytes(path, to_bytes(kind, meta, arrays, path, compressed))
 
 
 def to_bytes(
-    kind: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray], path: PathLike
+    kind: str,
+    meta: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    path: PathLike,
+    compressed: Collection[str] = (),
 ) -> bytes:
     """Return what `save` writes. `path` only names it in messages."""
     header = {
@@ -53,7 +62,9 @@ def to_bytes(
     with zipfile.ZipFile(content, "w") as container:
         container.writestr(_entry(HEADER), text)
         for name, array in arrays.items():
-            with container.open(_entry(f"{name}.npy"), "w", force_zip64=True) as file:
+            entry = _entry(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_STORED if name in compressed else entry.compress_type
+            with container.open(entry, "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, np.asarray(array), (1, 0), allow_pickle=False)
     return content.getvalue()
 

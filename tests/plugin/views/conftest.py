@@ -11,6 +11,28 @@ def viewer(make_napari_viewer, notices):
 
 
 @pytest.fixture
+def model(notices, plugins):
+    """A viewer with no window, which is quicker where a test needs no canvas."""
+    from napari.components import ViewerModel
+
+    yield ViewerModel()
+    assert notices == []
+
+
+@pytest.fixture
+def show(model, qtbot):
+    """Shows a widget of the `model` by itself."""
+
+    def shown(kind):
+        widget = kind(model)
+        qtbot.addWidget(widget.native)
+        widget.native.show()
+        return widget
+
+    return shown
+
+
+@pytest.fixture
 def settle(qtbot):
     return lambda widget: qtbot.waitUntil(lambda: widget.session.is_idle, timeout=PATIENCE)
 

@@ -4,12 +4,12 @@ import pytest
 from coopcut.color import Chart, load_map
 from coopcut.plugin.state.actions import color
 from coopcut.plugin.views import parts
+from coopcut.plugin.views.color_widget import ColorWidget
 
 
 @pytest.fixture
-def widget(make_napari_viewer):
-    viewer = make_napari_viewer()
-    return viewer.window.add_plugin_dock_widget("napari-coopcut", "Colour")[1]
+def widget(show):
+    return show(ColorWidget)
 
 
 def correct(widget, qtbot):

@@ -14,6 +14,8 @@ from qtpy.QtWidgets import (
 import coopcut
 from coopcut.plugin.state.actions import folder
 from coopcut.plugin.views import parts
+from coopcut.plugin.views.compare_widget import CompareWidget
+from coopcut.plugin.views.segment_widget import SegmentWidget
 from coopcut.plugin.views.table_view import TableView
 from coopcut.settings import Settings
 
@@ -70,13 +72,13 @@ def test_closing_mid_solve_and_reopening_is_safe(viewer, qtbot, settle, scene, g
     assert scene.matches(viewer.layers["segmentation"].data, scene.first | scene.second)
 
 
-def test_the_window_runs_during_a_solve_and_cancel_stops_it(viewer, qtbot, gate):
+def test_the_window_runs_during_a_solve_and_cancel_stops_it(model, show, qtbot, gate):
     rng = np.random.default_rng(0)
     strokes = np.zeros((700, 700), np.uint8)
     strokes[100, 100:600], strokes[600, 100:600] = 1, 2
-    viewer.add_image(rng.random((700, 700)))
-    viewer.add_labels(strokes, name="scribbles")
-    _, widget = dock(viewer)
+    model.add_image(rng.random((700, 700)))
+    model.add_labels(strokes, name="scribbles")
+    widget = show(SegmentWidget)
     qtbot.waitUntil(gate.reached.is_set, timeout=PATIENCE)
     beats, timer = [], QTimer()
     timer.timeout.connect(lambda: beats.append(widget.session.is_busy))
@@ -158,13 +160,14 @@ def test_no_button_moves_as_the_message_grows_and_h_hides_the_mask(viewer, qtbot
     assert mask.opacity > 0
     widget.outlines.native.click()
     assert mask.contour == 1
+    assert [dock(viewer, name)[1].session for name in ("Compare", "Colour")] == [widget.session] * 2
 
 
-def test_compare_plots_errors_against_a_truth(viewer, settle, scene):
-    viewer.add_image(scene.image)
-    truth = viewer.add_labels(scene.first.astype(int), name="truth")
-    viewer.add_labels(scene.strokes.copy(), name="scribbles")
-    _, widget = dock(viewer, "Compare")
+def test_compare_plots_errors_against_a_truth(model, show, settle, scene):
+    model.add_image(scene.image)
+    truth = model.add_labels(scene.first.astype(int), name="truth")
+    model.add_labels(scene.strokes.copy(), name="scribbles")
+    widget = show(CompareWidget)
     widget.truth.choose(truth)
     widget.compare.native.click()
     settle(widget)
@@ -178,7 +181,7 @@ def test_compare_plots_errors_against_a_truth(viewer, settle, scene):
     errors = [trial.scores["error"] for trial in widget.comparison.outcome.sweep.of("graphcut")]
     assert list(curve.get_ydata()) == errors
     assert best.get_ydata() == min(errors) == widget.comparison.chosen["graphcut"].scores["error"]
-    assert scene.matches(viewer.layers["difference"].data, scene.first)
+    assert scene.matches(model.layers["difference"].data, scene.first)
     widget.adopt.native.click()
     assert widget.session.settings.smoothness == widget.comparison.chosen["coopcut"].smoothness
 
@@ -213,20 +216,22 @@ def test_tracing_with_the_mouse_and_a_project_through_the_file_menu(
     assert_array_equal(viewer.layers["segmentation"].data, mask)
 
 
-def test_strokes_that_read_two_ways_are_asked_about(viewer, settle, scene, tmp_path, monkeypatch):
+def test_strokes_that_read_two_ways_are_asked_about(
+    model, show, settle, scene, tmp_path, monkeypatch
+):
     colors = np.array([(255, 255, 255), (0, 255, 0), (255, 0, 0)], np.uint8)
     PIL.Image.fromarray(colors[scene.strokes]).save(path := tmp_path / "strokes.png")
     monkeypatch.setattr(parts, "ask_to_open", lambda *_: path)
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("red", True))
-    viewer.add_image(scene.image)
-    _, widget = dock(viewer)
+    model.add_image(scene.image)
+    widget = show(SegmentWidget)
     settle(widget)
     widget.paint.start.import_strokes.native.click()
     settle(widget)
-    assert_array_equal(viewer.layers["scribbles"].data, scene.strokes)
+    assert_array_equal(model.layers["scribbles"].data, scene.strokes)
 
 
-def test_a_table_may_empty_before_it_is_drawn(viewer, qtbot):
+def test_a_table_may_empty_before_it_is_drawn(qtbot):
     qtbot.addWidget(table := TableView(print))
     table.show()
     for columns in ({"label": np.arange(3), "area": np.arange(3)}, {}):
@@ -235,16 +240,16 @@ def test_a_table_may_empty_before_it_is_drawn(viewer, qtbot):
 
 
 def test_other_layers_and_region_masks_are_chosen_under_more(
-    viewer, settle, scene, tmp_path, monkeypatch, notices
+    model, show, settle, scene, tmp_path, monkeypatch, notices
 ):
-    viewer.add_image(scene.image)
-    viewer.add_labels(scene.strokes.copy(), name="scribbles")
-    _, widget = dock(viewer)
+    model.add_image(scene.image)
+    model.add_labels(scene.strokes.copy(), name="scribbles")
+    widget = show(SegmentWidget)
     settle(widget)
     spots = np.zeros(scene.image.shape, np.uint8)
     spots[*np.argwhere(scene.first).mean(axis=0).astype(int)] = 1
-    puncta, small = viewer.add_labels(spots, name="puncta"), viewer.add_labels(spots[:5])
-    viewer.add_image(np.full(spots.shape, 7.0), name="GFP")
+    puncta, small = model.add_labels(spots, name="puncta"), model.add_labels(spots[:5])
+    model.add_image(np.full(spots.shape, 7.0), name="GFP")
     measure = widget.measure
     widget.tabs.setCurrentIndex(len(widget.steps) - 1)
     measure.more.heading.click()
@@ -268,11 +273,11 @@ def test_other_layers_and_region_masks_are_chosen_under_more(
     assert "no file named after" in notices.pop()
 
 
-def test_the_grid_tells_files_of_one_name_apart(viewer, settle, scene, tmp_path):
+def test_the_grid_tells_files_of_one_name_apart(model, show, settle, scene, tmp_path):
     for name in ("control", "treated"):
         (tmp_path / "images" / name).mkdir(parents=True)
         tifffile.imwrite(tmp_path / "images" / name / "a.tif", scene.image)
-    _, widget = dock(viewer)
+    widget = show(SegmentWidget)
     folder.choose(widget.session, tmp_path / "images")
     folder.show_named(widget.session, "treated/a.tif")
     widget.paint.refresh()

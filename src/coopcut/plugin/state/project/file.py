@@ -88,7 +88,7 @@ def save(study: Study, path: Path) -> None:
         arrays |= {f"color_map/{name}": array for name, array in stored.items()}
     if study.correction.reference is not None:
         arrays["reference"] = study.correction.reference
-    archive.save(path, KIND, _plain(header.model_dump()), arrays)
+    archive.save(path, KIND, _plain(header.model_dump()), arrays, compressed=models)
 
 
 def load(path: Path) -> Study:
