@@ -239,7 +239,7 @@ def test_a_table_may_empty_before_it_is_drawn(qtbot):
     assert table.horizontalHeader().count() == 0
 
 
-def test_other_layers_and_region_masks_are_chosen_under_more(
+def test_other_layers_and_region_masks_are_chosen(
     model, show, settle, scene, tmp_path, monkeypatch, notices
 ):
     model.add_image(scene.image)
@@ -267,7 +267,7 @@ def test_other_layers_and_region_masks_are_chosen_under_more(
     assert measure.objects.columns["area_puncta"].tolist() == [1]
     assert measure.objects.columns["mean_intensity_GFP"].tolist() == [7]
     monkeypatch.setattr(parts, "ask_for_folder", lambda *_: tmp_path)
-    measure.region_masks.native.click()
+    measure.region.choose("A folder of masks…")
     settle(widget)
     assert measure.region.chosen == tmp_path
     assert "no file named after" in notices.pop()

@@ -116,7 +116,7 @@ class Session(Context):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.live.queue) or any(runner.is_busy for runner in self.runners)
+        return self.live.is_busy or any(runner.is_busy for runner in self.runners)
 
     @property
     def is_idle(self) -> bool:
@@ -135,8 +135,8 @@ class Session(Context):
             if had_post:
                 for runner in list(self.runners):
                     self.attempt(runner.deliver)
-                is_waiting = self.tracing.is_waiting or self.tools.is_waiting
-                if is_waiting or (self.live.queue and self.live.is_settled):
+                is_waiting = self.tracing.pointer or self.tools.waiting
+                if is_waiting or (self.live.awaited is not None and self.live.is_settled):
                     self.poke()
             if self._waiting and not (self.live.is_busy or self.tasks.is_busy):
                 self.attempt(self._waiting.pop(0))

@@ -20,7 +20,7 @@ def progress(session: Session) -> tuple[str, float] | None:
     """Return the running job's step and the fraction done."""
     if session.tasks.is_busy:
         return session.tasks.progress
-    return session.live.progress if session.live.is_busy else None
+    return session.live.runner.progress if session.live.is_busy else None
 
 
 def _next_step(session: Session) -> str:

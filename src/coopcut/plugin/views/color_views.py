@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTabl
 
 from coopcut.color import ColorFit
 from coopcut.io.preview import preview
-from coopcut.plugin.state.jobs.color_fits import ColorResult
+from coopcut.plugin.state.actions.color import ColorResult
 
 _SIDE = 130
 _MAX_ROWS = 200

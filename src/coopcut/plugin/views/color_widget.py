@@ -9,7 +9,7 @@ from napari.layers import Labels
 
 from coopcut._shared.errors import InputError
 from coopcut.plugin.state.actions import color
-from coopcut.plugin.state.jobs.color_fits import ColorResult
+from coopcut.plugin.state.actions.color import ColorResult
 from coopcut.plugin.views import parts
 from coopcut.plugin.views.color_views import PatchTable, Pictures
 from coopcut.plugin.views.docked import Docked
@@ -48,7 +48,9 @@ class ColorWidget(Docked):
             "Click the same chart's corners in the other photo.",
             lambda: state.mark_corners(self.reference.chosen),
         )
-        self.run = self._button("Correct", "Fit the correction, and show it.", self._start)
+        self.run = self._button(
+            "Correct", "Fit the correction, and show it.", lambda: state.start(self._request())
+        )
         self.cancel = self._button("Cancel", "Stop fitting.", state.stop)
         self.save = self._button("Save the map…", "Write it as .colormap or .cube.", self._save)
         self.use = self._button(
@@ -87,8 +89,8 @@ class ColorWidget(Docked):
 
         return parts.button(self.session, text, tooltip, act)
 
-    def _start(self) -> None:
-        request = color.ColorRequest(
+    def _request(self) -> color.ColorRequest:
+        return color.ColorRequest(
             image=self.image.chosen,
             method=self.method.chosen,
             chart=self.chart.chosen,
@@ -97,7 +99,6 @@ class ColorWidget(Docked):
             file=Path(str(self.file.value)),
             grid=(self.rows.value, self.columns.value),
         )
-        self.state.start(request)
 
     def _save(self) -> None:
         if path := parts.ask_to_save(self.session, "Save the map", ".colormap", MAPS):
@@ -134,13 +135,13 @@ class ColorWidget(Docked):
         self.strokes.offer_layers(labels, chosen, "none")
 
     def _show_controls(self) -> None:
-        method = self.method.chosen
-        chart = self.chart.chosen if method == color.CHART else None
-        parts.show(self.chart, method == color.CHART)
-        parts.show(self.mark, method == color.CHART)
-        parts.show(self.reference, method == color.REFERENCE or chart == color.PHOTO)
-        parts.show(self.strokes, method == color.SHADING)
-        parts.show(self.file, method in (color.TABLE, color.SAVED) or chart == color.VALUES)
-        parts.show(self.rows, chart in (color.VALUES, color.PHOTO))
-        parts.show(self.columns, chart in (color.VALUES, color.PHOTO))
-        parts.show(self.mark_reference, chart == color.PHOTO)
+        request = self._request()
+        is_chart = request.method == color.CHART
+        parts.show(self.chart, is_chart)
+        parts.show(self.mark, is_chart)
+        parts.show(self.reference, request.needs_reference)
+        parts.show(self.strokes, request.method == color.SHADING)
+        parts.show(self.file, request.needs_file)
+        for side in (self.rows, self.columns):
+            parts.show(side, is_chart and request.chart not in color.CHART_TITLES)
+        parts.show(self.mark_reference, is_chart and request.needs_reference)

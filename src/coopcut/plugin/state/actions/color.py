@@ -1,6 +1,6 @@
 """The Colour widget's state: the chart's corners, the running fit, and the layers that show it."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points
 
+from coopcut import color
 from coopcut._shared.errors import InputError
 from coopcut._shared.progress import Monitor
-from coopcut.color import save_map
-from coopcut.plugin.state.jobs import color_fits
-from coopcut.plugin.state.jobs.color_fits import ColorResult, Pixels
+from coopcut.color.pixels import map_pixels
 from coopcut.plugin.state.layers import origin, roles
 from coopcut.plugin.state.project.study import ColorCorrection
 from coopcut.plugin.state.session import Session
@@ -32,6 +31,8 @@ CHART_TITLES = {
     "ColorChecker SG": "sg",
     "SG, before 2015": "sg-2005",
 }
+MAX_VALUES = 2**30
+MAX_REFERENCE_PIXELS = 250_000  # that a project keeps
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,27 @@ class ColorRequest:
     file: Path = Path()
     grid: tuple[int, int] = (4, 6)
 
+    @property
+    def needs_file(self) -> bool:
+        return self.method in (TABLE, SAVED) or (self.method, self.chart) == (CHART, VALUES)
+
+    @property
+    def needs_reference(self) -> bool:
+        return self.method == REFERENCE or (self.method, self.chart) == (CHART, PHOTO)
+
+
+@dataclass(frozen=True)
+class ColorResult:
+    """The `correction` is what carries over to other images. Shading does not: each has its own."""
+
+    before: np.ndarray
+    after: np.ndarray
+    summary: str
+    color_map: color.ColorMap | None = None
+    correction: ColorCorrection | None = None
+    fit: color.ColorFit | None = None
+    field: np.ndarray | None = None
+
 
 class ColorState:
     """Fits a correction to an image layer in the background, and shows the result as layers."""
@@ -54,7 +76,6 @@ class ColorState:
         self._session, self._layers = session, session.viewer.layers
         self.runner = session.new_runner(self.fail)
         self.result: ColorResult | None = None
-        self._correction: ColorCorrection | None = None
         self.contrast_limits = 0.0, 1.0
         self.status = ""
 
@@ -86,40 +107,30 @@ class ColorState:
         points.visible, points.mode = True, "add"
         self.status = "Click the chart's four outer corners in any order, then Correct."
 
-    def _corners(self, image: Image) -> np.ndarray:
+    def _corners(self, image: Image | None) -> np.ndarray:
+        assert image is not None
         if (points := self._made("corners", image)) is None:
             raise InputError(f"Mark the chart's four corners in {image.name} first.")
         return np.array([image.world_to_data(points.data_to_world(point)) for point in points.data])
 
-    def _fit(self, image: Image, request: ColorRequest) -> Callable[[Monitor], ColorResult]:
-        pixels = _pixels(image)
-        if request.method == SHADING:
-            strokes = None if request.strokes is None else _pixels(request.strokes)
-            return partial(color_fits.without_shading, pixels, strokes)
-        if request.method == TABLE:
-            return partial(color_fits.from_table, pixels, _file(request))
-        if request.method == SAVED:
-            return partial(color_fits.from_file, pixels, _file(request))
-        if request.method == REFERENCE:
-            return partial(color_fits.from_reference, pixels, _pixels(_reference(request)))
-        wanted: str | tuple[Pixels, np.ndarray]
-        if request.chart == PHOTO:
-            wanted = _pixels(_reference(request)), self._corners(_reference(request))
-        else:
-            wanted = _file(request) if request.chart == VALUES else CHART_TITLES[request.chart]
-        return partial(color_fits.from_chart, pixels, self._corners(image), wanted, request.grid)
-
     def start(self, request: ColorRequest) -> None:
         if (image := request.image) is None:
             raise InputError("Open an image first.")
-        self.runner.start("Fitting", self._fit(image, request), partial(self._show, request, image))
+        if request.needs_file and not request.file.is_file():
+            raise InputError("Choose a file first.")
+        if request.needs_reference and request.reference in (None, image):
+            raise InputError("Choose another image as the reference.")
+        photos = [image, request.reference] if request.needs_reference else [image]
+        corners = [self._corners(photo) for photo in photos if request.method == CHART]
+        job = partial(_correct, request, image, corners)
+        self.runner.start("Fitting", job, partial(self._show, image))
         self.status = ""
 
     def stop(self) -> None:
         self.runner.cancel()
         self.status = "Stopped."
 
-    def _show(self, request: ColorRequest, image: Image, result: ColorResult) -> None:
+    def _show(self, image: Image, result: ColorResult) -> None:
         if image not in self._layers:
             self.stop()
             return
@@ -130,33 +141,59 @@ class ColorState:
         for layer in reversed(_result_layers(image, result)):
             roles.insert(self._layers, self._layers.index(image) + 1, layer)
         self.status = result.summary
-        self._correction = _correction(request, image, result)
-        if self._correction is not None:
-            others = [old for old in self._session.corrections if old.name != self._correction.name]
-            self._session.corrections = [*others, self._correction]
+        if (new := result.correction) is not None:
+            others = [old for old in self._session.corrections if old.name != new.name]
+            self._session.corrections = [*others, new]
 
     def use_in_segment(self) -> None:
         """Correct every image before it is segmented, here and in folder runs."""
-        if self._correction is None:
-            self._session.configure(shading=True)
+        if self.result is not None and self.result.correction is not None:
+            self._session.study.correction = self.result.correction
         else:
-            self._session.study.correction = self._correction
+            self._session.configure(shading=True)
         self.status = "Segment now corrects each image first, and so do folder runs."
 
     def save(self, path: Path) -> None:
         if self.result is not None and self.result.color_map is not None:
-            save_map(path, self.result.color_map)
+            color.save_map(path, self.result.color_map)
             self.status = f"Saved {path}"
 
 
-def _correction(request: ColorRequest, image: Image, result: ColorResult) -> ColorCorrection | None:
-    """Return what carries over to other images. Shading does not: each has its own."""
+def _correct(
+    request: ColorRequest, image: Image, corners: list[np.ndarray], monitor: Monitor
+) -> ColorResult:
+    """This runs off the main thread, and only reads the layers."""
+    before, name, fit = _pixels(image), request.file.name, None
     if request.method == SHADING:
-        return None
-    if request.method == REFERENCE:
-        return ColorCorrection(f"match {_reference(request).name}", reference=result.reference)
-    name = f"chart in {image.name}" if request.method == CHART else request.file.name
-    return ColorCorrection(name, result.color_map)
+        strokes = np.zeros(before.shape[:-1], np.uint8)
+        if request.strokes is not None:
+            strokes = _pixels(request.strokes)[..., 0]
+        light = color.fit_shading(before, strokes == 1, monitor, object_strokes=strokes > 1)
+        after = map_pixels([], light.removed_from(before), before.dtype)
+        return ColorResult(before, after, light.summary, field=light.field)
+    if request.method == REFERENCE and request.reference is not None:
+        matching = color.fit_reference(before, wanted := _pixels(request.reference))
+        step = math.ceil((wanted[..., 0].size / MAX_REFERENCE_PIXELS) ** 0.5)
+        some = wanted[..., ::step, ::step, :].copy()
+        correction = ColorCorrection(f"match {request.reference.name}", reference=some)
+        after = matching.apply(before, monitor)
+        return ColorResult(before, after, matching.summary_, matching, correction)
+    if request.method == TABLE:
+        fit = color.fit_table(color.read_pairs(request.file), monitor=monitor)
+    elif request.method == CHART:
+        name = f"chart in {image.name}"
+        fit = color.fit_chart(before, corners[0], _chart(request, corners[-1]))
+    color_map = fit.color_map if fit else color.load_map(request.file)
+    after, summary = color_map.apply(before, monitor), fit.summary if fit else "Applied the map."
+    return ColorResult(before, after, summary, color_map, ColorCorrection(name, color_map), fit)
+
+
+def _chart(request: ColorRequest, corners: np.ndarray) -> color.Chart:
+    if request.chart == PHOTO and request.reference is not None:
+        return color.Chart.from_photo(_pixels(request.reference), corners, request.grid)
+    if request.chart == VALUES:
+        return color.Chart.of(color.read_colors(request.file), request.grid)
+    return color.Chart.named(CHART_TITLES[request.chart])
 
 
 def _result_layers(image: Image, result: ColorResult) -> list[Layer]:
@@ -183,20 +220,12 @@ def _result_layers(image: Image, result: ColorResult) -> list[Layer]:
     return layers
 
 
-def _file(request: ColorRequest) -> str:
-    if not request.file.is_file():
-        raise InputError("Choose a file first.")
-    return str(request.file)
-
-
-def _reference(request: ColorRequest) -> Image:
-    if request.reference is None or request.reference is request.image:
-        raise InputError("Choose another image as the reference.")
-    return request.reference
-
-
-def _pixels(layer: Image | Labels) -> Pixels:
-    return Pixels(origin.finest(layer), isinstance(layer, Image) and layer.rgb)
+def _pixels(layer: Image | Labels) -> np.ndarray:
+    """Return a layer's finest data channels-last, without alpha."""
+    data = origin.finest(layer)
+    if math.prod(data.shape) > MAX_VALUES:
+        raise InputError(f"A layer of shape {data.shape} is too large. Crop it first.")
+    return np.asarray(data)[..., :3] if data.ndim > layer.ndim else np.asarray(data)[..., None]
 
 
 def _notes(role: str, image: Image) -> dict[str, str]:

@@ -15,6 +15,7 @@ from coopcut.measure.classes import write_classes
 from coopcut.measure.export import writer
 from coopcut.measure.export.names import EXPORTS, MEASURED_KINDS, export_name
 from coopcut.plugin.state.actions import measuring
+from coopcut.plugin.state.actions.renewing import settle_all_frames
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.source import MAX_PIXELS_IN_ALL_FRAMES, LayerSource
 from coopcut.plugin.state.project.image_work import OBJECTS, renumbered
@@ -65,7 +66,7 @@ def export(session: Session, path: Path, kind: str = MASK) -> None:
 
         session.start_task("Exporting", job, session.tell)
 
-    session.live.settle(start, all_frames=True)
+    settle_all_frames(session, start)
 
 
 def as_image(source: LayerSource, geometry: io.Geometry, pixels: np.ndarray) -> io.Image:

@@ -11,6 +11,7 @@ from coopcut._shared.wording import counted
 from coopcut.learning import model
 from coopcut.plugin.state.actions import folder, painting, teaching
 from coopcut.plugin.state.actions.exporting import check_not_an_input
+from coopcut.plugin.state.actions.renewing import settle_all_frames
 from coopcut.plugin.state.layers import masks, opening, origin
 from coopcut.plugin.state.layers.source import LayerSource
 from coopcut.plugin.state.loop import recovery
@@ -94,9 +95,10 @@ def open_project(session: Session, path: Path) -> None:
         session.corrections.append(project.correction)
     session.use(project.settings)
     if session.space is not None:
-        session.live.settle(all_frames=True)
         if set(session.space.work.facts.carried) - session.space.work.locked:
             painting.carry(session)  # Format 1 kept no masks of a series.
+        else:
+            settle_all_frames(session, session.poke)
     session.tell(news)
 
 

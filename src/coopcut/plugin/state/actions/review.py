@@ -22,7 +22,7 @@ from coopcut.plugin.state.actions.folder import (
     show,
 )
 from coopcut.plugin.state.actions.mask_files import BothChanged, Winner
-from coopcut.plugin.state.actions.renewing import renew
+from coopcut.plugin.state.actions.renewing import renew, settle_all_frames
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.plugin.state.project.study import Result, Review
@@ -181,7 +181,7 @@ def accept(session: Session, ask: Callable[[str], Winner] | None = None) -> None
         else:
             session.when_at_rest(lambda: update_tables(session))
 
-    session.live.settle(finish, all_frames=True)
+    settle_all_frames(session, finish)
 
 
 def _agree_or_ask(session: Session, work: ImageWork, ask: Callable[[str], Winner] | None) -> bool:

@@ -57,7 +57,7 @@ class ObjectTable:
             self.runner.cancel()
             self._show(None)
             self._space, self._state = space, None
-        if not (is_in_view and space and request and session.live.is_settled) or session.live.queue:
+        if not (is_in_view and space and request and session.live.is_settled):
             return
         others = [(layer.name, id(layer.data)) for layer in measuring.spare_channels(session)]
         state = request.key, space.work.revision, measuring.choices(session.study), others

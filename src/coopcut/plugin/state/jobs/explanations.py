@@ -2,33 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from coopcut.segmentation.explanation import Explanation
 from coopcut.segmentation.segmenter import Segmenter
 
-if TYPE_CHECKING:
-    from coopcut.segmentation.novelty import Novelty
-
 NEXT_STROKE = "next stroke"
-
-
-class Insight:
-    """What a segmenter can say of its last update, worked out only when a layer asks."""
-
-    def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter = segmenter
-
-    @cached_property
-    def terms(self) -> Explanation:
-        return self._segmenter.explain()
-
-    @cached_property
-    def novelty(self) -> "Novelty":
-        return self._segmenter.novelty()
 
 
 def _ring(centre: tuple[int, ...] | None, shape: tuple[int, ...]) -> np.ndarray:
@@ -44,14 +24,15 @@ def _ring(centre: tuple[int, ...] | None, shape: tuple[int, ...]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ExplanationLayer:
-    """`compute(insight, mask)` runs on the worker, and returns one frame.
+    """On the worker, `draw` makes one frame of what the segmenter says to `ask`, and the mask.
 
     Integers make a Labels layer and floats an Image layer, with the arguments in `style`.
     """
 
     title: str
     tooltip: str
-    compute: Callable[[Insight, np.ndarray], np.ndarray]
+    ask: Callable[[Segmenter], Any]
+    draw: Callable[[Any, np.ndarray], np.ndarray]
     style: dict[str, Any]
 
 
@@ -59,31 +40,36 @@ EXPLANATIONS = {
     "unary term": ExplanationLayer(
         "Appearance (unary term)",
         "What each pixel would be on its own, as log-odds: red for object, blue for background.",
-        lambda insight, _: insight.terms.unary.astype(np.float32),
+        Segmenter.explain,
+        lambda terms, _: terms.unary.astype(np.float32),
         {"colormap": "coolwarm", "contrast_limits": (-6, 6), "opacity": 0.8},
     ),
     "edge groups": ExplanationLayer(
         "Edge groups",
         "Edges of one colour, such as one contour, share a discount. Clear edges earn none.",
-        lambda insight, _: insight.terms.edge_groups,
+        Segmenter.explain,
+        lambda terms, _: terms.edge_groups,
         {"opacity": 0.7},
     ),
     "discount": ExplanationLayer(
         "Discount on the boundary",
         "The share of its full price that the boundary was spared: purple is none, yellow is all.",
-        lambda insight, mask: np.where(mask > 0, insight.terms.discount, np.nan).astype(np.float32),
+        Segmenter.explain,
+        lambda terms, mask: np.where(mask > 0, terms.discount, np.nan).astype(np.float32),
         {"colormap": "viridis", "contrast_limits": (0, 1)},
     ),
     "novelty": ExplanationLayer(
         "Novelty",
         "Glows where the colour and texture are unlike those under any stroke.",
-        lambda insight, _: insight.novelty.map,
+        Segmenter.novelty,
+        lambda novelty, _: novelty.map,
         {"colormap": "magenta", "contrast_limits": (0, 1), "blending": "additive", "opacity": 0.8},
     ),
     NEXT_STROKE: ExplanationLayer(
         "Suggest the next stroke",
         "A ring round the place that is most unlike the strokes and most in doubt.",
-        lambda insight, mask: _ring(insight.novelty.suggestion, mask.shape),
+        Segmenter.novelty,
+        lambda novelty, mask: _ring(novelty.suggestion, mask.shape),
         {"colormap": ["transparent", "yellow"], "opacity": 1.0},
     ),
 }

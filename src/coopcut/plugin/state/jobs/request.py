@@ -16,7 +16,7 @@ from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
 from coopcut.learning.model import Model
 from coopcut.objects.numbered import box_round
-from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE, Insight
+from coopcut.plugin.state.jobs.explanations import EXPLANATIONS, NEXT_STROKE
 from coopcut.plugin.state.project import edits
 from coopcut.plugin.state.project.image_work import SCRIBBLES, SEGMENTATION, ImageWork, Solved
 from coopcut.plugin.state.project.run_lengths import RunLengths
@@ -91,6 +91,9 @@ class Request:
     @cached_property
     def _runs(self) -> RunLengths:
         return RunLengths.of(self.strokes)
+
+    def is_solved(self, work: ImageWork) -> bool:
+        return self.frame in work.solved and work.solved[self.frame].key == self.key
 
     @property
     def is_enough(self) -> bool:
@@ -230,9 +233,10 @@ class Worker:
         elif preview and (rough := segmenter.preview(strokes, **prompts)) is not None:
             yield Answer(request, rough, is_settled=False)
         mask = segmenter.update(strokes, **prompts)
-        insight = Insight(segmenter)
-        shown = {name: EXPLANATIONS[name].compute(insight, mask) for name in explain}
-        suggestion = insight.novelty.suggestion if NEXT_STROKE in explain else None
+        layers = {name: EXPLANATIONS[name] for name in explain}
+        said = {ask: ask(segmenter) for ask in {layer.ask for layer in layers.values()}}
+        shown = {name: layer.draw(said[layer.ask], mask) for name, layer in layers.items()}
+        suggestion = said[Segmenter.novelty].suggestion if NEXT_STROKE in explain else None
         yield Answer(
             request,
             mask,

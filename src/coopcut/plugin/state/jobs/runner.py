@@ -23,7 +23,7 @@ class Runner:
     def __init__(self, wake: Callable[[], None], on_error: Callable[[Exception], None]) -> None:
         self._wake, self._on_error = wake, on_error
         self._monitor: Monitor | None = None
-        self._thread: threading.Thread | None = None
+        self._turn = threading.RLock()
         self._mail: SimpleQueue[tuple[Monitor, Callable[[], None]]] = SimpleQueue()
         self._name, self.progress = "", ("", 0.0)
 
@@ -52,21 +52,18 @@ class Runner:
 
         monitor = self._monitor = Monitor(note)
         self._name, self.progress = name, (name, 0.0)
-        # A list, so that the new thread can let go of the old one.
-        arguments = job, on_result, monitor, [self._thread] if self._thread else []
-        self._thread = threading.Thread(
-            target=self._run, args=arguments, name="coopcut", daemon=True
-        )
-        self._thread.start()
+        arguments = job, on_result, monitor
+        threading.Thread(target=self._run, args=arguments, name="coopcut", daemon=True).start()
 
     def cancel(self) -> None:
         if self._monitor is not None:
             self._monitor.cancel()
         self._monitor = None
 
-    def join(self, seconds: float | None = None) -> None:
-        if self._thread is not None and self._thread is not threading.current_thread():
-            self._thread.join(seconds)
+    def join(self, seconds: float = -1) -> None:
+        """Wait for a cancelled job to end."""
+        if self._turn.acquire(timeout=seconds):
+            self._turn.release()
 
     def deliver(self) -> None:
         """Call on the main thread. Whatever a superseded job sent is dropped."""
@@ -76,21 +73,16 @@ class Runner:
                 hand_over()
 
     def _run(
-        self,
-        job: Job[Iterable[Result]],
-        on_result: Callable[[Result], None],
-        monitor: Monitor,
-        earlier: list[threading.Thread],
+        self, job: Job[Iterable[Result]], on_result: Callable[[Result], None], monitor: Monitor
     ) -> None:
-        if earlier:
-            earlier.pop().join()
         failure = None
         try:
-            monitor.check()
-            compilation.wait(monitor)
-            for result in job(monitor):
-                self._send(monitor, partial(on_result, result))
+            with self._turn:
                 monitor.check()
+                compilation.wait(monitor)
+                for result in job(monitor):
+                    self._send(monitor, partial(on_result, result))
+                    monitor.check()
         except Cancelled:
             pass
         except Exception as error:

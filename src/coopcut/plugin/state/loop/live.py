@@ -19,7 +19,7 @@ from coopcut.plugin.state.project.image_work import SEGMENTATION
 
 
 class Live:
-    """Keeps the viewed frame's mask up to date, and other frames' on demand.
+    """Keeps the viewed frame's mask up to date.
 
     Attributes
     ----------
@@ -27,8 +27,8 @@ class Live:
         The newest inputs, whether they are solved, running, cancelled or failed.
     are_instances
         Whether the last strokes' labels were each taken for one object.
-    queue
-        The frames still to settle, whether or not live update is on.
+    awaited
+        A frame to settle, whether or not live update is on.
     """
 
     def __init__(self, context: Context, images: Images) -> None:
@@ -37,15 +37,13 @@ class Live:
         self.runner = context.new_runner(self._fail)
         self.is_on = True
         self.request: Request | None = None
-        self.queue: list[int] = []
+        self.awaited: int | None = None
         self.explained: tuple[str, ...] = ()
         self.overlays = Overlays()
         self.last_change = LastChange()
         self.are_instances = False
         self.suggestion: tuple[int, ...] | None = None
         self._worker = Worker()
-        self._plan: list[int] = []
-        self._planned_for: object = None
         self._then: Callable[[], None] | None = None
         self._asked: object = None
         self._seen: object = None
@@ -60,15 +58,12 @@ class Live:
 
     @property
     def is_busy(self) -> bool:
-        return self.runner.is_busy or bool(self.queue)
+        return self.runner.is_busy or self.awaited is not None
 
     @property
     def is_settled(self) -> bool:
         space, request = self._images.space, self.request
-        if space is None or request is None:
-            return False
-        solved = space.work.solved.get(request.frame)
-        return solved is not None and solved.key == request.key
+        return space is not None and request is not None and request.is_solved(space.work)
 
     def check(self) -> None:
         """Start whatever work the present inputs call for."""
@@ -77,9 +72,8 @@ class Live:
             self.cancel()
             self.request = self._asked = None
             return
-        if self.queue and self._planned_for != (inputs := self._inputs(space)):
-            self.queue, self._planned_for = list(self._plan), inputs
-        frame = self.queue[0] if self.queue else self._images.frame
+        is_awaited = self.awaited is not None
+        frame = self._images.frame if self.awaited is None else self.awaited
         request = self.request = self.request_for(frame)
         if not space.work.locked:
             self.last_change.clear()
@@ -92,33 +86,21 @@ class Live:
             if not request.is_enough:
                 self._show(space, Answer.empty(request))
             elif not self.is_settled:
-                if not (self.queue or (self.is_on and context.is_open)):
+                if not (is_awaited or (self.is_on and context.is_open)):
                     self._asked = None
                     return
                 explain = self.explained if frame == self._images.frame else ()
-                wants_preview = len(self.queue) < 2
-                viewed = not self.queue and regions.viewed_plane(space.source, context.viewer)
-                plane = (
-                    ViewedPlane(*viewed, space.array(SEGMENTATION, frame).copy())
-                    if viewed
-                    else None
-                )
-                work = partial(self._worker.answer, request, wants_preview, plane, explain)
+                viewed = not is_awaited and regions.viewed_plane(space.source, context.viewer)
+                shown = space.array(SEGMENTATION, frame)
+                plane = ViewedPlane(*viewed, shown.copy()) if viewed else None
+                work = partial(self._worker.answer, request, True, plane, explain)
                 self.runner.stream("Segmenting", work, partial(self._show, space))
             self._asked = asked
-        if self.queue and self.is_settled:
-            self._advance()
-
-    def _inputs(self, space: Workspace) -> object:
-        """Return what a plan's frames depend on. When it changes, they are all queued again."""
-        return space.work.revision, space.source, self._context.study.choices, self._images.version
-
-    def _advance(self) -> None:
-        del self.queue[0]
-        self._context.poke()
-        if not self.queue and (then := self._then) is not None:
-            self._then = None
-            then()
+        if is_awaited and self.is_settled:
+            then, self._then, self.awaited = self._then, None, None
+            context.poke()
+            if then is not None:
+                then()
 
     def _show(self, space: Workspace, answer: Answer) -> None:
         request = answer.request
@@ -145,7 +127,7 @@ class Live:
 
     def cancel(self) -> None:
         self.runner.cancel()
-        self.queue, self._then = [], None
+        self.awaited = self._then = None
 
     def reset(self) -> None:
         """Forget the last image."""
@@ -155,25 +137,14 @@ class Live:
         self.request = self._asked = None
         self._worker = Worker()
 
-    def settle(self, then: Callable[[], None] | None = None, *, all_frames: bool = False) -> None:
-        """Bring masks up to date, live or not, and then act. Cancel or an error drops the act."""
-        space = self._images.need_space()
-        if self.queue and then is None and not all_frames:
-            self._context.poke()  # The work in hand goes on, and takes in any change.
-            return
-        frames = range(space.source.frames) if all_frames else [self._images.frame]
-        self._plan = list(frames)
-        self.queue, self._planned_for, self._then = list(self._plan), self._inputs(space), then
+    def settle(self, then: Callable[[], None] | None = None) -> None:
+        """Bring the mask up to date, live or not, and then act. Stop or an error drops the act."""
+        self._images.need_space()
+        self._context.poke()
+        if self.awaited is None or then is not None:
+            self.awaited, self._then = self._images.frame, then
         if not self.runner.is_busy:
             self._asked = None
-        self._context.poke()
-
-    @property
-    def progress(self) -> tuple[str, float]:
-        if len(self._plan) > 1 and self.queue:
-            done = len(self._plan) - len(self.queue)
-            return f"Frame {done + 1} of {len(self._plan)}", done / len(self._plan)
-        return self.runner.progress
 
     def explain(self, name: str, is_shown: bool) -> None:
         others = tuple(other for other in self.explained if other != name)

@@ -1,6 +1,7 @@
 """The tools that delete, merge, cut, add and reclass objects with a click or a drag."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -50,14 +51,16 @@ class ObjectTools:
     ----------
     tool
         The one in hand, if any.
+    finder
+        Runs the search for an object to add, or for a path.
     """
 
     def __init__(self, context: Context, images: Images, live: Live) -> None:
         self._context, self._images, self._live = context, images, live
         self.tool: str | None = None
         self.pointer: ToolLayer | None = None
-        self._waiting: list[tuple[str, int, list[Pixel]]] = []
-        self._finder = context.new_runner()
+        self.waiting: list[Callable[[], None]] = []
+        self.finder = context.new_runner()
         images.outdated.connect(self._forget)
 
     def take(self, tool: str, on_path: Callable[[list[Pixel]], None] | None = None) -> ToolLayer:
@@ -73,30 +76,25 @@ class ObjectTools:
             pointer.remove()
 
     def _forget(self) -> None:
-        self._finder.cancel()
-        self._waiting = []
+        self.finder.cancel()
+        self.waiting = []
         self.stop()
 
     def use(self, path: list[Pixel]) -> None:
         """Use the tool in hand on these pixels of the frame in view."""
         if path and self.tool:
-            self._waiting.append((self.tool, self._images.frame, path))
+            act = self._find if self.tool == ADD else partial(self._apply, self.tool)
+            self.waiting.append(partial(act, self._images.frame, path))
             self._context.poke()
-
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._waiting)
 
     def check(self) -> None:
         if self.pointer is not None and not self.pointer.is_in_hand:
             self.stop()
-        if not self._waiting or self._finder.is_busy or self._live.is_busy:
-            return
-        tool, frame, path = self._waiting.pop(0)
-        self._context.poke()
-        if tool == ADD:
-            self._find(frame, path[0])
-            return
+        if self.waiting and not (self.finder.is_busy or self._live.is_busy):
+            self._context.poke()
+            self.waiting.pop(0)()
+
+    def _apply(self, tool: str, frame: int, path: list[Pixel]) -> None:
         space = self._images.need_space()
         viewed = regions.viewed_plane(space.source, self._context.viewer)
         if len(set(path)) == 1:
@@ -119,18 +117,18 @@ class ObjectTools:
         role = OBJECTS if is_on_kept and not is_on_mask else SEGMENTATION
         self._edit(frame, make, role, needs_numbers=tool in (MERGE, CUT))
 
-    def _find(self, frame: int, pixel: Pixel) -> None:
+    def _find(self, frame: int, path: list[Pixel]) -> None:
         space = self._images.need_space()
         read, mask = space.source.reader(frame), space.array(SEGMENTATION, frame).copy()
         layout, value = space.source.layout, space.object_label
 
         def find(monitor: Monitor) -> np.ndarray:
-            return coopcut.find_object(read(), mask, pixel, monitor=monitor, **layout)
+            return coopcut.find_object(read(), mask, path[0], monitor=monitor, **layout)
 
         def add(pixels: np.ndarray) -> None:
             self._edit(frame, lambda numbered: objects.add_object(numbered, pixels, value))
 
-        self._finder.start("Outlining", find, add)
+        self.finder.start("Outlining", find, add)
 
     def _edit(
         self,

@@ -56,7 +56,8 @@ class Recovery:
         images.closed.connect(self._on_closed)
         self._copies: dict[ImageWork, _Copy] = {}
         self._of_project = _Copy(_new_path("project"))
-        self._writer: threading.Thread | None = None
+        self._unwritten: list[tuple[Study, _Copy]] = []
+        self._writing = threading.RLock()
         self._next_time = 0.0
         self._failure: Exception | None = None
         self._has_warned = False
@@ -74,24 +75,24 @@ class Recovery:
         if self._failure is not None and not self._has_warned:
             self._has_warned = True
             raise OSError(f"No recovery copy can be kept, so save your work. {self._failure}")
-        is_writing = self._writer is not None and self._writer.is_alive()
-        if time.monotonic() >= self._next_time and not is_writing:
-            self._save_all()
+        if time.monotonic() >= self._next_time and not self._unwritten:
+            self._note_changes()
+            self._write_in_background()
 
     def flush(self) -> None:
         """Return once everything is on disk."""
-        self._join(self._writer)
-        self._save_all(in_background=False)
+        self._note_changes()
+        self._write()
 
-    def _save_all(self, in_background: bool = True) -> None:
+    def _note_changes(self) -> None:
         study = self._context.study
         for work in list(study.works):
-            self.save(work, in_background)
+            self._note_change(work)
         if study.edits and self._of_project.state != (study, study.edits):
             self._of_project.state = study, study.edits
-            self._start(study.copy(), self._of_project, in_background)
+            self._unwritten.append((study.copy(), self._of_project))
 
-    def save(self, work: ImageWork, in_background: bool = True) -> None:
+    def _note_change(self, work: ImageWork) -> None:
         if not work.revision or (copy := self._copy(work)).state == self._state(work):
             return
         if not self._context.study.is_worth_keeping(work):
@@ -101,46 +102,37 @@ class Recovery:
             return
         copy.state, study = self._state(work), self._context.study
         alone = Study([work.copy()], study.settings, study.model, study.correction, study.taught_on)
-        self._start(alone, copy, in_background)
+        self._unwritten.append((alone, copy))
 
-    def _start(self, project: Study, copy: _Copy, in_background: bool) -> None:
-        self._next_time = time.monotonic() + SECONDS_BETWEEN
-        job = project, copy, [self._writer]
-        if in_background:
-            self._writer = threading.Thread(target=self._write, args=job, name="coopcut recovery")
-            self._writer.start()
-        else:
-            self._write(*job)
+    def _write_in_background(self) -> None:
+        if self._unwritten:
+            self._next_time = time.monotonic() + SECONDS_BETWEEN
+            threading.Thread(target=self._write, name="coopcut recovery").start()
 
-    def _write(self, project: Study, copy: _Copy, earlier: list[threading.Thread | None]) -> None:
+    def _write(self) -> None:
         # Paint that lands while this reads is a new edit, which is saved in its turn.
-        self._join(earlier.pop())
-        try:
-            if project.review or not all(work.is_empty for work in project.works):
-                file.save(project, copy.path)
-                self._remove(copy.replaces)
-        except Exception as error:
-            self._failure, copy.state = error, None
-
-    @staticmethod
-    def _join(writer: threading.Thread | None) -> None:
-        if writer is not None and writer is not threading.current_thread():
-            writer.join()
-
-    @staticmethod
-    def _remove(paths: list[Path]) -> None:
-        while paths:
-            paths.pop().unlink(missing_ok=True)
+        with self._writing:
+            while self._unwritten:
+                project, copy = self._unwritten[0]
+                try:
+                    if project.review or not all(work.is_empty for work in project.works):
+                        file.save(project, copy.path)
+                        while copy.replaces:
+                            copy.replaces.pop().unlink(missing_ok=True)
+                except Exception as error:
+                    self._failure, copy.state = error, None
+                del self._unwritten[:1]
 
     def _on_closed(self, work: ImageWork) -> None:
         """The copy of work that has left the study stays on disk."""
         if work not in self._context.study.works:
-            self.save(work)
+            self._note_change(work)
+            self._write_in_background()
             self._copies.pop(work, None)
 
     def note_saved(self, path: Path) -> None:
         """The user's own file at `path` now holds the whole project."""
-        self._join(self._writer)
+        self._write()
         study = self._context.study
         self._of_project.state = study, study.edits
         needless = [self._of_project.path]
@@ -148,11 +140,12 @@ class Recovery:
             copy = self._copy(work)
             copy.state = self._state(work)
             needless += [copy.path, *copy.replaces]
-        self._remove([other for other in needless if other != path.absolute()])
+        for other in set(needless) - {path.absolute()}:
+            other.unlink(missing_ok=True)
 
     def note_restored(self, work: ImageWork, recovered: Path | None = None) -> None:
         """A work has been read from a file, which may be a recovery copy. Its old copy stays."""
-        self._join(self._writer)
+        self._write()
         self._copies.pop(work, None)
         work.note_edit()
         if recovered is None:

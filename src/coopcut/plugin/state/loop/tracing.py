@@ -33,18 +33,16 @@ class Tracing:
 
     Attributes
     ----------
-    anchor
-        The last click, from which the next leg starts, and its frame.
+    anchor, pointer
+        The last click with its frame, from which the next leg starts, and the pixel to lead to.
     """
 
     def __init__(self, context: Context, images: Images, live: Live, tools: ObjectTools) -> None:
         self._context, self._images, self._live, self._tools = context, images, live, tools
         self.anchor: tuple[int, Pixel] | None = None
-        self._legs: list[tuple[int, Pixel, Pixel]] = []
-        self._pointer: Pixel | None = None
+        self.pointer: Pixel | None = None
         self._follower = context.new_runner(lambda _: None)  # The click will report any fault.
-        self._tracer = context.new_runner()
-        images.outdated.connect(self._forget)
+        images.outdated.connect(self.end_path)
 
     @property
     def _tool(self) -> ToolLayer | None:
@@ -57,15 +55,10 @@ class Tracing:
         layer.bind_key("Escape", lambda _: self.end_path())
         self.end_path()
 
-    def _forget(self) -> None:
-        self._tracer.cancel()
-        self._legs = []
-        self.end_path()
-
     def end_path(self) -> None:
         """Let the next click start another part."""
         self._follower.cancel()
-        self.anchor = self._pointer = None
+        self.anchor = self.pointer = None
         self._draw(np.zeros(0))
         self._context.poke()
 
@@ -86,30 +79,23 @@ class Tracing:
         self.anchor = frame, tuple(pixel)
         self._draw(np.array([pixel]))
         if before is not None and before[0] == frame and before != self.anchor:
-            self._legs.append((*before, tuple(pixel)))
+            self._tools.waiting.append(partial(self._trace, frame, [before[1], tuple(pixel)]))
 
     def hover(self, pixel: Sequence[int]) -> None:
-        self._pointer = tuple(pixel)
+        self.pointer = tuple(pixel)
         self._context.poke()
 
-    def check(self) -> None:
-        """Start the next leg, and the path to where the pointer now is."""
-        space = self._images.space
-        if space is None:
-            return
-        if self._legs and not self._tracer.is_busy:
-            frame, *ends = self._legs.pop(0)
-            job = _along(trace, space, frame, ends)
-            self._tracer.start("Tracing", job, partial(self._add, space, frame))
-        # A path that is on its way is not cancelled, or none would show while the pointer moves.
-        if self.anchor and self._pointer and not self._follower.is_busy:
-            job = _along(trace_path, space, self.anchor[0], [self.anchor[1], self._pointer])
-            self._pointer = None
-            self._follower.start("Tracing", job, self._draw)
+    def _trace(self, frame: int, ends: list[Pixel]) -> None:
+        job = _along(trace, space := self._images.need_space(), frame, ends)
+        self._tools.finder.start("Tracing", job, partial(self._add, space, frame))
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._legs or self._pointer)
+    def check(self) -> None:
+        """Start the path to where the pointer now is."""
+        # A path that is on its way is not cancelled, or none would show while the pointer moves.
+        if self.anchor and self.pointer and not self._follower.is_busy:
+            frame, ends = self.anchor[0], [self.anchor[1], self.pointer]
+            job, self.pointer = _along(trace_path, self._images.need_space(), frame, ends), None
+            self._follower.start("Tracing", job, self._draw)
 
     def _draw(self, path: np.ndarray) -> None:
         if self._tool is not None:

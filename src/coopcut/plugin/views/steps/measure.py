@@ -25,7 +25,7 @@ from coopcut.plugin.views.table_view import TableView
 MASKS = "TIFF (*.tif);;PNG (*.png);;NIfTI (*.nii.gz);;NumPy (*.npy)"
 REGIONS = {"Automatic": "auto", "The whole image": "whole", "The lit field": "lit"}
 FOLDER = "folder"  # The rows are the folder's images.
-A_FILE = "A file…"
+A_FILE, A_FOLDER = "A file…", "A folder of masks…"
 ROWS = {"object": None, "label": False, "piece": True}
 TYPED = "diameter_classes", "sholl_step"
 
@@ -113,19 +113,12 @@ class MeasureStep:
         self.second_mask = OtherFiles(
             session, "Second mask", "A mask of a further class, such as puncta.", Labels
         )
-        self.region_masks = parts.button(
-            session,
-            "Region masks…",
-            "Choose a folder with a mask named after each image. Only what it marks is measured.",
-            self._choose_region_masks,
-        )
         self.more = parts.Fold(
             session,
             "More",
-            "The skeleton, other files, region masks, diameter classes and Sholl profiles.",
+            "The skeleton, other files, diameter classes and Sholl profiles.",
             self.skeleton,
             parts.stack(self.intensities, self.second_mask, *self.typed.values(), labels=True),
-            self.region_masks,
         )
         self.widget = parts.page(
             parts.stack(self.rows, self.region, self.spacing, labels=True),
@@ -163,11 +156,9 @@ class MeasureStep:
     def _choose_region(self, region: str | Path) -> None:
         if region == measuring.DRAWN:
             measuring.draw_region(self._session)
-        else:
+        elif region != A_FOLDER:
             measuring.set_region(self._session, region)
-
-    def _choose_region_masks(self) -> None:
-        if masks := parts.ask_for_folder(self._session, "The folder of region masks"):
+        elif masks := parts.ask_for_folder(self._session, "The masks, each named after its image"):
             measuring.set_region(self._session, masks.absolute())
 
     def _go_to(self, row: int) -> None:
@@ -245,6 +236,7 @@ class MeasureStep:
         self.rows.offer(rows, (FOLDER, None) if self._is_of_folder else chosen)
         region = session.study.region
         regions: list[tuple[str, str | Path]] = [*REGIONS.items(), ("Drawn…", measuring.DRAWN)]
+        regions.append((A_FOLDER, A_FOLDER))
         regions += [(f"The masks in {region.name}", region)] if isinstance(region, Path) else []
         self.region.offer(regions, measuring.DRAWN if isinstance(region, np.ndarray) else region)
         self.spacing.refresh()

@@ -2,12 +2,9 @@
 
 from functools import partial
 
-from napari.layers import Labels
-
-from coopcut.plugin.state.actions import folder, painting, review
+from coopcut.plugin.state.actions import folder, review
 from coopcut.plugin.state.actions.gallery import Thumbnails
 from coopcut.plugin.state.actions.mask_files import Winner
-from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.loop.object_tools import ADD, CUT, DELETE, HINTS, MERGE, RECLASS, TRACE
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.views import parts
@@ -47,18 +44,12 @@ class ReviewStep:
             "Back", "Go to the result before this.", partial(review.step, session, -1)
         )
         self.next = button("Next", "Leave this one for later.", partial(review.step, session, 1))
-        self.mask = parts.Choice(
-            "Edit a copy of",
-            "Make another program's mask the one to correct and measure.",
-            parts.acting(session, partial(painting.use_as_mask, session)),
-        )
         self.more = parts.Fold(
             session,
             "More",
-            "Lock, change a class, step without accepting, or edit another mask.",
+            "Lock, change a class, or step without accepting.",
             self.tools.row("lock", RECLASS),
             parts.row(self.back, self.next),
-            parts.stack(self.mask, labels=True),
         )
         self.widget = parts.page(
             parts.row(self.accept, self.run),
@@ -85,6 +76,5 @@ class ReviewStep:
         self.back.enabled = self.next.enabled = has_run
         self.label.refresh()
         parts.show(self.label, len(self.label.choices) > 1)
-        self.mask.offer_layers(origin.users_layers(session.viewer.layers, Labels), None)
         self.tools.refresh()
         self.gallery.refresh()
