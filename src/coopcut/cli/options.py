@@ -1,4 +1,4 @@
-"""Options that several commands share, and one flag for each field of `Settings`."""
+"""Options that several commands share, with a flag for each setting and choice in measuring."""
 
 import functools
 import inspect
@@ -11,11 +11,12 @@ import typer
 from coopcut._shared.errors import InputError
 from coopcut.io.settings_file import may_be_none, parse_settings, read_settings
 from coopcut.measure.export.names import EXPORTS
+from coopcut.measure.options import MeasureOptions
 from coopcut.settings import MAIN_SETTINGS, Settings
 
 Command = Callable[..., None]
 
-FILES = "Reading files"
+FILES, MEASURING = "Reading files", "Measuring"
 # The type of each flag, how the help shows its value, and the help.
 READING_FLAGS: dict[str, tuple[Any, str | None, str]] = {
     "spacing": (
@@ -56,6 +57,13 @@ READING_FLAGS: dict[str, tuple[Any, str | None, str]] = {
         "black, white, a colour, a segment's name, or all.",
     ),
 }
+METAVARS = {
+    "per": "CLASS",
+    "class_names": "LABEL=NAME,...",
+    "diameter_classes": "D1,D2,...",
+    "sholl_step": "NUMBER",
+}
+SWITCHES = {"each_piece": "--each-piece/--each-label", "drop_border": "--drop-border"}
 ColorMap = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A colour map to apply first.", rich_help_panel=FILES),
@@ -97,7 +105,10 @@ def with_flags(
 
 def with_reading(*names: str) -> Callable[[Command], Command]:
     """Give a command these `READING_FLAGS`. Its parameter `reading` gets the library's keywords."""
-    flags = [_reading_flag(name) for name in names]
+    flags = []
+    for name in names:
+        kind, metavar, text = READING_FLAGS[name]
+        flags.append(_flag(name, kind, text, FILES, metavar))
     return lambda command: with_flags(command, "reading", flags, _reading)
 
 
@@ -107,14 +118,9 @@ def with_settings(command: Command) -> Command:
     The command takes a parameter `settings: dict[str, Any]`. It gets only what the user gave, so
     that a model's or a preset's defaults hold. Flags override the file.
     """
-    file_option = typer.Option(
-        "--settings",
-        metavar="FILE.toml",
-        help="Settings from a file. Flags override it.",
-        rich_help_panel="Settings",
-    )
-    names = dict.fromkeys([*MAIN_SETTINGS, *Settings.model_fields])
-    flags = [keyword_parameter("settings_file", Path, file_option), *map(_setting_flag, names)]
+    text = "Settings from a file. Flags override it."
+    flags = [_flag("settings_file", Path, text, "Settings", "FILE.toml", "--settings")]
+    flags += map(_setting_flag, dict.fromkeys([*MAIN_SETTINGS, *Settings.model_fields]))
     return with_flags(command, "settings", flags, _settings)
 
 
@@ -122,17 +128,43 @@ def _settings(settings_file: Path | None = None, **flags: Any) -> dict[str, Any]
     return parse_settings((read_settings(settings_file) if settings_file else {}) | flags)
 
 
-def keyword_parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
+def with_measuring(command: Command) -> Command:
+    """Give a command a flag for each field of `MeasureOptions`, and for the files it may take.
+
+    The command takes a parameter `measuring: dict[str, Any]`, which gets what the user gave.
+    """
+    flags = [
+        _flag(name, bool, field.description, MEASURING, None, SWITCHES[name])
+        if name in SWITCHES
+        else _flag(name, str, field.description, MEASURING, METAVARS.get(name))
+        for name, field in MeasureOptions.model_fields.items()
+    ]
+    where = "Measure only in the lit field, a mask or ROI, or a folder with one for each image."
+    usual = "the lit field if a camera's round rim bounds it"
+    masks = "Masks of a further class, which may overlap these. Repeat it for more."
+    images = "Further images to measure in the objects. Repeat it for more."
+    flags += [
+        _flag("region", str, where, MEASURING, "lit|whole|PATH", show_default=usual),
+        _flag("other_masks", list[str], masks, MEASURING, "[NAME=]PATH", "--other-mask"),
+        _flag("intensities", list[str], images, MEASURING, "[NAME=]PATH"),
+    ]
+    return with_flags(command, "measuring", flags, dict)
+
+
+def _flag(
+    name: str,
+    kind: Any,
+    text: str | None,
+    panel: str,
+    metavar: str | None,
+    *spellings: str,
+    **more: Any,
+) -> inspect.Parameter:
+    option = typer.Option(*spellings, metavar=metavar, help=text, rich_help_panel=panel, **more)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
-
-
-def _reading_flag(name: str) -> inspect.Parameter:
-    kind, metavar, text = READING_FLAGS[name]
-    option = typer.Option(metavar=metavar, help=text, rich_help_panel=FILES)
-    return keyword_parameter(name, kind, option)
 
 
 def _setting_flag(name: str) -> inspect.Parameter:
@@ -145,13 +177,8 @@ def _setting_flag(name: str) -> inspect.Parameter:
         metavar = "|".join(map(str, choices)) + ("|none" if may_be_none(name) else "")
         # Settings converts and checks the text, so a flag and a file give the same messages.
         kind = str
-    option = typer.Option(
-        help=field.description,
-        metavar=metavar,
-        show_default=str(field.default).lower(),
-        rich_help_panel="Settings" if name in MAIN_SETTINGS else "Advanced",
-    )
-    return keyword_parameter(name, kind, option)
+    panel, usual = "Settings" if name in MAIN_SETTINGS else "Advanced", str(field.default).lower()
+    return _flag(name, kind, field.description, panel, metavar, show_default=usual)
 
 
 def _parse_channel_axis(text: str | None) -> int | Literal["auto"] | None:

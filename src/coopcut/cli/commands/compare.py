@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from coopcut.cli import options
-from coopcut.cli.progress_bar import progress_bar
-from coopcut.cli.terminal import say
+from coopcut.cli.terminal import progress_bar, say
 
 MAX_PROBLEMS_SHOWN = 10
 

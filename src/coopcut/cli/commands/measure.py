@@ -7,14 +7,12 @@ import typer
 
 from coopcut._shared.wording import counted
 from coopcut.cli import options
-from coopcut.cli.measure_options import with_measure_options
-from coopcut.cli.progress_bar import progress_bar
-from coopcut.cli.terminal import say
+from coopcut.cli.terminal import progress_bar, say
 
 MAX_LINES_SHOWN = 10
 
 
-@with_measure_options
+@options.with_measuring
 @options.with_reading(*options.READING_FLAGS)
 def command(
     masks: Annotated[Path, typer.Argument(help="A mask from any tool, or a folder of them.")],

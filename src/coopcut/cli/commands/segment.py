@@ -8,15 +8,13 @@ import typer
 from coopcut._shared.errors import InputError
 from coopcut._shared.wording import counted, listed
 from coopcut.cli import options
-from coopcut.cli.measure_options import with_measure_options
-from coopcut.cli.progress_bar import progress_bar
-from coopcut.cli.terminal import say
+from coopcut.cli.terminal import progress_bar, say
 
 FOLDERS = "Folders and very large images"
 MAX_FAILURES_SHOWN = 10
 
 
-@with_measure_options
+@options.with_measuring
 @options.with_settings
 @options.with_reading(*options.READING_FLAGS)
 def command(

@@ -8,8 +8,7 @@ import typer
 from coopcut._shared.files import write_or_number
 from coopcut._shared.wording import counted
 from coopcut.cli import options
-from coopcut.cli.progress_bar import progress_bar
-from coopcut.cli.terminal import say
+from coopcut.cli.terminal import progress_bar, say
 
 
 @options.with_settings
