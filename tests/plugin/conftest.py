@@ -5,6 +5,7 @@ With COOPCUT_REQUIRE_WINDOW=1 they fail instead. A window test is one that uses 
 
 import gc
 import os
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,6 +16,7 @@ import pytest
 import tifffile
 
 from coopcut.plugin.launch import why_no_window
+from coopcut.runs import record
 
 QT_FIXTURES = {"qapp", "qtbot", "make_napari_viewer", "make_napari_viewer_proxy"}
 PATIENCE = 300  # seconds, since the first solve may compile
@@ -92,6 +94,14 @@ def workers_in_this_process(monkeypatch):
     monkeypatch.setattr("coopcut.runs.local.LocalPool._new_worker", lambda _: Worker(1))
 
 
+@pytest.fixture(autouse=True)
+def quick_disk(monkeypatch):
+    """Neither wait for the disk nor compress each new model. Other packages' tests do both."""
+    monkeypatch.setattr("os.fsync", lambda _: None)
+    monkeypatch.setattr(record, "SCHEMA", f"PRAGMA synchronous = OFF; {record.SCHEMA}")
+    monkeypatch.setattr("zlib.Z_DEFAULT_COMPRESSION", 0)
+
+
 @pytest.fixture
 def notices(monkeypatch):
     """The errors and warnings that the user is shown."""
@@ -116,6 +126,8 @@ class Desk:
         self.viewer = ViewerModel()
         self.layers = self.viewer.layers
         self.session = Session.of(self.viewer)
+        self._woken = threading.Event()
+        self.session.wake = self._woken.set
         self.session.set_open(True)
         self.session.configure(effort=0)
 
@@ -124,7 +136,8 @@ class Desk:
         self.session.tick()
         while not (until() if until else self.session.is_idle):
             assert time.monotonic() < deadline
-            time.sleep(0.002)
+            self._woken.wait(0.05)
+            self._woken.clear()
             self.session.tick()
 
     def open(self, image, strokes=None, **arguments):
@@ -207,8 +220,6 @@ def scene():
 @pytest.fixture
 def gate(monkeypatch):
     """Holds each solve, until it is cancelled or `gate.open()` is called."""
-    import threading
-
     from coopcut.segmentation.segmenter import Segmenter
 
     class Gate:

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QInputDialog
 
 from coopcut._shared.errors import InputError
 from coopcut.io.cases import Orientation
-from coopcut.plugin.state.actions import extent, painting, projects, prompts
+from coopcut.plugin.state.actions import extent, folder, painting, projects, prompts
 from coopcut.plugin.state.layers import origin
 from coopcut.plugin.state.layers.roles import BOX, INITIAL
 from coopcut.plugin.state.layers.source import LayerSource
@@ -95,6 +95,7 @@ class ImagePanel:
         self.widget = parts.stack(*rows, self.classes, labels=True)
 
     def _choose(self, image: Image | ImageWork) -> None:
+        folder.store_in_view(self._session)
         if isinstance(image, ImageWork):
             projects.open_image(self._session, image)
         else:

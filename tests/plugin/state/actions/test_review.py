@@ -259,6 +259,13 @@ def test_a_correction_after_accept_reaches_the_file_and_the_tables(desk, scene, 
     assert int(summary(folder[1])["odd.tif"]["pixels"]) == np.count_nonzero(shown)
 
 
+def test_a_correction_is_written_when_another_image_is_opened(desk, scene, folder):
+    desk.do(review.run_folder, *folder)
+    desk.draw(scene.on_second)
+    desk.do(projects.open_file, folder[0] / "b.tif")
+    assert scene.matches(io.read_mask(folder[1] / "odd.png"), scene.first | scene.second)
+
+
 def test_tables_from_other_settings_are_not_called_up_to_date(desk, folder):
     desk.do(review.run_folder, *folder)
     desk.session.configure(min_size=200)

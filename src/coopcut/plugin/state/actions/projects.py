@@ -68,6 +68,7 @@ def check_file(path: Path) -> None:
 
 def open_file(session: Session, path: Path) -> None:
     """Open an image, a mask, a project or a model."""
+    folder.store_in_view(session)
     if path.suffix.lower() != file.SUFFIX:
         opening.add(session.viewer, masks.read_layers(path))
     elif archive.kind_of(path) == model.KIND:
