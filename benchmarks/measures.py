@@ -5,6 +5,7 @@ python benchmarks/measures.py DATA [--parts fibres taught neurons bands time]
 
 import argparse
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -108,18 +109,26 @@ def drawn_neurons(seed, crosses, side=400, radius=14):
     return classes, centers, lengths
 
 
+def with_gaps(classes, seed, count=12):
+    """Rub out the neurites at some places, each 6 to 16 pixels across."""
+    rng, gaps = np.random.default_rng(seed), np.zeros(classes.shape, bool)
+    for place in rng.choice(np.argwhere(classes == 3), count):
+        gaps[disk(place, rng.uniform(3, 8), shape=gaps.shape)] = True
+    return classes * ~(gaps & (classes == 3))
+
+
 def report_neurons(_):
     rows = []
-    for crosses in (False, True):
+    for crosses, has_gaps in product((False, True), repeat=2):
         errors = []
         for seed in range(25):
             classes, centers, lengths = drawn_neurons(seed, crosses)
-            found = measure_image(classes, FLAT, per=2)
+            found = measure_image(with_gaps(classes, seed) if has_gaps else classes, FLAT, per=2)
             own = found.frames[0].rows[tuple(centers.astype(int).T)] - 1
             if label(classes > 0).max() < len(centers):
                 errors += np.abs(found.objects["skeleton_length_3"][own] / lengths - 1).tolist()
         errors = 100 * np.array(errors)
-        kind = "cross" if crosses else "touch"
+        kind = ("cross" if crosses else "touch") + ", with gaps" * has_gaps
         rows.append([kind, len(errors), (errors <= 10).sum(), np.median(errors), errors.max()])
     header = ["Neurites", "Cells", "Within 10%", "Median error, %", "Largest"]
     print_table("Neurite length for each drawn cell", header, rows)

@@ -95,6 +95,27 @@ def test_stray_myelin_beyond_a_bare_axon_belongs_to_no_fibre():
     assert found.summary["unassigned_area_1"] > 1000
 
 
+@pytest.mark.parametrize("gaps", [[(60, 72)], [(110, 126)], [(90, 100), (150, 164)]])
+@pytest.mark.parametrize("axes", ["YX", "ZYX"])
+def test_a_neurite_is_followed_across_gaps(tubes, gaps, axes):
+    neurite, stray = [(30, 45), (30, 220)], [(48, 120), (48, 200)]
+    labels = 3 * tubes((60, 240), [neurite, stray], 5)
+    for start, stop in gaps:
+        labels[:40, start:stop] = 0
+    labels[discs(labels.shape, (30, 45, 15, 1)) > 0] = 2
+    labels = labels if axes == "YX" else np.pad([labels] * 4, [(3, 3), (0, 0), (0, 0)])
+    found = measure_image(labels, Geometry(axes), per=2)
+    assert found.objects["skeleton_length_3"] == pytest.approx([160], rel=0.03)
+    assert found.objects["tips_3"].tolist() == [1]
+    assert found.objects["pixels_3"].tolist() == [np.count_nonzero(labels[..., :40, :] == 3)]
+    assert not found.frames[0].rows[labels == 0].any()
+
+
+def test_a_rod_that_points_at_a_cell_is_not_its_part(tubes):
+    labels = discs((60, 120), (30, 30, 15, 2)) + 3 * tubes((60, 120), [[(30, 55), (30, 80)]], 5)
+    assert measure_image(labels, FLAT, per=2).objects["pixels_3"].tolist() == [0]
+
+
 def test_cytoplasm_and_puncta_for_each_nucleus():
     cells, nuclei = [(40, 40, 32, 3), (40, 100, 32, 3)], [(40, 40, 10, 2), (40, 100, 10, 2)]
     # One is in a nucleus, one lies across the cells' border, and one is in no cell.

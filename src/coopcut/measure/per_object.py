@@ -15,6 +15,7 @@ from coopcut.measure.options import MeasureOptions
 from coopcut.measure.regions import Channels, Columns, Regions, ratio, size_column
 from coopcut.measure.skeleton.arbors import rooted, sholl_crossings
 from coopcut.measure.skeleton.centerlines import join_skeletons
+from coopcut.measure.skeleton.gaps import find_bridges
 from coopcut.measure.spreadsheet import is_additive, stacked
 from coopcut.measure.table import Measurements, measure_numbered
 
@@ -42,14 +43,26 @@ def measure_per_object(
     each_piece = not home.is_numbered if options.each_piece is None else options.each_piece
     objects = Numbered.of(home.only(own_name), each_piece)
     objects = objects.with_names({"class": np.full(len(objects), own_name, object)})
-    everything = np.any([mask.labels != 0 for mask in masks], axis=0)
-    territories = Territories.of(objects.numbers, everything, spacing)
+    is_marked = np.any([mask.labels != 0 for mask in masks], axis=0)
+    territories = Territories.of(objects.numbers, is_marked, spacing)
 
     others = {name: mask for mask in masks for name in mask.class_names if name != own_name}
     labels = {name: mask.only(name) for name, mask in others.items()}
+    whole = [name for name, mask in others.items() if mask is not home and mask.is_numbered]
+    bridges = {
+        name: lines & ~is_marked
+        for name in others
+        if name not in whole
+        and (lines := find_bridges(labels[name] != 0, territories.distances, spacing)).any()
+    }
+    if bridges:
+        everything = np.any([is_marked, *bridges.values()], axis=0)
+        territories = Territories.of(objects.numbers, everything, spacing)
     owners = {
-        name: territories.assign(labels[name], are_whole=mask is not home and mask.is_numbered)
-        for name, mask in others.items()
+        name: territories.assign(
+            (labels[name] != 0) | bridges[name] if name in bridges else labels[name], name in whole
+        )
+        for name in others
     }
     unassigned = {name: int(np.count_nonzero(labels[name][owners[name] == 0])) for name in others}
     wholes = _with_parts(objects, owners, territories.distances <= territories.step)
@@ -67,13 +80,16 @@ def measure_per_object(
     )
     found = measure(objects)
     table, branches, skeletons, profiles = dict(found.objects), [], [], []
-    for name, owner in owners.items():
+    for name, bridged in owners.items():
+        owner, spans = bridged * (labels[name] != 0), None
         parts = Numbered.of(owner)
+        if name in bridges:  # A gap counts in a neurite's length, but not in its area.
+            has_part = np.isin(1 + np.arange(len(objects)), parts.names["label"])
+            spans = renumbering(has_part)[bridged - owner]
         if others[name].is_numbered:  # Objects that touch still count apart.
             parts = replace(parts, pieces=_count_labels(parts, labels[name]))
-        part = measure(
-            parts, adjust=partial(rooted, distances=territories.distances, slack=territories.step)
-        )
+        with_roots = partial(rooted, distances=territories.distances, slack=territories.step)
+        part = measure(parts, adjust=with_roots, bridges=spans)
         columns = _for_each_object(part.objects, len(objects))
         columns = _sheath(found.objects, objects.numbers, owner) | columns
         table |= {f"{column}_{name}": values for column, values in columns.items()}
@@ -97,7 +113,7 @@ def measure_per_object(
         table,
         stacked([_names(objects, np.zeros(0, int), ""), *branches]) if owners else found.branches,
         join_skeletons(skeletons or [found.skeleton]),
-        wholes.astype(found.rows.dtype),
+        (wholes * is_marked).astype(found.rows.dtype),
     )
     return PerObject(measurements, stacked(profiles), unassigned)
 

@@ -129,8 +129,12 @@ def measure_numbered(
     diameter_classes: Sequence[float] = (),
     region: np.ndarray | None = None,
     adjust: Callable[[Skeleton], Skeleton] | None = None,
+    bridges: np.ndarray | None = None,
 ) -> Measurements:
-    """Measure objects that lie within any region. `adjust` changes their skeleton first."""
+    """Measure objects that lie within any region.
+
+    Their skeleton also runs through numbered `bridges`, and `adjust` changes it first.
+    """
     numbers, count = numbered.numbers, len(numbered)
     regions, padded = Regions(numbers, count, spacing), np.pad(numbers, 1)
     size, outline = regions.pixels * spacing.prod(), perimeters(padded, count, spacing)
@@ -151,6 +155,7 @@ def measure_numbered(
     objects |= regions.intensities(channels)
 
     widths = np.concatenate([[0], 2 * size / outline / spacing.min()])
+    padded = padded if bridges is None else np.pad(numbers + bridges, 1)
     skeleton, widest = find_skeleton(padded, spacing, widths)
     skeleton = adjust(skeleton) if adjust else skeleton
     branches = branch_table(skeleton)

@@ -62,8 +62,8 @@ def follow_courses(skeleton: Skeleton, root_owners: np.ndarray) -> np.ndarray:
     meets = sparse.csr_array((np.ones(len(ways)), (ways, crossings[ways])), (2 * count, nodes))
     back, onward = (meets @ meets.T).nonzero()
     back, onward = back[back != onward], onward[back != onward]
-    headings = _headings(skeleton, lengths, HEADING_REACH * width)
-    turns = np.arccos(np.clip(-(headings[back] * headings[onward]).sum(axis=1), -1, 1))
+    ahead = headings(skeleton, lengths, HEADING_REACH * width)
+    turns = np.arccos(np.clip(-(ahead[back] * ahead[onward]).sum(axis=1), -1, 1))
     costs = lengths[back % count] + TURN_COST * width * turns**2
     arriving = (back + count) % (2 * count)
     graph = sparse.csr_array((costs, (arriving, onward)), (2 * count, 2 * count))
@@ -78,7 +78,7 @@ def follow_courses(skeleton: Skeleton, root_owners: np.ndarray) -> np.ndarray:
     return np.where(is_from_start, owners[branch], owners[branch + count])
 
 
-def _headings(skeleton: Skeleton, lengths: np.ndarray, reach: float) -> np.ndarray:
+def headings(skeleton: Skeleton, lengths: np.ndarray, reach: float) -> np.ndarray:
     """Return the direction in which each way sets out. Right at a junction, lines bend."""
     runs, positions = skeleton.runs, skeleton.points * skeleton.spacing
     far = np.ceil((runs.lengths - 1) * reach / lengths.clip(min=reach)).astype(int)
