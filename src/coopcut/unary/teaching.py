@@ -161,7 +161,9 @@ def _cell_for(lessons: Sequence[Lesson]) -> int:
         in_slice = (slice_axis(grid) + 2) % 3
         painted = usual_cell(grid.pooled(factors))[1] * factors[in_slice]
         # Small cells are slow, and a model of small images pays for them on every large one.
-        largest_cells.append(max(painted, min(grid.shape[in_slice] // FEWEST_CELLS, MIN_CELL)))
+        # Larger ones are as accurate in 2-D, but not always in a volume.
+        quick = min(*(side // FEWEST_CELLS for side in grid.shape[1:]), MIN_CELL)
+        largest_cells.append(max(painted, quick) if grid.ndim == 2 else painted)
         slices = np.moveaxis(
             pool(lessons[index].labels > BACKGROUND, factors) > 0.5, slice_axis(grid), 0
         )
