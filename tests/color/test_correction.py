@@ -47,6 +47,13 @@ def test_an_empty_field_is_not_stretched_into_a_specimen(cell, noisy):
     assert np.abs(Correction(reference=cell(20)).apply(empty) - [235, 230, 200]).max() < 25
 
 
+def test_faint_debris_is_not_darkened_into_a_specimen(cell):
+    field = cell(0).astype(float)
+    field[10:18, 10:22] *= 0.85
+    corrected = Correction(reference=cell(20)).apply(0.8 * field)
+    assert np.abs(corrected - field).max() < 8
+
+
 @pytest.mark.parametrize("channels", [1, 8])
 def test_volumes_with_any_channels(cell, channels):
     volume = np.stack([cell(10), cell(30)]).repeat(3, axis=-1)[..., :channels].astype(float)

@@ -67,8 +67,8 @@ def track_objects(
     Notes
     -----
     LapTrack links objects by their centroids and diameters, with the method of Jaqaman and others
-    (2008). From one frame to the next an object may move by the usual diameter, or by the usual
-    distance between neighbours if that is more. It may be missing for two frames.
+    (2008). From one frame to the next an object may move by one and a half diameters, or by the
+    usual distance between neighbours if that is more. It may be missing for two frames.
 
     Examples
     --------

@@ -25,6 +25,8 @@ _MAX_MIXED_CHANNELS = 6
 _HARMLESS_STRETCH = 0.7
 # A frame with this much less contrast than the reference, and a single mode, shows no specimen.
 _EMPTY_CONTRAST = 0.2
+# Nor does one with this much less, if all that stands out covers so small a share of it.
+_DEBRIS_CONTRAST, _DEBRIS_SHARE = 0.4, 0.03
 
 
 class Palette(NamedTuple):
@@ -51,7 +53,7 @@ def match(pixels: np.ndarray, palette: Palette) -> list[Curves | Mesh]:
         raise InputError("The image has no finite values to match to the reference.")
     tone = _tone(pixels)
     own = _quantiles(pixels, _classes(tone))
-    if not tone.any() or (_contrast(own) < _EMPTY_CONTRAST * _contrast(wanted) and _one_mode(tone)):
+    if not tone.any() or _is_empty(tone, _contrast(own) / _contrast(wanted)):
         backdrop = wanted.reshape(len(wanted), _CLASSES, -1)[:, shares.argmax(), len(_LEVELS) // 2]
         return [_gains(np.median(pixels, axis=0), backdrop)]
     ends = np.quantile(pixels, _RANGE, axis=0).T
@@ -129,11 +131,14 @@ def _contrast(quantiles: np.ndarray) -> float:
     return float(np.ptp(quantiles, axis=1).sum() / np.abs(quantiles).max(axis=1).sum())
 
 
-def _one_mode(tone: np.ndarray) -> bool:
-    """Three classes leave 19% of a Gaussian's variance, and 11% of an even spread's."""
+def _is_empty(tone: np.ndarray, contrast: float) -> bool:
+    """Whether a frame, with this share of the reference's contrast, is only noise or debris."""
     classes = _classes(tone)
     means = np.bincount(classes, tone) / np.maximum(np.bincount(classes), 1)
-    return bool(np.var(tone - means[classes]) > 0.1 * np.var(tone))
+    # Three classes leave 19% of a Gaussian's variance, and 11% of an even spread's.
+    has_one_mode = np.var(tone - means[classes]) > 0.1 * np.var(tone)
+    is_bare = np.mean(np.abs(tone - np.median(tone)) > 0.5) < _DEBRIS_SHARE
+    return bool(contrast < (_DEBRIS_CONTRAST if is_bare else _EMPTY_CONTRAST * has_one_mode))
 
 
 def _gains(own: np.ndarray, wanted: np.ndarray) -> Curves:
