@@ -138,7 +138,7 @@ def _kept(
         is_kept[goes] = False
 
     if settings.min_size is None:
-        drop(_specks(parts, may_be_speck), "speck", ". A Smallest size of 0 keeps all")
+        drop(_specks(parts, may_be_speck), "speck", ". To keep all, give --min-size 0")
     else:
         sizes = pixels * prod(grid.spacing[-grid.ndim :])
         drop(sizes < settings.min_size, "object", " under the smallest size")

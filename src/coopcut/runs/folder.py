@@ -221,7 +221,11 @@ class _Progress:
             if path.is_file() and file_digest(path) == facts["digest"]:
                 if facts.get("measured") == self._measured_key(pair, row.mask):
                     return row
-                return self._measured_again(pair, row)
+                try:
+                    return self._measured_again(pair, row)
+                except InputError:  # A mask that does not fit in memory can be made again.
+                    if pair.name in self._keep or not needs_tiles(self._job, pair):
+                        raise
             if self._record.owner(row.mask) == "edited":
                 return self._edited_row(pair, row.mask, facts)
         self._check_free(pair)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import coopcut
-from coopcut.plugin.state.actions import painting
+from coopcut.plugin.state.actions import exporting, painting
 from coopcut.series import segment_series
 
 
@@ -26,6 +26,16 @@ def test_frames_are_segmented_one_by_one_and_keep_their_masks(desk, film):
     desk.viewer.dims.set_point(0, 3)
     desk.wait()
     assert_array_equal(desk.mask, mask)
+
+
+def test_an_export_has_the_present_settings_in_the_frames_that_are_not_in_view(
+    desk, film, tmp_path
+):
+    desk.viewer.dims.set_point(0, 3)
+    desk.session.configure(width=3)
+    desk.do(exporting.export, tmp_path / "mask.tif")
+    expected = coopcut.segment(film[1], desk.strokes[1], width=3)
+    assert_array_equal(coopcut.io.read_mask(tmp_path / "mask.tif")[1], expected)
 
 
 def test_objects_are_carried_through_time_as_the_command_does(desk, scene, film):

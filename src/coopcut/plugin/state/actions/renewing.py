@@ -1,7 +1,6 @@
 """Bringing the masks that are not in view up to date with their strokes and the settings."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -31,9 +30,11 @@ def renew(session: Session, then: Callable[[], None], only: ImageWork | None = N
         answers = []
         for done, (work, revision, request) in enumerate(wanted):
             part = monitor.part(done / len(wanted), (done + 1) / len(wanted))
-            # Opening another image will say what is wrong with it.
-            with suppress(() if only else InputError):
+            try:
                 answers.append((work, revision, Worker().settled(request, part)))
+            except InputError:  # Opening another image will say what is wrong with it.
+                if only:
+                    raise
         return answers
 
     def take(answers: list[tuple[ImageWork, int, Answer]]) -> None:
