@@ -6,7 +6,7 @@ import pytest
 import coopcut
 from coopcut import cli
 from coopcut.io import write_mask
-from coopcut.plugin.state.wording import CONTROLS, in_window_words
+from coopcut.plugin.state.wording import in_window_words
 
 
 def test_the_shell_names_its_flag_and_the_window_its_control(desk, scene, photo, capsys):
@@ -32,8 +32,8 @@ def test_flags_become_controls_but_a_command_stays(message, expected):
     assert in_window_words(message) == (expected or message)
 
 
-def test_no_message_of_the_library_names_a_control_of_the_window():
-    titles = "|".join(title for title in CONTROLS.values() if " " in title and title[1] != " ")
+def test_no_message_of_the_library_names_a_setting_as_the_window_does():
+    titles = "|".join(field.title for field in coopcut.Settings.model_fields.values())
     package = Path(coopcut.__file__).parent
     for path in set(package.rglob("*.py")) - set(package.glob("plugin/**/*.py")):
         assert not re.search(rf'"[^"\n]*\w ({titles})\b', path.read_text("utf-8")), path
