@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage.draw import disk
 
 from coopcut import InputError
@@ -109,6 +110,15 @@ def test_a_neurite_is_followed_across_gaps(tubes, gaps, axes):
     assert found.objects["tips_3"].tolist() == [1]
     assert found.objects["pixels_3"].tolist() == [np.count_nonzero(labels[..., :40, :] == 3)]
     assert not found.frames[0].rows[labels == 0].any()
+
+
+def test_each_pixel_of_ragged_lines_is_counted_once():
+    for seed in range(12):
+        field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(70, 70)), 3)
+        labels = np.select([field > 2 * field.std(), abs(field) < 0.2 * field.std()], [2, 3])
+        found = measure_image(labels, Geometry("YX", (0.5, 3)), per=2)
+        area = found.objects["area_3"].sum() + found.summary["unassigned_area_3"]
+        assert area == pytest.approx(1.5 * np.count_nonzero(labels == 3))
 
 
 def test_a_rod_that_points_at_a_cell_is_not_its_part(tubes):

@@ -81,7 +81,7 @@ def follow_courses(skeleton: Skeleton, root_owners: np.ndarray) -> np.ndarray:
 def headings(skeleton: Skeleton, lengths: np.ndarray, reach: float) -> np.ndarray:
     """Return the direction in which each way sets out. Right at a junction, lines bend."""
     runs, positions = skeleton.runs, skeleton.points * skeleton.spacing
-    far = np.ceil((runs.lengths - 1) * reach / lengths.clip(min=reach)).astype(int)
+    far = np.ceil((runs.lengths - 1) * (reach / lengths.clip(min=reach))).astype(int)
     near = far // 4
     from_first = positions[runs.first + far] - positions[runs.first + near]
     from_last = positions[runs.last - far] - positions[runs.last - near]

@@ -32,7 +32,7 @@ class Loops:
     def of(cls, hills: Hills, parts: np.ndarray, pieces: Pieces) -> Self:
         """Look at the pieces in doubt, given the object that each hill would belong to."""
         is_mesh, has_rings = pieces.may_be_meshes(), pieces.may_be_rings() & (len(hills.steps) == 2)
-        is_doubted, rings, count = is_mesh | has_rings, np.zeros_like(hills.numbers), 0
+        is_doubted, rings, count = is_mesh | has_rings, np.zeros(hills.numbers.shape, np.int32), 0
         numbers = (np.cumsum(is_doubted, dtype=np.int32) * is_doubted)[pieces.of_hill]
         boxes = ndimage.find_objects(numbers.take(hills.numbers)) if is_doubted.any() else []
         for index, box in zip(np.flatnonzero(is_doubted), boxes, strict=True):
