@@ -27,14 +27,12 @@ class Numbered:
                     "The mask has values that are not whole numbers. Threshold it first."
                 )
             labels = labels.astype(np.int64)
-        pieces, count = connected_pieces(labels, return_num=True)
-        of_piece = np.zeros(count + 1, np.int64)
-        of_piece[pieces] = labels
+        pieces, of_piece = find_pieces(labels)
         values, row_of, counts = np.unique(of_piece[1:], return_inverse=True, return_counts=True)
         names = {"label": values}
         if each_piece:
             order = np.argsort(row_of, kind="stable")
-            values, row_of, counts = values[row_of[order]], order.argsort(), np.ones(count, int)
+            values, row_of, counts = values[row_of[order]], order.argsort(), np.ones_like(order)
             names = {"label": values, "piece": piece_numbers(values)}
         return cls(np.concatenate([[0], row_of + 1]).astype(np.int32)[pieces], names, counts)
 
@@ -48,6 +46,16 @@ class Numbered:
         """Return some of the objects, which keep their names."""
         names = {name: column[is_kept] for name, column in self.names.items()}
         return type(self)(renumbering(is_kept)[self.numbers], names, self.pieces[is_kept])
+
+
+def find_pieces(
+    labels: np.ndarray, connectivity: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Number each label's connected pieces. Return too each one's label, after the background's."""
+    pieces, count = connected_pieces(labels, connectivity=connectivity, return_num=True)
+    values = np.zeros(count + 1, np.int64)
+    values[pieces] = labels
+    return pieces, values
 
 
 def piece_numbers(labels: np.ndarray) -> np.ndarray:

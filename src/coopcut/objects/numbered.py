@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from skimage.measure import label as connected_pieces
 
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import starts_run
 from coopcut.inputs.prompts import Box, whole_numbers
 from coopcut.measure.classes import Classes
 from coopcut.measure.neighbors import pixel_size
+from coopcut.measure.numbered import find_pieces
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,13 +157,10 @@ def number_pieces(labels: ArrayLike) -> tuple[np.ndarray, Classes | None]:
     classes
         Each piece's former value, or None if all had the same.
     """
-    labels = whole_numbers("mask", labels)
-    pieces, count = connected_pieces(labels, return_num=True)
-    values = np.zeros(count + 1, labels.dtype)
-    values[pieces] = labels
+    pieces, values = find_pieces(whole_numbers("mask", labels))
     of_label = dict(enumerate(values[1:].tolist(), 1))
     classes = Classes(of_label) if len(set(of_label.values())) > 1 else None
-    return pieces.astype(np.min_scalar_type(count)), classes
+    return pieces.astype(np.min_scalar_type(len(of_label))), classes
 
 
 def box_round(pixels: np.ndarray, margin: int = 0) -> Box:

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -129,8 +133,13 @@ def test_branches_and_length_by_diameter(root):
     assert found.branches["length"].sum() == pytest.approx(found[0].length)
 
 
-def test_branches_agree_with_skan(root):
-    skan = pytest.importorskip("skan")
-    theirs = np.sort(skan.Skeleton(skeletonize(root)).path_lengths())
+def test_branches_agree_with_skan(root, tmp_path, monkeypatch):
+    if find_spec("skan") is None:
+        pytest.skip("skan is not installed")
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling skan takes far longer than running it.
+    np.save(tmp_path / "lines.npy", skeletonize(root))
+    code = "import numpy, skan; print(*skan.Skeleton(numpy.load('lines.npy')).path_lengths())"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    theirs = sorted(map(float, printed.split()))
     # skan follows the pixels' staircase, which is up to 8% longer.
     assert np.sort(measure_objects(root).branches["length"]) == pytest.approx(theirs, rel=0.1)

@@ -8,11 +8,11 @@ from io import BytesIO
 
 import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
-from skimage.measure import label as connected_pieces
 
 from coopcut._numerics.kernels import kernel
 from coopcut.measure.classes import Classes, class_name, class_names_of
 from coopcut.measure.colors import label_colors
+from coopcut.measure.numbered import find_pieces
 
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4  # The steps of a path in an ImageJ ROI.
 
@@ -35,9 +35,7 @@ def find_outlines(labels: np.ndarray) -> Iterator[LabelOutline]:
     """Yield the outlines of labels with the axes (frame, plane, row, column)."""
     for frame, plane in np.ndindex(labels.shape[:2]):
         # Parts that touch only at a corner are polygons of their own, or they would not be valid.
-        pieces, count = connected_pieces(labels[frame, plane], connectivity=1, return_num=True)
-        values = np.zeros(count + 1, np.int64)
-        values[pieces] = labels[frame, plane]
+        pieces, values = find_pieces(labels[frame, plane], connectivity=1)
         padded = np.pad(pieces.astype(np.int32), 1)
         sides = sum(np.count_nonzero(np.diff(padded, axis=axis)) for axis in (0, 1))
         corners, ring_ends, ring_pieces = _trace_rings(padded, 2 * sides)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from skimage.measure import label as connected_pieces
 
 from coopcut.measure import holes
 from coopcut.measure.neighbors import pixel_size, without_rim
+from coopcut.measure.numbered import find_pieces
 
 
 def clean_objects(
@@ -41,9 +41,7 @@ def clean_objects(
         return labels
     pixel = pixel_size(labels.shape, spacing).prod()
     axes = tuple(axis for axis, side in enumerate(labels.shape) if side > 1)
-    pieces = connected_pieces(labels)
-    values = np.zeros(pieces.max() + 1, labels.dtype)
-    values[pieces] = labels
+    pieces, values = find_pieces(labels)
 
     def filled(pieces: np.ndarray) -> np.ndarray:
         return without_rim(holes.fill_holes(np.pad(pieces, 1), axes)) if fill_holes else pieces
@@ -52,5 +50,5 @@ def clean_objects(
     for axis in axes if drop_border else ():
         values[pieces.take([0, -1], axis)] = 0
     # Holes are filled again, since a speck within one kept it open.
-    kept = values[pieces]
-    return filled(kept.view(np.uint8) if kept.dtype == bool else kept).astype(labels.dtype)
+    values = values.astype(np.promote_types(labels.dtype, np.uint8))
+    return filled(values[pieces]).astype(labels.dtype)
