@@ -69,7 +69,8 @@ def test_a_misspelt_class_is_refused_before_any_image_is_segmented(study, comman
 
 
 def test_the_report_opens_with_plots_by_subfolder_and_the_methods(study, command):
-    assert command("measure truth --per 3 --spacing 0.1um --report report.html")[0] == 0
+    status, said = command("measure truth --per 3 --spacing 0.1um --report report.html")
+    assert (status, said.splitlines()[-1]) == (0, "Wrote report.html.")
     page = Path("report.html").read_text(encoding="utf-8")
     titles = re.findall(r'aria-label="(.*?)"', page)
     assert titles[:3] == ["Objects", "Median g-ratio 2", "Median thickness 2 (µm)"]

@@ -61,7 +61,7 @@ def command(
     failed = f" {counted(len(result.failed), 'file')} failed." if result.failed else ""
     found = f"{counted(result.objects, 'object')} in {counted(result.masks, 'mask')}"
     say(f"Wrote {result.tables['objects']}: {found}.{failed}")
-    if "sholl" in result.tables:
-        say(f"The Sholl profiles are in {result.tables['sholl']}.")
+    for path in (path for kind, path in result.tables.items() if kind != "objects"):
+        say(f"Wrote {path}.")
     if result.failed:
         raise typer.Exit(1)

@@ -1,8 +1,9 @@
 """What the Colour widget shows: small before and after pictures, and the error of each patch."""
 
 import numpy as np
+from PIL import Image, ImageOps
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QColor, QImage, QPixmap
+from qtpy.QtGui import QColor, QPixmap
 from qtpy.QtWidgets import QGridLayout, QHeaderView, QLabel, QTableWidget, QTableWidgetItem, QWidget
 
 from coopcut.color import ColorFit
@@ -41,10 +42,7 @@ def _thumbnail(image: np.ndarray, limits: tuple[float, float]) -> QPixmap:
     plane = image[tuple(length // 2 for length in image.shape[:-3])]
     step = max(1, max(plane.shape[:2]) // (4 * _SIDE))
     rgb = preview(plane[::step, ::step], plane.shape[-1] == 3, limits)
-    (rows, columns), content = rgb.shape[:2], rgb.tobytes()
-    picture = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
-    fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-    return QPixmap.fromImage(picture.copy()).scaled(_SIDE, _SIDE, fit, smooth)
+    return ImageOps.contain(Image.fromarray(rgb), (_SIDE, _SIDE)).toqpixmap()
 
 
 class PatchTable(QTableWidget):

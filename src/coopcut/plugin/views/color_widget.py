@@ -1,6 +1,7 @@
 """The Colour widget."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from magicgui import widgets
@@ -25,11 +26,12 @@ class ColorWidget(Docked):
         super().__init__(napari_viewer)
         self.state = state = color.ColorState(self.session)
         self._shown: ColorResult | None = None
-        self.image = self._choice("Image", "The image to correct.")
-        self.method = self._choice("Correct by", "What says how the image should look.")
-        self.chart = self._choice("Chart", "Where the patches' true colours come from.")
-        self.reference = self._choice("Reference", "The image whose colours to match.")
-        self.strokes = self._choice(
+        choice = partial(parts.Choice, self.session)
+        self.image = choice("Image", "The image to correct.")
+        self.method = choice("Correct by", "What says how the image should look.")
+        self.chart = choice("Chart", "Where the patches' true colours come from.")
+        self.reference = choice("Reference", "The image whose colours to match.")
+        self.strokes = choice(
             "Strokes", "Optional. 1 is background, and 2 and up are objects, which are kept."
         )
         charts = [*color.CHART_TITLES, color.VALUES, color.PHOTO]
@@ -74,9 +76,6 @@ class ColorWidget(Docked):
             ],
             parts.page(self.status, parts.row(self.use, self.save), self._result),
         )
-
-    def _choice(self, label: str, tooltip: str) -> parts.Choice:
-        return parts.Choice(label, tooltip, lambda _: self.session.poke())
 
     def _button(self, text: str, tooltip: str, action: Callable[[], None]) -> widgets.PushButton:
         """Return a button whose refusals show in this widget's status, and not in Segment's."""

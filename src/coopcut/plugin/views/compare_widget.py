@@ -22,12 +22,8 @@ class CompareWidget(Docked):
         session = self.session
         self.comparison = comparison = ComparisonState(session)
         self._drawn: Any = None
-        self.truth = parts.Choice(
-            "Truth", "A true mask to score both methods against.", lambda _: session.poke()
-        )
-        self.score = parts.Choice(
-            "Plot", "The curve to draw and choose by.", parts.acting(session, comparison.plot)
-        )
+        self.truth = parts.Choice(session, "Truth", "A true mask to score both methods against.")
+        self.score = parts.Choice(session, "Plot", "The curve to choose by.", comparison.plot)
         button = partial(parts.button, session)
         self.compare = button(
             "Compare",

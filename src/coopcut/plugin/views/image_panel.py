@@ -4,7 +4,6 @@ import textwrap
 from functools import partial
 from typing import Any
 
-from magicgui import widgets
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtWidgets import QInputDialog
 
@@ -20,7 +19,7 @@ from coopcut.plugin.state.project.study import NO_CORRECTION
 from coopcut.plugin.state.session import Session
 from coopcut.plugin.state.wording import in_window_words
 from coopcut.plugin.views import parts
-from coopcut.plugin.views.parts import Choice, acting, button
+from coopcut.plugin.views.parts import Choice, button
 
 
 class PixelSize(parts.Line):
@@ -41,8 +40,7 @@ class PixelSize(parts.Line):
 class LabelChoice(Choice):
     def __init__(self, session: Session) -> None:
         tooltip = "The class that Object paints, and that Add and Class give."
-        super().__init__("", tooltip, acting(session, partial(painting.choose_label, session)))
-        self._session = session
+        super().__init__(session, "", tooltip, partial(painting.choose_label, session))
 
     def refresh(self) -> int:
         """Offer the study's classes, and return the one in hand."""
@@ -57,15 +55,12 @@ class ImagePanel:
 
     def __init__(self, session: Session) -> None:
         self._session, images = session, session.images
-        self.image = Choice(
-            "Image",
-            "The image to segment. Each keeps its own strokes.",
-            acting(session, self._choose),
-        )
-        self.axes = Choice(
+        choice = partial(Choice, session)
+        self.image = choice("Image", "The image to segment. Each keeps its strokes.", self._choose)
+        self.axes = choice(
             "Axes",
             "What each axis is. This is a guess unless the file says; change it if it is wrong.",
-            acting(session, lambda axes: images.change(axes=axes, is_guess=False)),
+            lambda axes: images.change(axes=axes, is_guess=False),
         )
         self.channels = parts.stack()
         self.channels.label = "Channels"
@@ -77,10 +72,10 @@ class ImagePanel:
             "Work on only what is in view, or in a box that you draw. Only that part is read.",
             {text: partial(use, session) for text, use in uses.items()},
         )
-        self.color = Choice(
+        self.color = choice(
             "Colour",
             "The correction from the Colour widget to apply first, here and in folder runs.",
-            acting(session, lambda chosen: setattr(session.study, "correction", chosen)),
+            lambda chosen: setattr(session.study, "correction", chosen),
         )
         self.label = LabelChoice(session)
         self.class_name = parts.Line(
@@ -119,12 +114,9 @@ class ImagePanel:
         if (ticks := [(layer, layer.name) for layer in channels]) != self._ticks:
             self._ticks = ticks
             self.channels.clear()
-            for layer in channels:
-                box = widgets.CheckBox(
-                    text=parts.short(layer.name), tooltip="Use this layer as a channel."
-                )
-                box.changed.connect(acting(self._session, self._set_channels))
-                self.channels.append(box)
+            tick, tooltip = partial(parts.tick, self._session), "Use this layer as a channel."
+            for _, name in ticks:
+                self.channels.append(tick(parts.short(name), tooltip, self._set_channels))
         if source is not None:
             for layer, box in zip(channels, self.channels, strict=True):
                 parts.set_quietly(box, layer in source.layers)
@@ -161,15 +153,17 @@ class StartPanel:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.start = Choice(
+            session,
             "Refine",
             "Start from a box in a Shapes layer, a Labels layer, or a probability map. "
             "Strokes then correct it.",
-            acting(session, partial(prompts.start_from, session)),
+            partial(prompts.start_from, session),
         )
         self.strokes = Choice(
+            session,
             "Strokes",
             "The layer to paint on: 1 is background, 2 and up are objects.",
-            acting(session, partial(prompts.use_strokes_layer, session)),
+            session.images.use_strokes,
         )
         self.draw_box = button(
             session,
@@ -179,10 +173,7 @@ class StartPanel:
             partial(prompts.draw_box, session),
         )
         self.import_strokes = button(
-            session,
-            "Import strokes…",
-            "Add the strokes in a file to the present ones.",
-            self._import,
+            session, "Import strokes…", "Add a file's strokes to the present ones.", self._import
         )
         self.widget = parts.stack(
             parts.stack(self.start, self.strokes, labels=True),

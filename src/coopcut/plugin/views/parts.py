@@ -30,6 +30,7 @@ GAP = 4
 LABEL_WIDTH = 100
 WIDTH, SCROLL_BAR = 330, 24
 Answer = TypeVar("Answer")
+Action = Callable[[Any], object]  # It gets a control's new value.
 
 
 def stack(
@@ -91,6 +92,12 @@ def button(
     slot = acting(session, action)
     made.changed.connect(lambda: slot())
     made.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the canvas.
+    return made
+
+
+def tick(session: Session, text: str, tooltip: str, act: Action) -> widgets.CheckBox:
+    made = widgets.CheckBox(text=text, tooltip=tooltip)
+    made.changed.connect(acting(session, act))
     return made
 
 
@@ -164,13 +171,15 @@ def set_quietly(widget: Any, value: Any) -> None:
 class Choice(widgets.ComboBox):
     """A menu whose entries come from the session, and that long names do not widen."""
 
-    def __init__(self, label: str, tooltip: str, on_change: Callable[[Any], None]) -> None:
-        self._entries: list[tuple[str, Any]] = []
+    def __init__(
+        self, session: Session, label: str, tooltip: str, act: Action | None = None
+    ) -> None:
+        self._session, self._entries = session, list[tuple[str, Any]]()
         super().__init__(label=label, tooltip=tooltip, choices=[])
         policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         self.native.setSizeAdjustPolicy(policy)
         self.native.setMinimumContentsLength(8)
-        self.changed.connect(lambda index: on_change(self._entries[index][1]))
+        self.changed.connect(acting(session, lambda _: act and act(self.chosen)))
 
     def offer(self, entries: Sequence[tuple[str, Any]], chosen: Any) -> None:
         with self.changed.blocked():
@@ -203,9 +212,7 @@ class Choice(widgets.ComboBox):
 class Line(widgets.LineEdit):
     """Text that counts once it is entered, and that the session does not change meanwhile."""
 
-    def __init__(
-        self, session: Session, label: str, tooltip: str, on_enter: Callable[[str], None]
-    ) -> None:
+    def __init__(self, session: Session, label: str, tooltip: str, on_enter: Action) -> None:
         super().__init__(label=label, tooltip=tooltip)
 
         def enter() -> None:

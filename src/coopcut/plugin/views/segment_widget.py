@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from magicgui import widgets
 from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import Qt
@@ -61,11 +60,11 @@ class SegmentWidget(Docked):
             lambda: session.need_space().undo(),
         )
         self.project = ProjectMenu(session)
-        self.outlines = widgets.CheckBox(
-            text="Outlines", tooltip="Show only the mask's outlines. Hold H to hide the mask."
-        )
-        self.outlines.changed.connect(
-            parts.acting(session, lambda is_on: session.need_space().show_outlines(is_on))
+        self.outlines = parts.tick(
+            session,
+            "Outlines",
+            "Show only the mask's outlines. Hold H to hide the mask.",
+            lambda is_on: session.need_space().show_outlines(is_on),
         )
         self.lay_out(
             [self.tabs, self.status],

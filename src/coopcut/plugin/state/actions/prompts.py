@@ -32,10 +32,6 @@ def draw_box(session: Session) -> Shapes:
     return box
 
 
-def use_strokes_layer(session: Session, layer: Layer) -> None:
-    stroke_import.use_strokes_layer(session.need_space(), layer, session.images.spaces)
-
-
 def import_strokes(
     session: Session, path: Path, orientation: Orientation = None, object_is: ObjectIs = None
 ) -> None:

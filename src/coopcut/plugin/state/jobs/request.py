@@ -1,6 +1,5 @@
 """A snapshot of what to segment, and the worker that answers it. Neither touches a layer later."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -82,7 +81,7 @@ class Request:
 
     @cached_property
     def digests(self) -> tuple[object, object]:
-        return self._runs.digest(), _digest(self.initial)
+        return self._runs.digest(), tokenize(self.initial)  # That reads no lazy array.
 
     @cached_property
     def painted(self) -> list[int]:
@@ -105,12 +104,6 @@ class Request:
         """The keywords for a `Segmenter`."""
         choices = self.correction.options | self.settings.model_dump()
         return self.layout | {"model": self.model} | choices
-
-
-def _digest(array: ArrayLike | None) -> object:
-    if isinstance(array, np.ndarray):
-        return hashlib.sha1(array.data, usedforsecurity=False).digest()
-    return tokenize(array)  # A lazy array is too slow to read here.
 
 
 ADDED, REMOVED = 1, 2

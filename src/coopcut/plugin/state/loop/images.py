@@ -26,6 +26,7 @@ from coopcut.plugin.state.project.image_work import (
     ImageWork,
     renumbered,
 )
+from coopcut.plugin.state.wording import in_window_words
 
 
 class Images:
@@ -136,7 +137,10 @@ class Images:
             space.follow_layers()
             for layer in strokes[-1:]:
                 if layer is not space.scribbles and not space.work.has(SCRIBBLES):
-                    self._offer(layer)
+                    try:
+                        self.use_strokes(layer)
+                    except InputError as error:
+                        notifications.show_warning(in_window_words(f"{error} It was not used."))
 
     def _show_masks_as_labels(self, new: list[Layer]) -> None:
         """A mask that napari has opened as an Image would hide its photo, and be segmented."""
@@ -193,11 +197,8 @@ class Images:
             study.works.remove(space.work)
         self.closed.emit(space.work.close())
 
-    def _offer(self, layer: Layer) -> None:
-        try:
-            use_strokes_layer(self.need_space(), layer, self.spaces)
-        except InputError as error:
-            notifications.show_warning(f"{error} It was left as it is.")
+    def use_strokes(self, layer: Layer) -> None:
+        use_strokes_layer(self.need_space(), layer, self.spaces)
 
     def _drop_deleted(self) -> None:
         for space in list(self.spaces):

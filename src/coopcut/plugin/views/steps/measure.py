@@ -35,8 +35,8 @@ class OtherFiles(parts.Choice):
 
     def __init__(self, session: Session, label: str, tooltip: str, kind: type) -> None:
         tooltip += " If its folder has a file named after each image, every image gets its own."
-        super().__init__(label, tooltip, parts.acting(session, self._take))
-        self._session, self._kind, self._is_mask = session, kind, kind is Labels
+        super().__init__(session, label, tooltip, self._take)
+        self._kind, self._is_mask = kind, kind is Labels
 
     def _take(self, choice: Image | Labels | str | None) -> None:
         session, path = self._session, None
@@ -72,19 +72,16 @@ class MeasureStep:
         self._shown: object = None
         self._folder_rows: Columns = {}
         self._tables_state: object = None
-        self.rows = parts.Choice(
-            "A row for each", "What the table lists.", acting(self._choose_rows)
-        )
-        self.region = parts.Choice(
+        choice = partial(parts.Choice, session)
+        self.rows = choice("A row for each", "What the table lists.", self._choose_rows)
+        self.region = choice(
             "Region",
             "Where to measure, in every image. Automatic leaves out a photo's black corners.",
-            acting(self._choose_region),
+            self._choose_region,
         )
         self.spacing, self.count = PixelSize(session), parts.Paragraph(lines=2)
         self.table = TableView(acting(self._go_to))
-        self.column = parts.Choice(
-            "", "The measure to plot, and to colour by.", acting(objects.plot)
-        )
+        self.column = choice("", "The measure to plot, and to colour by.", objects.plot)
         self.colors = self._tick("Colour", "Colour each object by this measure.", "shows_colors")
         self.drop = parts.button(
             session, "Delete", "Delete the selected objects, shown in white.", objects.drop_selected
@@ -135,9 +132,7 @@ class MeasureStep:
             setattr(self.objects, name, is_ticked)
             self.objects.draw()
 
-        box = widgets.CheckBox(text=text, tooltip=tooltip)
-        box.changed.connect(parts.acting(self._session, change))
-        return box
+        return parts.tick(self._session, text, tooltip, change)
 
     def _line(self, name: str) -> parts.Line:
         field = MeasureOptions.model_fields[name]

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from magicgui import widgets
-
 from coopcut.plugin.state.actions import painting
 from coopcut.plugin.state.jobs.explanations import EXPLANATIONS
 from coopcut.plugin.state.session import Session
@@ -35,17 +33,13 @@ class PaintStep:
             "Clear this frame's strokes and lock. Undo reverses it.",
             partial(painting.clear, session),
         )
-        self.live = widgets.CheckBox(
-            text="Live update", tooltip="Segment after every stroke. Otherwise, press Update."
-        )
-        self.live.changed.connect(parts.acting(session, partial(setattr, session.live, "is_on")))
+        tick, tooltip = partial(parts.tick, session), "Segment after each stroke, with no Update."
+        self.live = tick("Live update", tooltip, partial(setattr, session.live, "is_on"))
         self.advanced.widget.insert(0, self.live)
         self.explain = {
-            name: widgets.CheckBox(text=explanation.title, tooltip=explanation.tooltip)
-            for name, explanation in EXPLANATIONS.items()
+            name: tick(layer.title, layer.tooltip, partial(session.live.explain, name))
+            for name, layer in EXPLANATIONS.items()
         }
-        for name, box in self.explain.items():
-            box.changed.connect(parts.acting(session, partial(session.live.explain, name)))
         fold = partial(parts.Fold, session)
         self._recipe = fold(
             "Command line and Python", "Get this mask without napari.", self.recipe.widget
