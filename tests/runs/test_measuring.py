@@ -40,7 +40,7 @@ def test_other_tools_masks_in_physical_units(plate, command):
     status, said = command(
         "measure masks --images images --spacing 0.5mm --branches b.csv --diameter-classes 3"
     )
-    assert (status, said) == (0, "Wrote objects.csv: 4 objects in 2 masks.\n")
+    assert (status, said) == (0, "Wrote objects.csv: 4 objects in 2 masks.\nWrote b.csv.\n")
     table = rows("objects.csv")
     assert [(it["image"], it["label"], it["piece"], it["unit"]) for it in table] == [
         ("a.png", "1", "1", "mm"),

@@ -264,6 +264,7 @@ def test_other_layers_and_region_masks_are_chosen(
         settle(widget)
     assert "shape" in notices.pop()
     assert measure.second_mask.chosen == "puncta"
+    assert measure.second_mask.native.itemText(2) == "puncta"  # The layer, beside the file in use.
     assert measure.objects.columns["area_puncta"].tolist() == [1]
     assert measure.objects.columns["mean_intensity_GFP"].tolist() == [7]
     monkeypatch.setattr(parts, "ask_for_folder", lambda *_: tmp_path)

@@ -185,8 +185,9 @@ class Choice(widgets.ComboBox):
         with self.changed.blocked():
             if list(entries) != self._entries:
                 self._entries = list(entries)
-                self.choices = []
-                self.choices = [(text, index) for index, (text, _) in enumerate(entries)]
+                self.native.clear()  # magicgui would make one entry of two with the same text.
+                for index, (text, _) in enumerate(entries):
+                    self.native.addItem(text, index)
                 menu = self.native.view()  # It may be wider than its button, to show whole names.
                 menu.setMinimumWidth(min(menu.sizeHintForColumn(0) + SCROLL_BAR, 2 * WIDTH))
             values = [value for _, value in entries]
