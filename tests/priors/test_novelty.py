@@ -54,6 +54,16 @@ def test_an_altered_image_is_flagged_with_its_reason(model, key, photo, alter, r
     assert verdict.reason == reason
 
 
+def test_a_cast_is_flagged_and_another_bit_depth_is_not(model, key, photo):
+    image = photo(key(7), 7)
+    cast, deeper = (
+        coopcut.Segmenter(image * gains, model=model).unfamiliarity()
+        for gains in ([0.6, 1, 1.4], 65_535)
+    )
+    assert cast.score > 1 > deeper.score
+    assert cast.reason == "unfamiliar colours"
+
+
 def test_a_tiny_flat_image_has_a_finite_score(model):
     assert np.isfinite(coopcut.Segmenter(np.zeros((2, 5, 3)), model=model).unfamiliarity().score)
 

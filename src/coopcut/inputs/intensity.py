@@ -116,6 +116,18 @@ class IntensityScale:
         over_spans(convert, len(rows), smallest=at_once)
         return out.reshape(count, *raw.shape[:-1])
 
+    def unstretched(self, colors: np.ndarray) -> np.ndarray:
+        """Return (colour, ...) with all channels on one range, from black to the image's white.
+
+        A range for each channel would hide a cast, and make the noise of a dull image look large.
+        """
+        if self.projection is not None:
+            return colors
+        # Black is 0, unless a camera's offset or the unit puts that far from the values.
+        black = np.clip(0, self.low.min() - 2 * self.span.mean(), self.low.min())
+        width = (self.low + self.span).mean() - black
+        return ((colors.T * self.span + self.low - black) / width).T
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"low": self.low, "span": self.span}
         return arrays if self.projection is None else arrays | {"projection": self.projection}

@@ -90,7 +90,7 @@ class PreparedImage:
     """
 
     def __init__(self, raw: np.ndarray, grid: Grid, scale: IntensityScale) -> None:
-        self.grid = grid
+        self.grid, self.scale = grid, scale
         self.colors = scale.apply(raw)
         pixels = np.ravel_multi_index(tuple(sample_edges(grid)), grid.shape)
         self.ends = self.colors.reshape(len(self.colors), -1).take(pixels, axis=1)

@@ -9,6 +9,7 @@ from coopcut._shared.wording import counted
 from coopcut.boundary import EdgeModel
 from coopcut.inputs.intensity import IntensityScale, TaughtScale
 from coopcut.inputs.layout import Layout
+from coopcut.inputs.prepared_image import PreparedImage
 from coopcut.learning.acquisition import Capture
 from coopcut.learning.model import Model
 from coopcut.settings import Settings
@@ -49,6 +50,11 @@ def taught_scale(model: Model | None, ends: np.ndarray) -> IntensityScale | None
     if model and scale:
         model.acquisition.check_intensities(ends, scale)
     return scale
+
+
+def own_scale(model: Model | None, image: PreparedImage) -> IntensityScale | None:
+    """Return an image's scale, if a model has made it for that image alone."""
+    return image.scale if model and isinstance(model.scale, TaughtScale) else None
 
 
 def taught_edges(model: Model | None, settings: Settings) -> EdgeModel | None:

@@ -225,7 +225,7 @@ class Model:
         if min(self.side or 0, self.edge_model.sigma, min(self.objects)) <= 0:
             raise ValueError("a size or a label is not positive")
         self.term.predict(lambda window: colors[:, *window], grid, grid.whole, Monitor())
-        self.novelty_detector.judge(colors)
+        self.novelty_detector.judge(colors, None)
 
 
 @lru_cache(2)

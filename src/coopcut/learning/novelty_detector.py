@@ -9,6 +9,7 @@ import numpy as np
 from coopcut import density
 from coopcut._shared.archive import folder
 from coopcut.density.kernel_sums import potential
+from coopcut.inputs.intensity import IntensityScale
 
 PATCHES, SIDE, SCALES = 400, 12, 3
 FOLDS = 5
@@ -31,8 +32,11 @@ class Unfamiliarity(NamedTuple):
     reason: str
 
 
-def describe_patches(colors: np.ndarray) -> np.ndarray:
-    """Return a row for each patch: its mean colours, then its log contrast at three scales."""
+def describe_patches(colors: np.ndarray, own_scale: IntensityScale | None) -> np.ndarray:
+    """Return a row for each patch: its mean colours, then its log contrast at three scales.
+
+    `own_scale` gave the colours, if each image has its own. Models of format 1 have one for all.
+    """
     shape = np.array(colors.shape[1:])
     # A Kronecker sequence covers the image more evenly than random places do.
     shares = (0.5 + np.arange(PATCHES)[:, None] * [0.8191725, 0.6710436, 0.5497005]) % 1
@@ -43,6 +47,7 @@ def describe_patches(colors: np.ndarray) -> np.ndarray:
     patches = colors[
         :, z, np.minimum(y + rows, shape[1] - 1), np.minimum(x + columns, shape[2] - 1)
     ]
+    patches = own_scale.unstretched(patches) if own_scale else patches
     grey = patches.mean(axis=0)
     contrasts = [
         sum(np.diff(grey[:, ::gap, ::gap], 2, axis).std(axis=(1, 2)) for axis in (1, 2))
@@ -76,15 +81,17 @@ class NoveltyDetector:
         spreads = np.hypot(np.std(measures, axis=0), MIN_SPREADS * (1 + 2 / len(images)))
         return cls(_potentials(parts), np.mean(measures, axis=0), spreads)
 
-    def judge(self, colors: np.ndarray) -> Unfamiliarity:
-        patches = describe_patches(colors)
+    def judge(self, colors: np.ndarray, own_scale: IntensityScale | None) -> Unfamiliarity:
+        patches = describe_patches(colors, own_scale)
         scores = (_measures(self.potentials, patches) - self.usual) / self.spreads
         _, tint, texture, blur = scores / DEVIATIONS
         # Blur and other colours each change the texture too, and are the more useful words.
         if blur > (0.5 if tint <= 1 else 0.75):
             reason = "blurred"
+        elif texture > 1 and (tint <= 1 or blur < -0.75):  # Less blur than usual is grain.
+            reason = "unfamiliar texture"
         else:
-            reason = "unfamiliar texture" if texture > 1 >= tint else "unfamiliar colours"
+            reason = "unfamiliar colours"
         return Unfamiliarity(max(0.0, float(scores.max() / DEVIATIONS)), reason)
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -11,7 +11,9 @@ from coopcut._numerics.grid import Triple, pool, unpool
 from coopcut.density.kernel_sums import potential
 from coopcut.inputs.frame import Frame
 from coopcut.inputs.prepared_image import PooledImage, pool_colors
-from coopcut.learning.novelty_detector import TEXTURE_UNIT, Potential, fit_potential
+from coopcut.learning.applying import own_scale
+from coopcut.learning.model import Model
+from coopcut.learning.novelty_detector import TEXTURE_UNIT, fit_potential
 from coopcut.segmentation.pipeline import Segmentation
 
 MAX_CELLS = {2: 32_000, 3: 100_000}
@@ -37,8 +39,8 @@ class Novelty:
     suggestion: tuple[int, ...] | None
 
     @classmethod
-    def of(cls, result: Segmentation, taught: Potential | None, shape: tuple[int, ...]) -> Self:
-        """Judge a segmentation's strokes, and the colours that a model was `taught`."""
+    def of(cls, result: Segmentation, model: Model | None, shape: tuple[int, ...]) -> Self:
+        """Judge a segmentation's strokes, and the colours that any model was taught."""
         image, pooled = result.image, result.image.pooled
         factors = pooled.grid.factors_for(MAX_CELLS[pooled.grid.ndim])
 
@@ -55,8 +57,10 @@ class Novelty:
         novel: np.ndarray = np.ones(len(rows))
         if seeded.any():
             novel = np.minimum(novel, potential(fit_potential(rows[seeded.ravel()], SIGMA), rows))
-        if taught is not None:
-            novel = np.minimum(novel, potential(taught, rows[:, :-1]))
+        if model and model.novelty_detector:
+            colors, scale = rows[:, :-1], own_scale(model, image)
+            colors = scale.unstretched(colors.T).T if scale else colors
+            novel = np.minimum(novel, potential(model.novelty_detector.color, colors))
         novel = novel.reshape(seeded.shape).astype(np.float32)
 
         doubt = sigmoid(-coarse(np.abs(result.odds).min(axis=0)))

@@ -20,7 +20,7 @@ from coopcut.inputs.prepared_image import pooling_factors
 from coopcut.inputs.prompts import Box, Prompts
 from coopcut.inputs.raw_image import RawImage, make_correction
 from coopcut.learning.acquisition import Capture
-from coopcut.learning.applying import adapted, check_settings
+from coopcut.learning.applying import adapted, check_settings, own_scale
 from coopcut.learning.model import Model
 from coopcut.learning.novelty_detector import Unfamiliarity
 from coopcut.measure.classes import Classes
@@ -229,19 +229,18 @@ class Segmenter:
         """Return where the last update's strokes say little, and a place for the next one."""
         if not (self._last and self._raw):
             raise InputError("There is no novelty before the first update.")
-        detector = self.model.novelty_detector if self.model else None
-        taught = detector.color if detector else None
-        return Novelty.of(self._last, taught, self._raw.layout.shape).framed(self._frame)
+        return Novelty.of(self._last, self.model, self._raw.layout.shape).framed(self._frame)
 
     def unfamiliarity(self) -> Unfamiliarity | None:
         """Return how unlike the model's training images this one is, or None if it had none."""
         if not (self.model and self.model.novelty_detector):
             return None
         if self._last:
-            return self.model.novelty_detector.judge(self._last.image.colors)
-        raw, prompts = self._check(None, None, None)
-        image = prepare_image(raw, prompts, self.settings, self.model, self._cache, Monitor())
-        return self.model.novelty_detector.judge(image.colors)
+            image = self._last.image
+        else:
+            raw, prompts = self._check(None, None, None)
+            image = prepare_image(raw, prompts, self.settings, self.model, self._cache, Monitor())
+        return self.model.novelty_detector.judge(image.colors, own_scale(self.model, image))
 
     def _segment(self, raw: RawImage, prompts: Prompts, monitor: Monitor) -> Segmentation:
         """Run the pipeline. A model's mask does not heed strokes, which then correct it."""

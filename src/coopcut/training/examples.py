@@ -11,7 +11,7 @@ from coopcut._shared import limits
 from coopcut._shared.errors import InputError
 from coopcut._shared.label_values import labels_in
 from coopcut._shared.progress import Monitor
-from coopcut.inputs.intensity import TaughtScale
+from coopcut.inputs.intensity import IntensityScale, TaughtScale
 from coopcut.inputs.labels import LabelEvidence, decide_labels
 from coopcut.inputs.layout import Layout, as_array
 from coopcut.inputs.prepared_image import PreparedImage, fit_scale, raw_ends
@@ -67,6 +67,7 @@ class Course:
     scale: TaughtScale
     acquisition: Acquisition
     ends: np.ndarray  # The (color, end, edge) of a sample of edges from all the images.
+    own_scales: list[IntensityScale]  # Those that gave each lesson's colours.
 
     @classmethod
     def of(
@@ -112,7 +113,8 @@ class Course:
         ]
         edges = max(2 * images[0].ends.shape[-1] // len(images), 64)
         ends = np.concatenate([image.ends[..., :edges] for image in images], axis=-1)
-        return cls(lessons, tuple(objects), are_numbered, scale, acquisition, ends)
+        own_scales = [image.scale for image in images]
+        return cls(lessons, tuple(objects), are_numbered, scale, acquisition, ends, own_scales)
 
 
 @dataclass(frozen=True, eq=False)

@@ -187,7 +187,7 @@ def _fit_appearance(
         edge_model=EdgeModel.fit(course.ends, settings.groups, settings.grouping),
         term=term,
         novelty_detector=NoveltyDetector.fit(
-            [describe_patches(lesson.colors) for lesson in lessons]
+            list(map(describe_patches, (lesson.colors for lesson in lessons), course.own_scales))
         ),
         acquisition=course.acquisition,
         report=report,
