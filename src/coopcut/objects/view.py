@@ -9,7 +9,8 @@ from coopcut._numerics.components import bounding_window
 from coopcut._numerics.grid import Grid, Window
 from coopcut.measure.splitting.dabs import divide_on
 from coopcut.measure.splitting.hills import Hills
-from coopcut.measure.splitting.relief import Relief, finest_steps
+from coopcut.measure.splitting.merging import hills_without_networks
+from coopcut.measure.splitting.relief import Relief, finest_steps, lines_in
 from coopcut.unary.term import Prediction
 
 MARGIN = 4  # The relief looks at what surrounds the objects.
@@ -36,6 +37,8 @@ class View:
     def hills(self, labels: np.ndarray) -> Hills:
         """Cut a plane of labels into hills. Their arrays have the grid's own dimensions."""
         labels = self._own_axes(labels)
+        if self.levels is None:
+            return hills_without_networks(labels, self._image(self.grid.whole), self._steps)
         return Hills(labels, self._relief(labels, self.grid.whole), self._steps)
 
     def divided(self, groups: np.ndarray, dabs: np.ndarray) -> np.ndarray:
@@ -64,10 +67,13 @@ class View:
     def _relief(self, labels: np.ndarray, window: Window) -> Relief:
         if self.levels is not None:
             return Relief.predicted(labels, self._own_axes(self.levels[:, *window]), self._steps)
+        lines = lines_in(self._image(window), labels, self._steps)
+        return Relief.of_shape(labels, self._steps, lines)
+
+    def _image(self, window: Window) -> np.ndarray | None:
         if self.colors is None:
-            return Relief.of_shape(labels, None, self._steps)
-        image = np.moveaxis(self._own_axes(self.colors[:, *window]), 0, -1)
-        return Relief.of_shape(labels, image, self._steps)
+            return None
+        return np.moveaxis(self._own_axes(self.colors[:, *window]), 0, -1)
 
 
 def nearest_labels(labels: np.ndarray, grid: Grid) -> np.ndarray:

@@ -84,6 +84,14 @@ def test_lines_in_the_image_part_what_shape_cannot(wall, sign):
     assert_same_objects(split_objects(truth > 0, image), truth, 0.75)
 
 
+def test_dark_bands_across_a_root_system_do_not_part_it():
+    y, x = np.mgrid[:200, :260]
+    taproot, laterals = np.abs(y - 100) < 4, (x % 60 > 53) & (np.abs(y - 100) < 85)
+    roots = (taproot & (x > 10) & (x < 250)) | laterals
+    image = roots * np.where((x + y) % 37 < 3, 0.2, 1.0)
+    assert split_objects(roots, image).max() == 1
+
+
 def test_a_plane_of_borders_parts_them_too(wall):
     truth, lines = wall
     assert_same_objects(split_objects(truth > 0, borders=0.9 * lines), truth, 0.75)

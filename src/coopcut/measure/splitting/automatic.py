@@ -6,9 +6,8 @@ import numpy as np
 
 from coopcut.measure.colors import number_apart
 from coopcut.measure.neighbors import pixel_size
-from coopcut.measure.splitting.hills import Hills
-from coopcut.measure.splitting.merging import Merges
-from coopcut.measure.splitting.relief import Relief, finest_steps
+from coopcut.measure.splitting.merging import Merges, hills_without_networks
+from coopcut.measure.splitting.relief import finest_steps
 from coopcut.measure.splitting.specks import are_crumbs
 
 
@@ -59,7 +58,7 @@ def split_objects(
     array([1, 2], dtype=uint8)
     """
     steps = finest_steps(pixel_size(labels.shape, spacing))
-    hills = Hills(labels, Relief.of_shape(labels, image, steps, borders), steps)
+    hills = hills_without_networks(labels, image, steps, borders)
     given = dict.fromkeys(hills.labels.tolist(), usual_pixels) if usual_pixels else None
     objects = Merges.of(hills, given).objects(level)
     is_speck = np.append(False, are_crumbs(np.bincount(objects.reshape(-1))[1:], usual_pixels))

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from coopcut.measure.neighbors import pixel_size
-from coopcut.measure.splitting.relief import Relief, find_hills, finest_steps
+from coopcut.measure.splitting.relief import Relief, find_hills, finest_steps, lines_in
 
 # Where neither shape nor image shows a border, this slope puts it halfway between the dabs.
 DISTANCE_SLOPE = 0.002
@@ -45,7 +45,8 @@ def divide_objects(
         takes the nearest dab's label.
     """
     steps, mask = finest_steps(pixel_size(mask.shape, spacing)), (mask != 0) | (dabs != 0)
-    return divide_on(Relief.of_shape(mask, image, steps, borders), mask, dabs, steps)
+    relief = Relief.of_shape(mask, steps, borders, lines_in(image, mask, steps))
+    return divide_on(relief, mask, dabs, steps)
 
 
 def divide_on(relief: Relief, mask: np.ndarray, dabs: np.ndarray, steps: np.ndarray) -> np.ndarray:

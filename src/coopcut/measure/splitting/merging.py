@@ -17,7 +17,8 @@ from numba.typed import Dict
 from coopcut._numerics.kernels import inlined, kernel
 from coopcut.measure.splitting.hills import Hills, greatest_in, joined_by
 from coopcut.measure.splitting.loops import Loops
-from coopcut.measure.splitting.nets import Pieces
+from coopcut.measure.splitting.nets import MESH_LENGTH, Pieces
+from coopcut.measure.splitting.relief import Relief, lines_in
 from coopcut.measure.splitting.specks import usual_size
 
 MIN_SEPARATION = 0.22
@@ -55,6 +56,27 @@ class Merges:
         objects = owners[hills.numbers]
         objects.put(loops.pixels, owners.max() + loops.rings)
         return objects
+
+
+def hills_without_networks(
+    labels: np.ndarray,
+    image: np.ndarray | None,
+    steps: np.ndarray,
+    borders: np.ndarray | None = None,
+) -> Hills:
+    """Cut a mask into hills by its shape, and along any lines in its image.
+
+    A root or a sheath has lines across it too, so they do not count in a net or a ring.
+    """
+    hills = Hills(labels, Relief.of_shape(labels, steps, borders), steps)
+    if image is None:
+        return hills
+    merges = Merges.of(hills)
+    pieces, loops = merges.pieces, merges.loops
+    is_net = pieces.are_trees(1) | (pieces.part_lengths > MESH_LENGTH) | loops.is_mesh
+    is_whole = (is_net | loops.has_rings)[pieces.of_hill]
+    lines = lines_in(image, labels, steps) * ~is_whole[hills.numbers]
+    return Hills(labels, Relief.of_shape(labels, steps, borders, lines), steps)
 
 
 def rough_sizes(hills: Hills, inner: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

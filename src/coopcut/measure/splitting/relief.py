@@ -49,20 +49,10 @@ class Relief:
         return cls(height, border)
 
     @classmethod
-    def of_shape(
-        cls,
-        labels: np.ndarray,
-        image: np.ndarray | None,
-        steps: np.ndarray,
-        borders: np.ndarray | None = None,
-    ) -> Self:
-        """Stand in for the networks. The image has channels last, or none."""
-        mask = labels != 0
-        border = np.zeros(labels.shape, np.float32)
-        if image is not None and mask.any():
-            border = _lines_in(image.reshape(*mask.shape, -1), labels, steps)
-        if borders is not None:
-            border = np.maximum(border, borders, dtype=np.float32)
+    def of_shape(cls, labels: np.ndarray, steps: np.ndarray, *borders: np.ndarray | None) -> Self:
+        """Stand in for the networks, with any borders that are known."""
+        known = [np.zeros(labels.shape, np.float32), *(one for one in borders if one is not None)]
+        border = np.max(known, axis=0).astype(np.float32)
         height = -BORDER_HEIGHT * border
         between = labels * (border < CLEAR_BORDER)
         for region, weight in ((labels, SHAPE_HEIGHT), (between, BETWEEN_HEIGHT)):
@@ -76,11 +66,16 @@ def finest_steps(spacing: np.ndarray) -> np.ndarray:
     return np.round(spacing / spacing.min(), 6)
 
 
-def _lines_in(image: np.ndarray, labels: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Return how much each pixel looks like a line of background between objects."""
+def lines_in(image: np.ndarray | None, labels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return how much each pixel looks like a line of background between objects.
+
+    The image has channels last, or none.
+    """
     mask = labels != 0
+    if image is None or not mask.any():
+        return np.zeros(mask.shape, np.float32)
     radius = np.clip(np.percentile(object_depth(labels, steps)[mask], 90), *LINE_RADII)
-    likeness = _object_likeness(image, mask, steps)
+    likeness = _object_likeness(image.reshape(*mask.shape, -1), mask, steps)
     if np.subtract(*np.percentile(likeness[mask], [50, 10])) > MAX_TEXTURE:
         return np.zeros_like(likeness)
     border = _valleys(likeness, radius, steps)
