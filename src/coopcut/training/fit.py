@@ -215,12 +215,16 @@ def _fit_networks(
     is_easy = min(taught_iou, untuned_iou) > GOOD_ENOUGH and not has_borders
     if settings.effort and not is_easy:
         tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
-        gain = mean_ious(judge(tuning.term))[1] - untuned_iou if held else 0
-        kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
         # Masks that a person made or checked set the width, if there are any.
         best = [lesson for lesson in lessons if lesson.has_checked_objects] or lessons
-        candidate = calibrated(tuning.part_way(kept), best, min(len(best) / ENOUGH_IMAGES, 1))
+        trust = min(len(best) / ENOUGH_IMAGES, 1)
+        candidate = calibrated(tuning.term, best, trust)
         again = judge(candidate)
+        gain = mean_ious(again)[1] - untuned_iou if held else 0
+        kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
+        if kept < 1:
+            candidate = calibrated(tuning.part_way(kept), best, trust)
+            again = judge(candidate)
         if not held or mean_ious(again)[1] >= untuned_iou - TOLERATED_LOSS:
             term, judged = candidate, again
     if not held:

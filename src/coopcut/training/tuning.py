@@ -43,8 +43,6 @@ class Tuning:
         Weights part of the way keep what the networks knew of unlike images, and most of what they
         have learned (Wortsman et al. 2022).
         """
-        if share == 1:
-            return self.term
         with threadpool_limits(1, "blas"):
             weights = in_parallel(lambda descent: descent.part_way(share), self.descents)
         return replace(self.term, networks=Networks(*weights))
