@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from coopcut.color import ColorMap, Correction
 
 GOOD_ENOUGH = 0.97  # From this IoU on, there is nothing to tune for.
-TOLERATED_LOSS = 0.01
+# Masks from strokes are the untuned networks' own, so those have a head start on them.
+TOLERATED_LOSS, TOLERATED_LOSS_IF_INFERRED = 0.01, 0.03
 ENOUGH_IMAGES = 3  # A threshold that is fitted to fewer would bring back their overfitting.
 # Tuning that mends so much of the error on the held-back parts keeps so much of its change.
 MENDED_SHARES, KEPT_SHARES = (0.12, 0.4), (0.5, 1)
@@ -217,16 +218,20 @@ def _fit_networks(
         tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
         # Masks that a person made or checked set the width, if there are any.
         best = [lesson for lesson in lessons if lesson.has_checked_objects] or lessons
-        trust = min(len(best) / ENOUGH_IMAGES, 1)
-        candidate = calibrated(tuning.term, best, trust)
+        candidate = calibrated(tuning.term, best)
         again = judge(candidate)
         gain = mean_ious(again)[1] - untuned_iou if held else 0
         kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
         if kept < 1:
-            candidate = calibrated(tuning.part_way(kept), best, trust)
+            candidate = calibrated(tuning.part_way(kept), best)
             again = judge(candidate)
-        if not held or mean_ious(again)[1] >= untuned_iou - TOLERATED_LOSS:
+        tolerated = TOLERATED_LOSS_IF_INFERRED if best[0].is_inferred else TOLERATED_LOSS
+        if not held or mean_ious(again)[1] >= untuned_iou - tolerated:
             term, judged = candidate, again
+            # Caution serves other images. It would count against the tuning on these.
+            if len(best) < ENOUGH_IMAGES:
+                term = calibrated(term, best, len(best) / ENOUGH_IMAGES)
+                judged = judge(term)
     if not held:
         return term, None
     (taught_iou, iou), is_inferred = mean_ious(judged), held[0].lesson.is_inferred
