@@ -50,23 +50,20 @@ def bridged(indices: np.ndarray, odds: np.ndarray, fixed: np.ndarray, grid: Grid
     spacing = grid.unit_spacing[-grid.ndim :]
     most_pixels = WIDEST_LINE[grid.ndim] * (LINE_LENGTH + 1) / (spacing / spacing.min()).prod()
     numbers, flat_odds = pieces.numbers, odds.reshape(len(odds), -1)
-    rim = _rim(indices.ravel(), offsets @ _strides(numbers))
+    _, rows, columns = numbers.shape
+    steps = offsets @ (rows * columns, columns, 1)
+    rim = _rim(indices.ravel(), steps)
     fronts.origin[rim] = rim + 1
     starts = rim[_are_on_lines(numbers, rim, grid.gaps(LINE_LENGTH), most_pixels)]
     # A weak piece's front goes no farther than it could pay for.
     budgets = np.minimum(pieces.evidence, DEAREST_BRIDGE)
     costs, ends = _grow_fronts(
-        fronts, starts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, budgets
+        fronts, starts, numbers, indices.ravel(), flat_odds, fixed.ravel(), offsets, steps, budgets
     )
     joined, order = indices.copy(), np.argsort(costs, kind="stable")
     parents = np.arange(len(pieces.evidence))
     _join(joined.ravel(), fronts, numbers, parents, pieces.evidence, costs[order], ends[order])
     return joined
-
-
-def _strides(plane: np.ndarray) -> Triple:
-    _, rows, columns = plane.shape
-    return rows * columns, columns, 1
 
 
 @kernel
@@ -113,13 +110,13 @@ def _grow_fronts(
     odds: np.ndarray,
     fixed: np.ndarray,
     offsets: np.ndarray,
+    steps: np.ndarray,
     budgets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Run Dijkstra's search from some pixels of the rim, as far as each piece's budget reaches.
 
     Return, for each meeting of two pieces, the path's cost and the two pixels that met.
     """
-    steps = offsets @ _strides(numbers)
     neighbours = offsets, steps, np.linalg.norm(offsets, axis=1) / 2
     waiting, settled = starts, 0.0
     costs, ends = [np.empty(0)], [np.empty((0, 2), np.int64)]

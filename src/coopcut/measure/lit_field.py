@@ -50,12 +50,10 @@ def find_lit_field(pixels: Any, must_be_round: bool) -> LitField | None:
     sizes = np.bincount(pieces.reshape(-1))[1:]
     if not count or sizes.max() < min_lit / 2:
         return None
-    rest = label_components(
-        np.pad(pieces[0] != 1 + sizes.argmax(), 1, constant_values=True)[None], corners=False
-    )[0]
-    field = (
-        without_rim(rest[0]) != 1
-    )  # The first piece of the rest lies outside, and others are holes.
+    is_rest = np.pad(pieces[0] != 1 + sizes.argmax(), 1, constant_values=True)
+    rest, _ = label_components(is_rest[None], corners=False)
+    # The first piece of the rest lies outside, and the others are holes.
+    field = without_rim(rest[0]) != 1
     if field.all():
         return None
     outline = np.argwhere(field & ~ndimage.binary_erosion(field, border_value=1))

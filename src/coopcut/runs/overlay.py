@@ -20,9 +20,8 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
     height, width = np.multiply(plane.shape, (image.spacing or (1, 1))[-2:])
     size = tuple(max(1, round(SIDE * side / max(height, width))) for side in (width, height))
     is_photo = image.rgb and pixels.dtype == np.uint8
-    small = np.stack(
-        [_resized(plane, size) for plane in np.moveaxis(pixels, -1, 0).astype(np.float32)], axis=-1
-    )
+    channels = (channel.astype(np.float32) for channel in np.moveaxis(pixels, -1, 0))
+    small = np.stack([_resized(channel, size) for channel in channels], axis=-1)
     shown = preview(small, image.rgb, (0, 255) if is_photo else None).astype(np.float32)
     colors = np.array(list(map(PIL.ImageColor.getrgb, colors_against(shown.astype(np.uint8)))))
     tints = _tints(plane, size)

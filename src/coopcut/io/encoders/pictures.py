@@ -30,7 +30,7 @@ def encode_picture(
         chunks = small[_PNG_HEADER_BYTES : small.rindex(b"IDAT") - 4]
         return plain[:_PNG_HEADER_BYTES] + chunks + plain[_PNG_HEADER_BYTES:]
     options: dict[str, Any] = {"quality": 95, "subsampling": 0, "icc_profile": icc_profile}
-    options["compress_level"] = 3  # Twice as fast as Pillow's 6, and at most a quarter larger.
+    options["compress_level"] = 3  # Twice as fast as Pillow's 6, and about a quarter larger.
     if (dpi := _dpi(geometry)) and all(
         1 < resolution < _MAX_DPI[FORMATS[suffix]] for resolution in dpi
     ):

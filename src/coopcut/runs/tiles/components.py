@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import label as connected_pieces
 
 from coopcut._numerics.grid import FACES, Grid, Triple, Window
 from coopcut.cut.edges import neighbour_regions
 from coopcut.inputs.prompts import Prompts
 from coopcut.inputs.seeds import BACKGROUND
+from coopcut.measure.numbered import find_pieces
 from coopcut.measure.splitting.hills import joined_by
 from coopcut.runs.tiles.passes import Answer, Pass, Passes
 from coopcut.runs.tiles.planes import Reader, StoredPlane, Tiles, changed
@@ -30,10 +30,8 @@ JOINING = "Joining pieces"
 
 def of_any_labels(plane: np.ndarray, connectivity: int | None = None) -> Components:
     """Find the connected pieces of each label, which here may be any whole number."""
-    numbers, count = connected_pieces(plane, return_num=True, connectivity=connectivity)
-    owners = np.zeros(count + 1, plane.dtype)
-    owners[numbers] = plane
-    return Components(numbers, owners)
+    numbers, owners = find_pieces(plane, connectivity)
+    return Components(numbers, owners.astype(plane.dtype))
 
 
 @dataclass(frozen=True, eq=False)
