@@ -1,9 +1,11 @@
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -119,19 +121,25 @@ def dask_cluster(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_masks(expected, dask_cluster, monkeypatch):
     address, workers = dask_cluster
-    start = cluster.ClusterPool.start
+    start, died = cluster.ClusterPool.start, Path("died").absolute()
 
-    def start_and_kill(pool, task):
-        started = start(pool, task)
-        if not started and Path("out/0.png").exists() and workers[0].poll() is None:
-            workers[0].kill()  # Both workers hold a task.
-        return started
+    # The task ends its own worker, so the death does not depend on which worker is quicker.
+    def die_once(call, *shared):
+        if not died.exists():
+            died.touch()
+            os._exit(9)
+        return call(*shared)
 
-    monkeypatch.setattr(cluster.ClusterPool, "start", start_and_kill)
+    def start_with_a_death(pool, task):
+        is_fatal = getattr(task.item, "name", None) == "5.png"
+        return start(pool, replace(task, call=partial(die_once, task.call)) if is_fatal else task)
+
+    monkeypatch.setattr(cluster.ClusterPool, "start", start_with_a_death)
     assert not coopcut.segment_folder(
         "images", "out", scribbles="strokes", scheduler=address
     ).failed
-    assert workers[0].poll() is not None
+    assert died.exists()
+    wait_for(lambda: {worker.poll() for worker in workers} == {9, None})
     assert masks("out") == expected
 
     # The worker that is left cuts tiles as well.
