@@ -92,6 +92,14 @@ def test_dark_bands_across_a_root_system_do_not_part_it():
     assert split_objects(roots, image).max() == 1
 
 
+@pytest.mark.parametrize("roughness", [0.2, 0.4, 0.8])
+def test_texture_is_not_taken_for_lines(roughness):
+    y, x = np.mgrid[-20:100, -100:100]
+    arc = (np.abs(np.hypot(y, x) - 70) < 10) & (y > 0)
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=arc.shape), 1.5)
+    assert split_objects(arc, arc + roughness * grain / grain.std()).max() == 1
+
+
 def test_a_plane_of_borders_parts_them_too(wall):
     truth, lines = wall
     assert_same_objects(split_objects(truth > 0, borders=0.9 * lines), truth, 0.75)
