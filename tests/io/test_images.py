@@ -1,10 +1,13 @@
+import gc
 import struct
+import time
 import zlib
 
 import imagecodecs
 import nibabel
 import numpy as np
 import PIL.Image
+import psutil
 import pytest
 import tifffile
 import zarr
@@ -59,6 +62,26 @@ def test_pixels_are_exact_whether_read_or_opened(tmp_path, name, write, expected
     for image in (io.read_image(tmp_path / name), io.open_image(tmp_path / name)):
         assert image.axes == axes
         np.testing.assert_array_equal(np.asarray(image.data), expected, strict=True)
+
+
+def test_an_opened_tiff_is_closed_with_its_last_use(tmp_path):
+    def is_open():
+        return any(file.path.endswith("opened.tif") for file in psutil.Process().open_files())
+
+    tifffile.imwrite(tmp_path / "opened.tif", np.ones((40, 50), np.uint8))
+    image = io.open_image(tmp_path / "opened.tif")
+    assert np.asarray(image.data).all()
+    assert is_open()
+    gc.disable()  # A collection would close it too, but at any later time.
+    try:
+        del image
+        # The threads that read it let go of it in their own time.
+        deadline = time.monotonic() + 60
+        while is_open():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -1,5 +1,6 @@
 """A TIFF as a Zarr array, which decodes only the tiles or strips that are sliced from it."""
 
+import weakref
 from typing import Any
 
 import zarr
@@ -9,7 +10,10 @@ from zarr.storage import WrapperStore
 
 
 def as_zarr(store: Any) -> zarr.Array:
-    return zarr.open_array(_WholeChunks(store), mode="r")
+    """Wrap tifffile's store. The file is closed once nothing reads from the array any more."""
+    chunks = _WholeChunks(store)
+    weakref.finalize(chunks, store.close)
+    return zarr.open_array(chunks, mode="r")
 
 
 class _WholeChunks(WrapperStore[Store]):
