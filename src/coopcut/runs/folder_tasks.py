@@ -7,8 +7,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
 from coopcut import io
 from coopcut._shared.errors import Cancelled, DiskFull, InputError
 from coopcut._shared.progress import Monitor
@@ -17,7 +15,7 @@ from coopcut.measure.classes import Classes
 from coopcut.measure.spreadsheet import TableText, as_text
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
-from coopcut.runs.overlay import SIDE, overlay
+from coopcut.runs.overlay import overlay, sparse_overlay
 from coopcut.runs.plots import plottable
 from coopcut.runs.resources import Resources
 from coopcut.runs.runner import WorkerLost
@@ -90,9 +88,7 @@ def cut_in_tiles(
         run = TiledRun(image, layout, pair, job, None, monitor)
         mask = run.write(staging_for(out / name), resources, measure=True)
         write_tiff(file, mask, image.geometry)
-        step = max(layout.shape[-2:]) // (4 * SIDE) + 1
-        shown = (*(side // 2 for side in layout.shape[:-2]), *[slice(None, None, step)] * 2)
-        picture = overlay(replace(image, data=np.asarray(image.data[shown])), mask[shown])
+        picture = sparse_overlay(image, mask)
         shutil.rmtree(staging_for(out / name))
     except (Cancelled, DiskFull):
         raise

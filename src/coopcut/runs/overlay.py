@@ -1,6 +1,8 @@
 """A small picture of a mask over its image: for a volume, the plane with the most object."""
 
+from dataclasses import replace
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -31,6 +33,14 @@ def overlay(image: Image, labels: np.ndarray) -> bytes:
     file = BytesIO()
     PIL.Image.fromarray(shown.clip(0, 255).astype(np.uint8)).save(file, "JPEG", subsampling=0)
     return file.getvalue()
+
+
+def sparse_overlay(image: Image, labels: Any) -> bytes:
+    """Return a JPEG of an image that is too large to read, from a sample of its middle plane."""
+    *planes, rows, columns = labels.shape
+    step = slice(None, None, max(rows, columns) // (4 * SIDE) + 1)
+    shown = (*(side // 2 for side in planes), step, step)
+    return overlay(replace(image, data=np.asarray(image.data[shown])), np.asarray(labels[shown]))
 
 
 def edge_contrast(image: Image, labels: np.ndarray) -> float:

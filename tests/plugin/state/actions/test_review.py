@@ -21,7 +21,9 @@ from coopcut.plugin.state.actions import (
     teaching,
 )
 from coopcut.plugin.state.actions.folder import choose, show
+from coopcut.plugin.state.actions.gallery import Thumbnails
 from coopcut.plugin.state.layers import opening
+from coopcut.runs.overlay import overlay
 
 
 @pytest.fixture
@@ -165,6 +167,14 @@ def test_a_painted_part_wins_in_an_image_that_is_cut_in_tiles(
     assert scene.matches(mask, scene.first | scene.second)
     assert int(summary(masks)["a.tif"]["pixels"]) == np.count_nonzero(mask)
     assert summary(masks)["a.tif"]["objects"] == "2"
+
+    thumbnails = Thumbnails(desk.session)
+    thumbnails.of("b.tif")
+    thumbnails.draw_next()
+    desk.wait(lambda: thumbnails.of("b.tif"))
+    assert thumbnails.of("b.tif") == overlay(
+        io.read_image(images / "b.tif"), io.read_mask(masks / "b.tif", object_is="all")
+    )
 
     result = look_at(desk, "a.tif")
     desk.do(review.accept)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from coopcut.plugin.state.layers.opening import read_result
 from coopcut.plugin.state.project.image_work import ImageWork
 from coopcut.plugin.state.project.study import Result
 from coopcut.plugin.state.session import Session
-from coopcut.runs.overlay import overlay
+from coopcut.runs.overlay import overlay, sparse_overlay
 
 ACCEPTED, OWN, DOUBTFUL, PLAIN = "accepted", "yours", "check", ""
 
@@ -85,12 +86,7 @@ class Thumbnails:
 
         def job(_: Monitor) -> Iterator[bytes]:
             with suppress(InputError, OSError):  # Opening it will say what is wrong.
-                if not is_too_large(path):
-                    read = io.read_image(path, **folder.reading)
-                    labels = read_result(folder.masks / mask) if mask and own is None else own
-                    if labels is None or labels.shape != read.mask_shape:
-                        labels = np.zeros(read.mask_shape, np.uint8)
-                    yield overlay(read, labels)
+                yield _picture(path, folder.reading, folder.masks / mask if mask else None, own)
 
         def keep(picture: bytes) -> None:
             self._drawn[image] = key, picture
@@ -99,3 +95,17 @@ class Thumbnails:
         del self._wanted[image]
         keep(self._drawn.get(image, (None, b""))[1])
         self._runner.stream("Drawing", job, keep)
+
+
+def _picture(
+    path: Path, reading: dict[str, Any], mask: Path | None, own: np.ndarray | None
+) -> bytes:
+    """Draw an image with the user's own labels, or else with the mask that a run gave it."""
+    is_large = is_too_large(path)
+    image = (io.open_image if is_large else io.read_image)(path, **reading)
+    labels = own
+    if mask and own is None:
+        labels = io.open_image(mask, channel_axis=None).data if is_large else read_result(mask)
+    if labels is None or labels.shape != image.mask_shape:
+        labels = np.broadcast_to(np.uint8(0), image.mask_shape)
+    return (sparse_overlay if is_large else overlay)(image, labels)
