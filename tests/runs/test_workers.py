@@ -88,6 +88,19 @@ def test_a_killed_run_opens_no_port_leaves_no_worker_and_resumes(expected, no_pr
     assert masks("out") == expected
 
 
+def test_a_worker_that_has_used_blosc_ends_with_no_warning():
+    script = (
+        "import functools, numcodecs\n"
+        "from coopcut.runs import local, runner\n"
+        "pool = local.LocalPool(1, 0)\n"
+        "pool.start(runner.Task(None, functools.partial(numcodecs.Blosc().encode, b'x'), 0))\n"
+        "print(type(pool.collect(120)[0][1]).__name__)\n"
+        "pool.close()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.stdout, ended.stderr) == ("bytes\n", "")
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE

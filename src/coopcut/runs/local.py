@@ -1,6 +1,7 @@
 """Worker processes on this machine. They talk over pipes, so no port is opened."""
 
 import math
+import multiprocessing
 import os
 import signal
 import threading
@@ -28,10 +29,18 @@ WORKER_BYTES = 300e6
 
 
 class LocalPool:
-    """Uses every core: with a process each, or with threads where fewer tasks can run at once."""
+    """Uses every core: with a process each, or with threads where fewer tasks can run at once.
+
+    If the tasks `are_alike` in size, as tiles are, a worker keeps one task's memory for the next.
+    """
 
     def __init__(
-        self, tasks: int, usual_need: float, workers: int | None = None, memory: float | None = None
+        self,
+        tasks: int,
+        usual_need: float,
+        workers: int | None = None,
+        memory: float | None = None,
+        are_alike: bool = False,
     ) -> None:
         # loky replaces a worker whose memory has grown, as it does after one large image.
         warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs")
@@ -40,7 +49,12 @@ class LocalPool:
         fitting = min(cores, int(budget // (usual_need + WORKER_BYTES)))
         self._slots = max(1, min(workers or fitting, tasks))
         self._memory = budget - self._slots * WORKER_BYTES
-        self._threads = math.ceil(cores / self._slots)
+        threads = str(math.ceil(cores / self._slots))
+        self._environment = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
+        self._environment["NUMBA_NUM_THREADS"] = threads
+        if are_alike:  # glibc would map every large array afresh, for a tenth of the time.
+            kept = str(int(usual_need + WORKER_BYTES))
+            self._environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": kept}
         # An executor for each worker, because a death fails all of an executor's tasks.
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._running: dict[Future[Any], tuple[Task, loky.ProcessPoolExecutor]] = {}
@@ -74,9 +88,9 @@ class LocalPool:
             worker.shutdown(kill_workers=True)
 
     def _new_worker(self) -> loky.ProcessPoolExecutor:
-        threads = {name: os.environ.get(name, str(self._threads)) for name in THREAD_VARIABLES}
-        threads["NUMBA_NUM_THREADS"] = str(self._threads)
-        return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=threads)
+        return loky.ProcessPoolExecutor(
+            1, initializer=_serve, initargs=(os.getpid(),), env=self._environment
+        )
 
 
 def _serve(parent_id: int) -> None:
@@ -91,5 +105,9 @@ def _serve(parent_id: int) -> None:
             os._exit(1)
 
     pause_garbage_collection()
+    # Blosc makes a lock for child processes, though a worker has none. Under any other start
+    # method it outlives a killed worker, and Python warns the user of a leak (numcodecs 230).
+    if os.name == "posix":
+        multiprocessing.set_start_method("fork", force=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

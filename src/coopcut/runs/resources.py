@@ -15,8 +15,8 @@ class Resources:
     memory: float | None
     scheduler: str | None
 
-    def pool(self, tasks: int, usual_need: float) -> Pool:
+    def pool(self, tasks: int, usual_need: float, are_alike: bool = False) -> Pool:
         """Return the workers for so many tasks, each of which needs about so many bytes."""
         if self.scheduler:
             return ClusterPool(self.scheduler)
-        return LocalPool(tasks, usual_need, self.workers, self.memory)
+        return LocalPool(tasks, usual_need, self.workers, self.memory, are_alike)

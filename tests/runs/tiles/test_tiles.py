@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import coopcut
 from coopcut import io
-from coopcut._numerics.grid import Grid
+from coopcut._numerics.grid import Grid, windows_of
 from coopcut._shared import limits
 from coopcut._shared.cache import Cache
 from coopcut.cli import main
@@ -28,8 +28,8 @@ from coopcut.runs.tiles import measuring, output, tiled_run
 from coopcut.runs.tiles.components import drop_unseeded
 from coopcut.runs.tiles.objects import TiledMask
 from coopcut.runs.tiles.passes import Passes
-from coopcut.runs.tiles.planes import held
-from coopcut.runs.tiles.tiling import tile_windows
+from coopcut.runs.tiles.planes import StoredPlane, held, save_tile, tile_path
+from coopcut.runs.tiles.tiling import corner_of, tile_windows
 from coopcut.samples import beetle, vessel
 from coopcut.segmentation.components import bridging_reach, drop_unseeded_components
 
@@ -360,6 +360,21 @@ def test_workers_write_each_level_of_the_pyramid(pool, tmp_path, monkeypatch):
         assert output.fill_pyramid(levels, tiles, layout, passes).tolist() == list(range(9))
         np.testing.assert_array_equal(levels[0], labels)
         np.testing.assert_array_equal(levels[2], labels[:, ::4, ::4])
+
+
+@pytest.mark.parametrize(
+    ("shape", "sides"),
+    [((1, 1300, 700), (1, 600, 550)), ((101, 90, 3), (50, 85, 3))],
+)
+def test_any_window_of_a_stored_plane_is_read_exactly(tmp_path, shape, sides):
+    rng = np.random.default_rng(0)
+    plane = rng.integers(0, 1000, (2, *shape), np.uint16)
+    for window in windows_of(Grid(shape), sides):
+        save_tile(tile_path(tmp_path, corner_of(window)), plane[:, *window])
+    for _ in range(30):
+        window = tuple(slice(*sorted(rng.choice(side + 1, 2, False).tolist())) for side in shape)
+        read = StoredPlane(tmp_path, sides, {}).at(window)
+        np.testing.assert_array_equal(read(), plane[:, *window], strict=True)
 
 
 def test_a_worker_that_cannot_see_the_output_says_so(tmp_path):

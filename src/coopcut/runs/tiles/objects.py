@@ -16,7 +16,7 @@ from coopcut.objects.finish import Parts, describe_parts
 from coopcut.objects.view import View
 from coopcut.runs.tiles.components import JOINING, PromptsFor, TiledParts, fill_holes
 from coopcut.runs.tiles.passes import Answer, Pass, Passes
-from coopcut.runs.tiles.planes import Reader, StoredPlane, Tiles, load_tile, tile_path
+from coopcut.runs.tiles.planes import Reader, StoredPlane, Tiles, read_tiles, tile_path
 from coopcut.runs.tiles.tiling import corner_of
 from coopcut.segmentation.components import Components
 
@@ -81,7 +81,8 @@ class TiledMask:
 
         def work_for(window: Window) -> partial:
             grown, core = self.passes.grid.with_margin(window, 1)
-            seen = partial(load_tile, tile_path(split.folder / "seen", corner_of(window)))
+            path = tile_path(split.folder / "seen", corner_of(window))
+            seen = partial(read_tiles, grown, {corner_of(grown): (path, None)})
             first = plane.rows[tile_path(plane.folder, corner_of(window))].start
             return partial(_claims, plane.at(grown, rows), seen, first, core)
 

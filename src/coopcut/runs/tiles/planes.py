@@ -1,19 +1,25 @@
 """Planes that workers write and read, a file for each tile. No pixel goes through the gatherer."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from itertools import product
 from pathlib import Path
+from zipfile import ZipFile
 
 import imagecodecs
 import numpy as np
 
-from coopcut._numerics.grid import Triple, Window, seen_from, shape_of
+from coopcut._numerics.grid import Grid, Triple, Window, seen_from, shape_of, windows_of
 from coopcut._shared.files import write_bytes
 
+# A few to each side of a usual tile, so that a neighbour can read its margin without the rest.
+CHUNK_SHAPES = {2: (1, 512, 512), 3: (40, 40, 40)}
+
 Reader = Callable[[], np.ndarray]  # It is cheap to make and to send, and a worker calls it.
+Corner = tuple[int, ...]
 Tiles = Callable[[Window], Reader]  # For any window of the grid.
 
 
@@ -33,7 +39,7 @@ class StoredPlane:
             path = tile_path(self.folder, corner)
             own = None if table is None else np.append(table[:1], table[self.rows[path]])
             tiles[corner] = path, own
-        return partial(_read, window, tiles)
+        return partial(read_tiles, window, tiles)
 
     def painted(self, table: np.ndarray) -> Tiles:
         """Return the tiles in which each part has its value in a table. The first row is for 0."""
@@ -50,34 +56,49 @@ def held(plane: np.ndarray) -> Tiles:
     return lambda window: partial(np.array, plane[window])
 
 
-def tile_path(folder: Path, corner: tuple[int, ...]) -> Path:
+def tile_path(folder: Path, corner: Corner) -> Path:
     return folder / "-".join(map(str, corner))
 
 
 def save_tile(path: Path, values: np.ndarray) -> None:
-    np.save(file := BytesIO(), values, allow_pickle=False)
-    write_bytes(path, bytes(imagecodecs.lz4f_encode(file.getvalue())))
+    """Store (..., depth, rows, columns) values as a zip of chunks, each named after its window."""
+    *_, depth, rows, columns = values.shape
+    grid = Grid((depth, rows, columns))
+    with ZipFile(file := BytesIO(), "w") as chunks:
+        for window in windows_of(grid, CHUNK_SHAPES[grid.ndim]):
+            np.save(chunk := BytesIO(), values[..., *window], allow_pickle=False)
+            name = json.dumps([(span.start, span.stop) for span in window])
+            chunks.writestr(name, imagecodecs.lz4f_encode(chunk.getvalue()))
+    write_bytes(path, file.getvalue())
 
 
-def load_tile(path: Path) -> np.ndarray:
-    return np.load(BytesIO(imagecodecs.lz4f_decode(path.read_bytes())), allow_pickle=False)
+def read_tiles(
+    window: Window, tiles: Mapping[Corner, tuple[Path, np.ndarray | None]]
+) -> np.ndarray:
+    """Return a window of the tiles at these corners, each looked up in its table if it has one."""
+    out = None
+    for corner, (path, table) in tiles.items():
+        for place, stored in _chunks_in(window, path, corner):
+            part = stored[..., *seen_from(place, window)]
+            part = part if table is None else table[part]
+            if out is None:
+                out = np.empty((*part.shape[:-3], *shape_of(window)), part.dtype)
+            out[..., *seen_from(window, place)] = part
+    assert out is not None
+    return out
+
+
+def _chunks_in(window: Window, path: Path, corner: Corner) -> Iterator[tuple[Window, np.ndarray]]:
+    """Yield those of a tile's chunks that meet a window, with their places on the grid."""
+    with ZipFile(path) as chunks:
+        for name in chunks.namelist():
+            spans = zip(corner, json.loads(name), strict=True)
+            z, y, x = (slice(first + start, first + stop) for first, (start, stop) in spans)
+            pairs = zip((z, y, x), window, strict=True)
+            if all(own.start < wanted.stop and wanted.start < own.stop for own, wanted in pairs):
+                content = imagecodecs.lz4f_decode(chunks.read(name))
+                yield (z, y, x), np.load(BytesIO(content), allow_pickle=False)
 
 
 def _changed(change: Callable[..., np.ndarray], read: Reader) -> np.ndarray:
     return change(read())
-
-
-def _read(
-    window: Window, tiles: dict[tuple[int, ...], tuple[Path, np.ndarray | None]]
-) -> np.ndarray:
-    out = None
-    for corner, (path, table) in tiles.items():
-        stored = load_tile(path)
-        z, y, x = map(slice, corner, np.add(corner, stored.shape[-3:]))
-        part = stored[..., *seen_from((z, y, x), window)]
-        part = part if table is None else table[part]
-        if out is None:
-            out = np.empty((*part.shape[:-3], *shape_of(window)), part.dtype)
-        out[..., *seen_from(window, (z, y, x))] = part
-    assert out is not None
-    return out

@@ -33,7 +33,7 @@ from coopcut.runs.tiles.objects import TiledMask
 from coopcut.runs.tiles.output import fill_pyramid, new_pyramid
 from coopcut.runs.tiles.passes import Passes
 from coopcut.runs.tiles.pipeline import OVERLAP, cut_tiles
-from coopcut.runs.tiles.planes import Tiles, changed, held
+from coopcut.runs.tiles.planes import CHUNK_SHAPES, Tiles, changed, held
 from coopcut.runs.tiles.prompts import TiledPrompts
 from coopcut.runs.tiles.tiling import TILE_SIDE, LazyImage, tile_windows
 from coopcut.segmentation.components import bridging_reach, keeps_only_seeded
@@ -102,7 +102,9 @@ class TiledRun:
         path = Path(picture.path).absolute()
         self._image = LazyImage(path, job.channel_axis, job.spacing, grid, channels)
         stamps = [_stamp(Path(file).absolute()) for file in (picture.path, *pair.partners.values())]
-        self._key = tokenize(fingerprint(job, "auto"), list(pair.partners), stamps, side)
+        self._key = tokenize(
+            fingerprint(job, "auto"), list(pair.partners), stamps, side, CHUNK_SHAPES
+        )
         self._measured_key = tokenize(self._key, job.measuring.key(_stamp))
 
     def write(self, staging: Path, resources: Resources, measure: bool) -> Any:
@@ -112,7 +114,7 @@ class TiledRun:
         labels = 2 if is_locked else len(self._prompts.legend.objects) + 1
         shape = tuple(part.stop + margin if part.stop > 1 else 1 for part in self.windows[0])
         need = limits.memory_needed(shape, layout.channels, labels)
-        pool = resources.pool(len(self.windows), need)
+        pool = resources.pool(len(self.windows), need, are_alike=True)
         staging = staging.absolute()  # A worker may have another working directory.
         # The record's lock keeps a second run out.
         with closing(pool), closing(Record(staging)):
