@@ -20,13 +20,13 @@ from coopcut.settings import Settings
 from coopcut.training.examples import Course, Example
 from coopcut.training.samples import objects_touch
 from coopcut.training.shape_masks import NamedMask, shapes_in
-from coopcut.training.tuning import tune
-from coopcut.training.validation import Judged, hold_back, mean_ious
+from coopcut.training.tuning import Tuning, tune
+from coopcut.training.validation import HeldBack, Verdict, hold_back
 from coopcut.unary.appearance.base import appearance_model, spread_evenly
 from coopcut.unary.appearance.color_term import ColorTerm
 from coopcut.unary.shape.prior import ShapePrior
 from coopcut.unary.taught import TaughtTerm
-from coopcut.unary.teaching import calibrated, teach
+from coopcut.unary.teaching import Lesson, calibrated, teach
 
 if TYPE_CHECKING:
     from coopcut.color import ColorMap, Correction
@@ -201,39 +201,37 @@ def _fit_networks(
     """Learn the prototypes, and tune the networks unless that is needless or does harm."""
     lessons, held = hold_back(course.lessons)
     term = teach(lessons, brightness_axis(course.ends), appearance_model(settings.unary))
-
-    def judge(term: TaughtTerm) -> list[Judged]:
-        return [part.found_by(term, Monitor()) for part in held]
-
     if start and isinstance(start.term, TaughtTerm):
         term = replace(term, networks=start.term.networks)
-    term = calibrated(term, lessons)
-    judged = judge(term)
-    taught_iou, untuned_iou = mean_ious(judged) if held else (0, 0)
+    chosen = untuned = Verdict.of(calibrated(term, lessons), held)
     has_borders = any(
         objects_touch(lesson) for lesson in lessons if course.are_numbered or lesson.is_inferred
     )
-    is_easy = min(taught_iou, untuned_iou) > GOOD_ENOUGH and not has_borders
+    is_easy = min(untuned.taught_iou, untuned.held_iou) > GOOD_ENOUGH and not has_borders
     if settings.effort and not is_easy:
-        tuning = tune(term, lessons, settings.effort, monitor.part(0.02, 0.98))
-        # Masks that a person made or checked set the width, if there are any.
-        best = [lesson for lesson in lessons if lesson.has_checked_objects] or lessons
-        candidate = calibrated(tuning.term, best)
-        again = judge(candidate)
-        gain = mean_ious(again)[1] - untuned_iou if held else 0
-        kept = np.interp(gain / max(1 - untuned_iou, TOLERATED_LOSS), MENDED_SHARES, KEPT_SHARES)
-        if kept < 1:
-            candidate = calibrated(tuning.part_way(kept), best)
-            again = judge(candidate)
-        tolerated = TOLERATED_LOSS_IF_INFERRED if best[0].is_inferred else TOLERATED_LOSS
-        if not held or mean_ious(again)[1] >= untuned_iou - tolerated:
-            term, judged = candidate, again
-            # Caution serves other images. It would count against the tuning on these.
-            if len(best) < ENOUGH_IMAGES:
-                term = calibrated(term, best, len(best) / ENOUGH_IMAGES)
-                judged = judge(term)
+        tuning = tune(untuned.term, lessons, settings.effort, monitor.part(0.02, 0.98))
+        chosen = _worth_keeping(tuning, untuned, lessons, held)
     if not held:
-        return term, None
-    (taught_iou, iou), is_inferred = mean_ious(judged), held[0].lesson.is_inferred
-    picture = np.hstack([part.panel() for part in judged[:4]])
-    return term, TrainingReport(iou, untuned_iou, taught_iou, len(lessons), is_inferred, picture)
+        return chosen.term, None
+    ious = chosen.held_iou, untuned.held_iou, chosen.taught_iou
+    picture = np.hstack([part.panel() for part in chosen.parts[:4]])
+    return chosen.term, TrainingReport(*ious, len(lessons), held[0].lesson.is_inferred, picture)
+
+
+def _worth_keeping(
+    tuning: Tuning, untuned: Verdict, lessons: Sequence[Lesson], held: Sequence[HeldBack]
+) -> Verdict:
+    """Return as much of a tuning as the held-back parts bear out, which may be none."""
+    # Masks that a person made or checked set the width, if there are any.
+    best = [lesson for lesson in lessons if lesson.has_checked_objects] or lessons
+    tuned = Verdict.of(calibrated(tuning.term, best), held)
+    mended = (tuned.held_iou - untuned.held_iou) / max(1 - untuned.held_iou, TOLERATED_LOSS)
+    if (kept := np.interp(mended, MENDED_SHARES, KEPT_SHARES)) < 1:
+        tuned = Verdict.of(calibrated(tuning.part_way(kept), best), held)
+    tolerated = TOLERATED_LOSS_IF_INFERRED if best[0].is_inferred else TOLERATED_LOSS
+    if tuned.held_iou < untuned.held_iou - tolerated:
+        return untuned
+    if len(best) >= ENOUGH_IMAGES:
+        return tuned
+    # Caution serves other images. It would have counted against the tuning on these.
+    return Verdict.of(calibrated(tuned.term, best, len(best) / ENOUGH_IMAGES), held)

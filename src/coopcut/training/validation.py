@@ -112,6 +112,21 @@ class Judged:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A term, what it finds in the held-back parts, and its `mean_ious`, or 0 for no parts."""
+
+    term: TaughtTerm
+    parts: list[Judged]
+    taught_iou: float
+    held_iou: float
+
+    @classmethod
+    def of(cls, term: TaughtTerm, held: Sequence[HeldBack]) -> Self:
+        parts = [part.found_by(term, Monitor()) for part in held]
+        return cls(term, parts, *(mean_ious(parts) if parts else (0, 0)))
+
+
 def hold_back(lessons: Sequence[Lesson]) -> tuple[list[Lesson], list[HeldBack]]:
     """Return the lessons to learn from, and what was held back of a few.
 
