@@ -100,6 +100,15 @@ def test_texture_is_not_taken_for_lines(roughness):
     assert split_objects(arc, arc + roughness * grain / grain.std()).max() == 1
 
 
+def test_a_crowded_colony_s_many_lines_are_no_texture():
+    truth = np.pad(np.kron(np.arange(1, 41).reshape(8, 5), np.ones((9, 20), int)), 8)
+    rods = ndimage.maximum_filter(truth, 3) == ndimage.minimum_filter(truth, 3)
+    image = ndimage.gaussian_filter(1.0 * (rods & (truth > 0)), 1.3)
+    image += np.random.default_rng(0).normal(0, 0.02, truth.shape)
+    assert split_objects(truth > 0).max() == 1
+    assert split_objects(truth > 0, image).max() == 40
+
+
 def test_a_plane_of_borders_parts_them_too(wall):
     truth, lines = wall
     assert_same_objects(split_objects(truth > 0, borders=0.9 * lines), truth, 0.75)

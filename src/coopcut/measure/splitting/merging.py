@@ -17,7 +17,7 @@ from numba.typed import Dict
 from coopcut._numerics.kernels import inlined, kernel
 from coopcut.measure.splitting.hills import Hills, greatest_in, joined_by
 from coopcut.measure.splitting.loops import Loops
-from coopcut.measure.splitting.nets import MESH_LENGTH, Pieces
+from coopcut.measure.splitting.nets import BRANCH_LENGTH, Pieces
 from coopcut.measure.splitting.relief import Relief, lines_in
 from coopcut.measure.splitting.specks import usual_size
 
@@ -66,15 +66,16 @@ def hills_without_networks(
 ) -> Hills:
     """Cut a mask into hills by its shape, and along any lines in its image.
 
-    A root or a sheath has lines across it too, so they do not count in a net or a ring.
+    A root, a worm or a sheath has lines across it too, so they do not count in a net, in a ring, or
+    in a piece whose parts are long and thin.
     """
     hills = Hills(labels, Relief.of_shape(labels, steps, borders), steps)
     if image is None:
         return hills
     merges = Merges.of(hills)
     pieces, loops = merges.pieces, merges.loops
-    is_net = pieces.are_trees(1) | (pieces.part_lengths > MESH_LENGTH) | loops.is_mesh
-    is_whole = (is_net | loops.has_rings)[pieces.of_hill]
+    is_thin = pieces.are_trees(1) | (pieces.part_lengths > BRANCH_LENGTH)
+    is_whole = (is_thin | loops.is_mesh | loops.has_rings)[pieces.of_hill]
     lines = lines_in(image, labels, steps) * ~is_whole[hills.numbers]
     return Hills(labels, Relief.of_shape(labels, steps, borders, lines), steps)
 

@@ -15,8 +15,7 @@ BLUR = 0.7
 RIM_WIDTH = 3
 LINE_RADII = 2, 10  # A wider valley is no line: it is cytoplasm between the lobes of a nucleus.
 FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
-LINE_OVER_TEXTURE = 5  # A line is so many times deeper than the usual valley within the objects.
-MAX_TEXTURE = 0.15  # Lines tell nothing in rougher objects, as in phase contrast.
+MAX_TEXTURE = 1  # In contrasts. Lines tell nothing in rougher objects, as in phase contrast.
 CLEAR_BORDER = 0.35
 FAINT_BORDER = 0.12
 # With no networks, height is of the logarithms of depth, so that a dip is the same at any size.
@@ -78,11 +77,10 @@ def lines_in(image: np.ndarray | None, labels: np.ndarray, steps: np.ndarray) ->
     depth = object_depth(labels, steps)
     radius = np.clip(np.percentile(depth[mask], 90), *LINE_RADII)
     likeness = _object_likeness(image.reshape(*mask.shape, -1), mask, steps)
+    cores = likeness[depth >= min(radius / 2, depth.max())]
+    if np.subtract(*np.percentile(cores, [50, 10])) > MAX_TEXTURE:
+        return np.zeros_like(likeness)
     border = _valleys(likeness, radius, steps)
-    texture = np.median(border[depth >= min(radius / 2, depth.max())])
-    if texture > MAX_TEXTURE:
-        return np.zeros_like(border)
-    border[border <= LINE_OVER_TEXTURE * texture] = 0
     # A line between objects leads out to the background. A nucleolus or a gut does not.
     valleys, count = ndimage.label((border > FAINT_BORDER) | ~mask)
     is_enclosed = np.bincount(valleys[~mask], minlength=count + 1) == 0
