@@ -102,6 +102,8 @@ def _picture(
 ) -> bytes:
     """Draw an image with the user's own labels, or else with the mask that a run gave it."""
     is_large = is_too_large(path)
+    if is_large and mask is None:  # Even a sample may take minutes to read, so it waits for a run.
+        return b""
     image = (io.open_image if is_large else io.read_image)(path, **reading)
     labels = own
     if mask and own is None:
