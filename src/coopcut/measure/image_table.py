@@ -1,7 +1,7 @@
 """An image's measures as people receive them: every frame with its name and unit, and totals."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Literal, Unpack
@@ -14,7 +14,7 @@ from coopcut.io.geometry import Geometry
 from coopcut.io.images import Image
 from coopcut.measure.border import is_cut_off
 from coopcut.measure.classes import Classes, renamed
-from coopcut.measure.lit_field import LitField, find_lit_field
+from coopcut.measure.lit_field import LitField, find_lit_field, sampling_step
 from coopcut.measure.masks import Mask, find_class
 from coopcut.measure.neighbors import pixel_size
 from coopcut.measure.numbered import Numbered
@@ -180,15 +180,23 @@ def _channels(
     return channels
 
 
-def lit_field_for(kind: str, like: Image | Geometry) -> LitField | None:
-    """Return the lit field that a kind of region asks for, or None for the whole image."""
+def lit_field_for(
+    kind: str, like: Image | Geometry, sample: Callable[[int], np.ndarray] | None = None
+) -> LitField | None:
+    """Return the lit field that a kind of region asks for, or None for the whole image.
+
+    `sample` reads every so many rows and columns of an image that others must read.
+    """
     if kind not in REGION_KINDS:
         raise InputError(f"The region cannot be {kind!r}. Give auto, lit, whole or a mask.")
     if kind == "lit" and not isinstance(like, Image):
         raise InputError("The lit field is found in the image. Give --images too.")
     if kind == "whole" or not isinstance(like, Image) or (kind == "auto" and "Z" in like.axes):
         return None
-    return find_lit_field(like.channels_last, must_be_round=kind == "auto")
+    pixels = like.channels_last
+    step = sampling_step(*pixels.shape[-3:-1])
+    small = sample(step) if sample else np.asarray(pixels[..., ::step, ::step, :])
+    return find_lit_field(small, step, must_be_round=kind == "auto")
 
 
 def _region(

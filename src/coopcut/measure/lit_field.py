@@ -1,7 +1,6 @@
 """The part of a picture that is lit: a retina within its camera's black corners, a dish, a leaf."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -29,13 +28,15 @@ class LitField:
         return self.inside[np.ix_(np.array(rows) // self.step, np.array(columns) // self.step)]
 
 
-def find_lit_field(pixels: Any, must_be_round: bool) -> LitField | None:
-    """Return the largest lit part of an array (..., rows, columns, channels), which may be lazy.
+def sampling_step(rows: int, columns: int) -> int:
+    return -(-max(rows, columns) // MAX_SIDE)
+
+
+def find_lit_field(small: np.ndarray, step: int, must_be_round: bool) -> LitField | None:
+    """Return a picture's largest lit part, from every `step` of its (..., rows, columns, channel).
 
     It is None unless the picture's corners are dark and, if asked, a camera's field stop bounds it.
     """
-    step = -(-max(pixels.shape[-3:-1]) // MAX_SIDE)
-    small = np.asarray(pixels[..., ::step, ::step, :])
     gray = np.nan_to_num(small.reshape(-1, *small.shape[-3:]).mean(axis=(0, -1), dtype=np.float32))
     side = max(1, min(gray.shape) // 32)
     ends = slice(side), slice(-side, None)

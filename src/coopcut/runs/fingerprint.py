@@ -2,13 +2,13 @@
 
 import hashlib
 from dataclasses import asdict
-from importlib.metadata import version
 
 from dask.tokenize import tokenize
 
 from coopcut.io.units import parse_spacing
 from coopcut.runs.job import Job
 from coopcut.runs.summary import Row
+from coopcut.runs.version import VERSION
 
 
 def fingerprint(job: Job, format: str) -> str:
@@ -18,4 +18,4 @@ def fingerprint(job: Job, format: str) -> str:
     settings = job.full_settings().model_dump()
     rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
     del rest["measuring"]
-    return tokenize(rest, format, version("napari-coopcut"), list(asdict(Row(""))))
+    return tokenize(rest, format, VERSION, list(asdict(Row(""))))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +19,7 @@ from coopcut.io.listing import is_folder
 from coopcut.measure.classes import Classes
 from coopcut.measure.export.names import TABLE_KINDS, parse_kinds
 from coopcut.measure.options import REGION_KINDS, MeasureOptions
+from coopcut.runs.version import VERSION
 
 if TYPE_CHECKING:
     from coopcut.measure.image_table import ImageMeasurements
@@ -125,8 +125,7 @@ class MeasureRequest:
         names = [self.mask_name, *self.other_masks] if self.other_masks else []
         region = None if isinstance(self.region, Path) else self.region
         contents = [digest(path) for path in self.files]
-        made_by = version("napari-coopcut")
-        return [self.options.model_dump(), region, names, [*self.intensities], contents, made_by]
+        return [self.options.model_dump(), region, names, [*self.intensities], contents, VERSION]
 
     def measure(
         self,

@@ -1,12 +1,12 @@
 """How a report's numbers were made, as a paragraph for a paper's methods."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from coopcut._shared.wording import counted, listed
 from coopcut.measure.totals import Summary
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
+from coopcut.runs.version import VERSION
 
 REGIONS = {
     "lit field": "the lit field, found by a threshold on the image and narrowed by 1% of its "
@@ -31,7 +31,7 @@ def segmentation_methods(job: Job, inputs: dict[str, object], edited: int) -> li
         method = "cooperative graph cuts (Jegelka and Bilmes, CVPR 2011)"
     changes = [f"{name} = {value}" for name, value in settings.changes().items()]
     sentences = [
-        f"Images were segmented with napari-coopcut {version('napari-coopcut')} by {method}, from "
+        f"Images were segmented with napari-coopcut {VERSION} by {method}, from "
         f"{' and '.join(words for name, words in guides.items() if inputs.get(name))}, with the "
         f"default settings{' except ' * bool(changes)}{', '.join(changes)}."
     ]
@@ -52,7 +52,7 @@ def measuring_methods(request: MeasureRequest, summaries: Sequence[Summary]) -> 
     ]
     sentences = [
         f"Objects in {counted(len(summaries), 'image')} were measured with napari-coopcut "
-        f"{version('napari-coopcut')}, within {' or '.join(REGIONS[name] for name in regions)}; "
+        f"{VERSION}, within {' or '.join(REGIONS[name] for name in regions)}; "
         f"densities are per unit of that region, and lengths are in {listed(units)}."
     ]
     if options.drop_border:

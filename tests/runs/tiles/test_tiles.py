@@ -296,6 +296,20 @@ def test_tiles_separate_and_measure_objects_as_the_whole_does(
         np.testing.assert_allclose(found, column, rtol=0.005, atol=1e-6, err_msg=name)
 
 
+def test_tiles_find_the_same_lit_field_as_the_whole(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr("coopcut.measure.lit_field.MAX_SIDE", 140)  # Every third pixel counts.
+    image, strokes = touching_balls((400, 400), 9)
+    model = coopcut.train([image], [strokes], effort=0)
+    dish = np.hypot(*np.mgrid[-197:203, -204:196]) < 190
+    np.save(path := tmp_path / "image.npy", image * dish)
+    out = tmp_path / "mask.tif"
+    result = coopcut.segment_large(path, out, model=model, tile=100, export="summary")
+    whole = coopcut.measure.measure_image(io.read_image(out).data, io.read_image(path)).summary
+    (tiled,) = rows_of(result.exports[0])
+    assert tiled["region"] == whole["region"] == "lit field"
+    assert float(tiled["coverage"]) == pytest.approx(whole["coverage"], rel=1e-7)
+
+
 @pytest.mark.parametrize("largest", [10**7, 100])
 def test_a_piece_through_many_tiles_is_measured_whole_or_else_by_its_area(
     pool, files, sample, largest, monkeypatch

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
@@ -46,12 +46,14 @@ class TiledRegion:
     at: Callable[[Window], np.ndarray | None]
 
     @classmethod
-    def of(cls, request: MeasureRequest, picture: io.Image, grid: Grid) -> "TiledRegion":
+    def of(
+        cls, request: MeasureRequest, picture: io.Image, image: LazyImage, passes: Passes
+    ) -> "TiledRegion":
         region = request.read_region(picture)
         if not isinstance(region, str):
-            drawn = np.broadcast_to(region, grid.shape)
+            drawn = np.broadcast_to(region, image.grid.shape)
             return cls(DRAWN, lambda window: drawn[window] != 0)
-        if (field := lit_field_for(region, picture)) is None:
+        if (field := lit_field_for(region, picture, partial(_sample, image, passes))) is None:
             return cls(WHOLE, lambda window: None)
 
         def lit_at(window: Window) -> np.ndarray:
@@ -69,6 +71,22 @@ class TiledRegion:
         return (
             prod(span.stop - span.start for span in window) if inside is None else int(inside.sum())
         )
+
+
+def _sample(image: LazyImage, passes: Passes, step: int) -> np.ndarray:
+    """Have the workers read every so many rows and columns, for which every chunk is unpacked."""
+    answers = passes.run(MEASURING, lambda at: partial(_sample_tile, image, at, step)).answers
+    (depth, *sides), first = image.grid.shape, answers[0]["pixels"]
+    small = np.empty((depth, *(ceil(side / step) for side in sides), first.shape[-1]), first.dtype)
+    for (planes, *spans), answer in zip(passes.windows, answers, strict=True):
+        rows, columns = (slice(ceil(it.start / step), ceil(it.stop / step)) for it in spans)
+        small[planes, rows, columns] = answer["pixels"]
+    return small
+
+
+def _sample_tile(image: LazyImage, window: Window, step: int) -> Answer:
+    _, top, left = corner_of(window)
+    return {"pixels": image.raw(window)[:, -top % step :: step, -left % step :: step]}
 
 
 def check_measurable(request: MeasureRequest, picture: io.Image) -> None:

@@ -174,11 +174,12 @@ class TiledRun:
 
     def _measure(self, passes: Passes, tiles: Tiles) -> None:
         request, each_piece = self._job.measuring, not self._job.full_settings().split
-        region = TiledRegion.of(request, self._picture, passes.grid)
+        image = replace(self._image, channels=None)
+        region = TiledRegion.of(request, self._picture, image, passes)
         pieces = Pieces.of(passes, changed(tiles, region.clipping))
         self.measured = measure_pieces(
             passes,
-            replace(self._image, channels=None),
+            image,
             self._picture,
             self._name,
             pieces,
