@@ -3,11 +3,13 @@
 python benchmarks/teaching.py DATA [--parts masks strokes ...] [--sets drive ...] [--effort 1]
 
 Of a set's first twelve cases, those at 0, n/3 and 2n/3 teach, and the first five others are scored.
-A set of five or fewer has one teacher.
+A set of five or fewer has one teacher. `unet` trains for as much processor time as `masks` took on
+that set, and `long_unet` for five times as much.
 """
 
 import argparse
 import time
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -35,10 +37,10 @@ SCORES = ("IoU", "F1", "Length error", "Diameter error", "CPU seconds")
 class Trial:
     """One set's teachers and pupils. Each method returns a function from a case to its mask."""
 
-    def __init__(self, data, name, settings, unet_seconds=None):
+    def __init__(self, data, name, settings):
         cases = list(islice(datasets.load(data, name), 12))
         count, self.folder, self.name, self.settings = len(cases), data / name, name, settings
-        self.unet_seconds = unet_seconds
+        self.seconds = {}  # That each part took to train.
         chosen = [0, count // 3, 2 * count // 3] if count > 5 else [0]
         self.teachers = [cases[index] for index in chosen]
         others = [case for case in cases if case not in self.teachers]
@@ -87,15 +89,18 @@ class Trial:
         trees = Forest().fit(map(Forest.features, self.teachers), labels, in_proportion=True)
         return lambda case: trees.predict(Forest.features(case)) > 1
 
-    def unet(self):
+    def unet(self, times=1):
         from plain_unet import train_unet  # It needs PyTorch.
 
-        return train_unet(self.teachers, self.unet_seconds)
+        return train_unet(self.teachers, times * self.seconds["masks"])
+
+    def long_unet(self):
+        return self.unet(times=5)
 
     def scores(self, part):
         begun = time.process_time()
         segment = getattr(self, part)()
-        seconds, rows = time.process_time() - begun, []
+        self.seconds[part], rows = time.process_time() - begun, []
         for case in self.pupils:
             mask, row = segment(case), dict.fromkeys(SCORES, np.nan)
             row["IoU"] = case.truth.score(mask > 0, ["iou"])["iou"]
@@ -106,7 +111,7 @@ class Trial:
             elif self.name in THIN:
                 ratios = length_and_diameter(mask > 0) / length_and_diameter(case.mask == 255)
                 row["Length error"], row["Diameter error"] = 100 * np.abs(ratios - 1)
-            rows.append(list((row | {"CPU seconds": seconds}).values()))
+            rows.append(list((row | {"CPU seconds": self.seconds[part]}).values()))
         return np.mean(rows, axis=0)
 
 
@@ -124,20 +129,22 @@ def length_and_diameter(mask):
 
 def main():
     usual = dict.fromkeys(("masks", "strokes", "painting"), SETS + VOLUMES)
-    usual |= {"forest": SETS, "unet": SETS, "mixed": SETS, "classes": WITH_CLASSES}
+    usual |= dict.fromkeys(("forest", "unet", "long_unet", "mixed"), SETS)
+    usual |= {"classes": WITH_CLASSES}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=usual, default=usual)
     parser.add_argument("--sets", nargs="+", help="in place of the usual")
     parser.add_argument("--effort", type=float)
-    parser.add_argument("--unet-seconds", type=float, default=120, help="of processor time")
     given = parser.parse_args()
     settings = {} if given.effort is None else {"effort": given.effort}
-    for part in given.parts:
+    if {"unet", "long_unet"} & set(given.parts) and "masks" not in given.parts:
+        parser.error("The U-Net's time comes from the part masks, so give that too.")
+    trial_of = cache(partial(Trial, given.data, settings=settings))
+    for part in (part for part in usual if part in given.parts):
         rows = []
         for name in given.sets or usual[part]:
-            trial = Trial(given.data, name, settings, given.unet_seconds)
-            rows.append([name, *trial.scores(part).tolist()])
+            rows.append([name, *trial_of(name).scores(part).tolist()])
             say(f"{part}, {name}: {np.round(rows[-1][1:], 1).tolist()}")
         print_table(f"Taught by {part}, in percent", ["Set", *SCORES], rows)
 
