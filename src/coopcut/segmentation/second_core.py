@@ -17,6 +17,7 @@ from coopcut.boundary import BoundaryParameters, EdgeModel
 from coopcut.cut import Edges, make_solver
 from coopcut.cut.maxflow.trees import push_flow
 from coopcut.inputs.prompts import Prompts
+from coopcut.measure.skeleton.thinning import flip_simple_pixels
 from coopcut.segmentation.minimization import cut_labels
 from coopcut.settings import Settings
 
@@ -37,7 +38,10 @@ def compiling_the_cut() -> Iterator[None]:
 
 
 def cut_some_dots() -> None:
-    """Cut a picture whose many pieces need bridges, and whose groups need a wider type."""
+    """Cut a picture whose many pieces need bridges, and whose groups need a wider type.
+
+    Then move its outline, as is done after a cut.
+    """
     for count in (3, 17):
         dots = np.tile(np.pad(np.ones((6, 6), np.float32), (0, 4)), (1, 1, count, count))
         grid, settings = Grid((1, 10 * count, 10 * count)), Settings()
@@ -47,7 +51,8 @@ def cut_some_dots() -> None:
             Prompts(np.zeros(grid.shape, "u1"), (2,)),
         )
         odds, solver = 16 * dots - 8, make_solver("grid")
-        cut_labels(odds, edges, prices, grid, prompts, settings, solver, Monitor())
+        cut = cut_labels(odds, edges, prices, grid, prompts, settings, solver, Monitor())
+    flip_simple_pixels(cut.indices[0], 1, np.arange(1))
 
 
 if __name__ == "__main__":
