@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from coopcut._numerics.kernels import kernel
+from coopcut._numerics.kernels import kernel, over_spans
 from coopcut.measure.depth import object_depth
 from coopcut.measure.neighbors import all_offsets, flat_steps, without_rim
 
 # Lengths are in units of the finest pixel side.
 BLUR = 0.7
+FEWEST_LINES = 64  # That are worth a thread of their own.
 RIM_WIDTH = 3
 LINE_RADII = 2, 10  # A wider valley is no line: it is cytoplasm between the lobes of a nucleus.
 FAINTEST_CONTRAST = 0.3  # As a share of the usual object's, so that noise makes no borders.
@@ -45,7 +46,7 @@ class Relief:
         """
         border = levels[0] / np.float32(255)
         depth = np.add(levels[1], levels[2], dtype=np.float32) / np.float32(2 * 255)
-        height = ndimage.gaussian_filter(depth * (1 - border) * (labels != 0), BLUR / steps)
+        height = _blurred(depth * (1 - border) * (labels != 0), steps)
         return cls(height, border)
 
     @classmethod
@@ -56,7 +57,7 @@ class Relief:
         height = -BORDER_HEIGHT * border
         between = labels * (border < CLEAR_BORDER)
         for region, weight in ((labels, SHAPE_HEIGHT), (between, BETWEEN_HEIGHT)):
-            depth = ndimage.gaussian_filter(object_depth(region, steps), BLUR / steps)
+            depth = _blurred(object_depth(region, steps), steps)
             height += weight * np.log(depth + 0.5)
         return cls(height, border)
 
@@ -88,6 +89,19 @@ def lines_in(image: np.ndarray | None, labels: np.ndarray, steps: np.ndarray) ->
     return border
 
 
+def _blurred(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Blur a new array in place, and return it. The cores share the lines along each axis."""
+
+    def blur(start: int, stop: int, lines: np.ndarray, sigma: float) -> None:
+        part = lines[..., start:stop]
+        ndimage.gaussian_filter1d(part, sigma, axis=0, output=part)
+
+    for axis, step in enumerate(steps):
+        lines = np.moveaxis(values, axis, 0)
+        over_spans(blur, lines.shape[-1], lines, BLUR / step, smallest=FEWEST_LINES)
+    return values
+
+
 def _box(reach: float, steps: np.ndarray) -> list[int]:
     return [2 * round(reach / step) + 1 for step in steps]
 
@@ -97,7 +111,7 @@ def _object_likeness(image: np.ndarray, mask: np.ndarray, steps: np.ndarray) -> 
     rim = ndimage.maximum_filter(mask, _box(RIM_WIDTH, steps)) & ~mask
     likeness, total = np.zeros(mask.shape, np.float32), 0.0
     for channel in np.moveaxis(image, -1, 0) if rim.any() else ():
-        plane = ndimage.gaussian_filter(np.nan_to_num(channel.astype(np.float32)), BLUR / steps)
+        plane = _blurred(np.nan_to_num(channel.astype(np.float32)), steps)
         inside, outside = plane[mask], plane[rim]
         surroundings = float(np.median(outside))
         contrast = float(np.median(inside)) - surroundings
