@@ -1,7 +1,6 @@
 """Telling whether an earlier run's work still holds."""
 
 import hashlib
-from dataclasses import asdict
 
 from dask.tokenize import tokenize
 
@@ -18,4 +17,4 @@ def fingerprint(job: Job, format: str) -> str:
     settings = job.full_settings().model_dump()
     rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
     del rest["measuring"]
-    return tokenize(rest, format, VERSION, list(asdict(Row(""))))
+    return tokenize(rest, format, VERSION, list(vars(Row(""))))

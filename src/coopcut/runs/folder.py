@@ -4,7 +4,7 @@ import functools
 import statistics
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -244,7 +244,7 @@ class _Progress:
         if self._record.owner(classes_name(row.mask)) in ("nobody", "us"):
             self._write_classes(row.mask, classes)
         key = self._measured_key(pair, row.mask)
-        self._record.amend(pair.name, row=asdict(row), measured=key, **tables)
+        self._record.amend(pair.name, row=vars(row), measured=key, **tables)
         return row
 
     def _edited_row(self, pair: io.Pair, mask: str, facts: dict[str, Any]) -> Row:
@@ -259,7 +259,7 @@ class _Progress:
         except InputError as error:
             return Row(pair.name, "edited", f"{note} It is not measured: {error}", mask)
         row = replace(row, status="edited", error=note, mask=mask, left_out=None)
-        self._record.amend(pair.name, edited=tables, edited_key=key, edited_row=asdict(row))
+        self._record.amend(pair.name, edited=tables, edited_key=key, edited_row=vars(row))
         return row
 
     def _measure_file(self, pair: io.Pair, mask: str) -> MeasuredMask:
@@ -312,7 +312,7 @@ class _Progress:
             if name != answer.row.mask:  # Our own, in the format of an earlier run.
                 (self._record.folder / name).unlink()
         self._write_classes(answer.row.mask, answer.classes)
-        facts = {"key": self._keys[pair.name], "digest": made, "row": asdict(answer.row)}
+        facts = {"key": self._keys[pair.name], "digest": made, "row": vars(answer.row)}
         facts["measured"] = self._measured_key(pair, answer.row.mask)
         self._record.remember(pair.name, facts | answer.tables, answer.picture)
 

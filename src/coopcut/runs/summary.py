@@ -1,6 +1,6 @@
 """One row of `summary.csv` for each image."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from coopcut.runs.job import Segmented
@@ -80,7 +80,7 @@ def summary_tables(rows: list[Row]) -> list[dict[str, list[Any]]]:
     has_volumes = any("volume" in row.measures for row in rows)
     tables = []
     for row in sorted(rows, key=lambda row: row.image):
-        cells = asdict(row)
+        cells = dict(vars(row))
         measures, by_label = cells.pop("measures"), cells.pop("by_label")
         if has_volumes and row.area is None:
             del cells["area"]
