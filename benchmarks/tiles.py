@@ -8,6 +8,7 @@
 import argparse
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,12 @@ from timing import COOPCUT, in_new_process, thread_limits, watched
 
 import coopcut
 from coopcut import io
+from coopcut.runs.cluster import ClusterPool
+from coopcut.runs.runner import POLL_SECONDS
 
 CAP = 4e9
 TILE = 2048
-IDLE_SECONDS = 4
+IDLE_SECONDS = 15
 
 
 def agreement(name, image, scratch, scribbles=None, model=None, tile=None):
@@ -90,10 +93,15 @@ def cpu_seconds(address, run, sources, scratch, options):
             out = Path(tempfile.mkdtemp(dir=scratch)) / "masks.zarr"
             getattr(coopcut, run)(source, out, scheduler=address, **options)
             readings.append(clocks())
-        time.sleep(IDLE_SECONDS)
-        steps = np.diff([*readings, clocks()], axis=0)
-    idle_rates = steps[-1, 1:] / steps[-1, 0] * [1, 1, 0]  # The scheduler's is too unsteady.
-    return steps[:-1, 1:] - steps[:-1, :1] * idle_rates
+        with closing(ClusterPool(address)) as pool:  # It waits as it does in a run.
+            pool.collect(0)
+            before = clocks()
+            while time.perf_counter() < before[0] + IDLE_SECONDS:
+                pool.collect(POLL_SECONDS)
+            idle = clocks() - before
+    steps = np.diff(readings, axis=0)
+    idle_rates = idle[1:] / idle[0] * [1, 1, 0]  # The scheduler's is too unsteady.
+    return steps[:, 1:] - steps[:, :1] * idle_rates
 
 
 def report_cluster(arguments, study, scratch):
