@@ -68,17 +68,6 @@ def test_a_tangle_of_worms_is_no_net():
     assert_same_objects(split_objects(truth > 0), truth, 0.8)
 
 
-def test_clear_borders_part_worms_that_cross_with_no_neck():
-    y, x = np.mgrid[-85:85, :260]
-    upper = (np.abs(y) <= 4) & (x > 10) & (x < 250)
-    lower = (np.abs(x % 80 - 44) <= 4) & (np.abs(y) < 75)
-    borders = lower & np.isin(np.abs(y), (4, 5))
-    assert split_objects(upper | lower).max() == 1
-    found = split_objects(upper | lower, borders=borders)
-    one_end_of_each = found[[85, 20, 20, 20], [20, 44, 124, 204]]
-    assert np.count_nonzero(np.unique(one_end_of_each)) == 4
-
-
 @pytest.fixture
 def wall():
     """Bricks with no neck between them, and the lines where they meet."""

@@ -16,7 +16,6 @@ MIN_PART_LENGTH, BRANCH_LENGTH = 1.7, 3
 MAX_DIP, DIP_PER_LENGTH, DIP_PER_PART_LENGTH = 0.13, 0.001, 0.01
 SURE_LENGTH, SURE_PART_LENGTH = 60, 15
 BORDER_DIP, SURE_BORDER = 0.1, 0.05  # A border between parts counts as so much more dip.
-MAX_UNBROKEN_BORDER = 0.65  # Worms that cross have no neck, but a tuned network sees the border.
 EVEN = 0.9  # A line is 0.7 as deep as a disc of the same mean depth, and a blob about as deep.
 MAX_MESH_DIP, MAX_SHARD_DIP = 0.18, 0.35
 BALL = {2: np.pi, 3: 4 / 3 * np.pi}
@@ -88,7 +87,6 @@ class Pieces:
         )
         is_long = self.lengths * np.minimum(self.necks, 1) * strictness > TREE_LENGTH
         is_unbroken = (self.necks * min(strictness, 1) > 1) & (self.part_lengths > BRANCH_LENGTH)
-        is_unbroken &= self.borders < MAX_UNBROKEN_BORDER
         is_shallow = (dips < limits * np.sqrt(strictness)) & (self.part_lengths > MIN_PART_LENGTH)
         return is_long & (is_shallow | is_unbroken)
 
