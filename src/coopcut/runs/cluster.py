@@ -13,7 +13,7 @@ from typing import Any
 
 from coopcut._shared.errors import InputError
 from coopcut.runs.runner import Task, WorkerLost, has_room
-from coopcut.runs.version import PACKAGE, VERSION
+from coopcut.runs.version import PACKAGE, installed_version
 
 CONNECT_SECONDS = 10
 FETCH_SECONDS = 60
@@ -110,7 +110,8 @@ class ClusterPool:
             raise InputError(f"The cluster has no workers. Run `dask worker {self._address}`.")
 
     def _check_versions(self, addresses: list[str]) -> None:
+        ours = installed_version()
         answers = self._client.run(version, PACKAGE, workers=addresses, on_error="return")
         for address, theirs in answers.items():
-            if theirs != VERSION and isinstance(theirs, str | ImportError):
-                raise InputError(f"Install {PACKAGE} {VERSION} for the worker at {address}.")
+            if theirs != ours and isinstance(theirs, str | ImportError):
+                raise InputError(f"Install {PACKAGE} {ours} for the worker at {address}.")

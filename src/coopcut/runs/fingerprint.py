@@ -7,7 +7,7 @@ from dask.tokenize import tokenize
 from coopcut.io.units import parse_spacing
 from coopcut.runs.job import Job
 from coopcut.runs.summary import Row
-from coopcut.runs.version import VERSION
+from coopcut.runs.version import installed_version
 
 
 def fingerprint(job: Job, format: str) -> str:
@@ -17,4 +17,4 @@ def fingerprint(job: Job, format: str) -> str:
     settings = job.full_settings().model_dump()
     rest = vars(job) | {"model": model, "spacing": spacing, "settings": settings}
     del rest["measuring"]
-    return tokenize(rest, format, VERSION, list(vars(Row(""))))
+    return tokenize(rest, format, installed_version(), list(vars(Row(""))))

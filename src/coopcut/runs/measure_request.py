@@ -19,7 +19,7 @@ from coopcut.io.listing import is_folder
 from coopcut.measure.classes import Classes
 from coopcut.measure.export.names import TABLE_KINDS, parse_kinds
 from coopcut.measure.options import REGION_KINDS, MeasureOptions
-from coopcut.runs.version import VERSION
+from coopcut.runs.version import installed_version
 
 if TYPE_CHECKING:
     from coopcut.measure.image_table import ImageMeasurements
@@ -125,7 +125,8 @@ class MeasureRequest:
         names = [self.mask_name, *self.other_masks] if self.other_masks else []
         region = None if isinstance(self.region, Path) else self.region
         contents = [digest(path) for path in self.files]
-        return [self.options.model_dump(), region, names, [*self.intensities], contents, VERSION]
+        made_by = installed_version()
+        return [self.options.model_dump(), region, names, [*self.intensities], contents, made_by]
 
     def measure(
         self,

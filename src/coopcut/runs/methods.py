@@ -6,7 +6,7 @@ from coopcut._shared.wording import counted, listed
 from coopcut.measure.totals import Summary
 from coopcut.runs.job import Job
 from coopcut.runs.measure_request import MeasureRequest
-from coopcut.runs.version import VERSION
+from coopcut.runs.version import installed_version
 
 REGIONS = {
     "lit field": "the lit field, found by a threshold on the image and narrowed by 1% of its "
@@ -31,7 +31,7 @@ def segmentation_methods(job: Job, inputs: dict[str, object], edited: int) -> li
         method = "cooperative graph cuts (Jegelka and Bilmes, CVPR 2011)"
     changes = [f"{name} = {value}" for name, value in settings.changes().items()]
     sentences = [
-        f"Images were segmented with napari-coopcut {VERSION} by {method}, from "
+        f"Images were segmented with napari-coopcut {installed_version()} by {method}, from "
         f"{' and '.join(words for name, words in guides.items() if inputs.get(name))}, with the "
         f"default settings{' except ' * bool(changes)}{', '.join(changes)}."
     ]
@@ -52,7 +52,7 @@ def measuring_methods(request: MeasureRequest, summaries: Sequence[Summary]) -> 
     ]
     sentences = [
         f"Objects in {counted(len(summaries), 'image')} were measured with napari-coopcut "
-        f"{VERSION}, within {' or '.join(REGIONS[name] for name in regions)}; "
+        f"{installed_version()}, within {' or '.join(REGIONS[name] for name in regions)}; "
         f"densities are per unit of that region, and lengths are in {listed(units)}."
     ]
     if options.drop_border:

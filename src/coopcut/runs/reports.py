@@ -23,7 +23,7 @@ from coopcut.runs.methods import measuring_methods, segmentation_methods
 from coopcut.runs.plots import Plottable, plan_plots, plottable
 from coopcut.runs.record import Record
 from coopcut.runs.summary import Row, summary_tables
-from coopcut.runs.version import VERSION
+from coopcut.runs.version import installed_version
 
 MAX_PICTURES = 2000
 
@@ -137,7 +137,7 @@ def _settings(job: Job, inputs: dict[str, object]) -> str:
     # Left unset, it is "scribbled" for an image and "alike" for a time series.
     unset = {"find"} - job.settings.keys()
     return (
-        f"# The settings of this run, by napari-coopcut {VERSION}. "
+        f"# The settings of this run, by napari-coopcut {installed_version()}. "
         f"Use them again with --settings.\n{notes}{format_settings(job.full_settings(), unset)}"
     )
 

@@ -1,6 +1,11 @@
-"""The installed version, which is looked up once, since that parses the package's metadata."""
+"""The installed version, for reports and for telling whether earlier work still holds."""
 
+from functools import cache
 from importlib import metadata
 
 PACKAGE = "napari-coopcut"
-VERSION = metadata.version(PACKAGE)
+
+
+@cache  # Each lookup parses the package's metadata, and a folder run asks for every image.
+def installed_version() -> str:
+    return metadata.version(PACKAGE)
